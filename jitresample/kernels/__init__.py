@@ -1,0 +1,1 @@
+"""Kernel generators: a spec in, LLVM IR out. Emits everything and decides nothing."""

@@ -1,0 +1,63 @@
+"""The hard operations, in a form that is right on any CPU. An ISA overrides those it has an instruction for."""
+
+from ...model.dtypes import DType
+from ...model.isa import BLOCK_BYTES
+from .ops import clamp, rint
+from .shuffles import block_lanes, concat, from_scalars, interleave, shuffle, split
+from .values import Value
+
+
+class Portable:
+    def shuffle_bytes(self, data: Value, indices: Value) -> Value:
+        """Byte i is byte indices[i] < 16 of the same 128-bit block of `data`. Both are vectors of u8."""
+        blocks = zip(split(data, BLOCK_BYTES), split(indices, BLOCK_BYTES), strict=True)
+        return concat([Portable.permute(self, block, picks) for block, picks in blocks])
+
+    def permute(self, window: Value, indices: Value) -> Value:
+        """Lane i is lane indices[i] of `window`, which is one register or two. Indices are as wide as lanes."""
+        return from_scalars([window.lane(indices.lane(lane).cast(DType.S32)) for lane in range(indices.lanes)])
+
+    def multiply_add_pairs(self, a: Value, b: Value) -> Value:
+        """a0 * b0 + a1 * b1, a2 * b2 + a3 * b3, ...: from s16 lanes to half as many s32 lanes."""
+        products = a.cast(DType.S32) * b.cast(DType.S32)
+        return shuffle(products, range(0, a.lanes, 2)) + shuffle(products, range(1, a.lanes, 2))
+
+    def weigh_two_rows(self, a: Value, b: Value, weights: Value) -> list[Value]:
+        """a * w0 + b * w1 in s32, for rows of s16 or 8-bit lanes and an s32 scalar that holds both s16 weights.
+
+        The sums come in an order of the target's choosing, which `pack_rows` undoes.
+        """
+        pairs = list(interleave(a, b))
+        if a.dtype.size == 1:
+            pairs = [half for pair in pairs for half in _widen_in_blocks(pair)]
+        spread = weights.splat(pairs[0].lanes // 2).bitcast(DType.S16)
+        return [self.multiply_add_pairs(pair, spread) for pair in pairs]
+
+    def pack_rows(self, sums: list[Value]) -> Value:
+        """The results of `weigh_two_rows` as one row of s16, saturated."""
+        halves = [self.pack(low, high) for low, high in zip(sums[::2], sums[1::2], strict=True)]
+        blocks = [split(half, block_lanes(half)) for half in halves]
+        return concat([block for same_source in zip(*blocks, strict=True) for block in same_source])
+
+    def pack(self, a: Value, b: Value) -> Value:
+        """s32 to s16, saturated. Each 128-bit block holds that block of `a`, then that of `b`."""
+        blocks = zip(split(a, block_lanes(a)), split(b, block_lanes(b)), strict=True)
+        return clamp(concat([block for pair in blocks for block in pair]), *DType.S16.limits).cast(DType.S16)
+
+    def multiply_q15(self, a: Value, b: Value) -> Value:
+        """(a * b + 2^14) >> 15 on s16 lanes that are not both -2^15."""
+        return ((a.cast(DType.S32) * b.cast(DType.S32) + 2**14) >> 15).cast(DType.S16)
+
+    def round_to_s32(self, x: Value) -> Value:
+        """The nearest integer, ties to even, of floats that s32 can hold."""
+        return rint(x).cast(DType.S32)
+
+    def pause(self, beside: Value) -> None:
+        """Tells the CPU that the function of `beside` is in a spin loop."""
+
+
+def _widen_in_blocks(x: Value) -> list[Value]:
+    """The low half of each block of 8-bit lanes as s16, and the high half."""
+    if x.dtype.is_signed:
+        return [half.bitcast(DType.S16) >> 8 for half in interleave(x, x)]
+    return [half.bitcast(DType.S16) for half in interleave(x, x.k.constant(0, x.dtype, x.lanes))]

@@ -1,0 +1,89 @@
+"""Rearrangements of lanes that are known when the code is generated."""
+
+from collections.abc import Sequence
+
+from llvmlite import ir
+
+from ...model.isa import BLOCK_BYTES
+from .values import Value, lane_numbers, llvm_type
+
+
+def shuffle(a: Value, indices: Sequence[int], b: Value | None = None) -> Value:
+    """The given lanes of `a` followed by `b`."""
+    if list(indices) == list(range(a.lanes)):
+        return a
+    llvm = a.k.builder.shuffle_vector(a.ir, (a if b is None else b).ir, lane_numbers(indices))
+    return Value(a.k, llvm, a.dtype, len(indices))
+
+
+def resized(x: Value, lanes: int) -> Value:
+    """The first `lanes` lanes. Lanes that are added hold nothing that may be used."""
+    if lanes == x.lanes:
+        return x
+    undefined = x.like(ir.Constant(x.ir.type, ir.Undefined))
+    return shuffle(x, [min(lane, x.lanes) for lane in range(lanes)], undefined)
+
+
+def split(x: Value, lanes: int) -> list[Value]:
+    return [shuffle(x, range(first, first + lanes)) for first in range(0, x.lanes, lanes)]
+
+
+def concat(parts: Sequence[Value]) -> Value:
+    if len(parts) == 1:
+        return parts[0]
+    middle = (len(parts) + 1) // 2
+    low, high = concat(parts[:middle]), concat(parts[middle:])
+    return shuffle(low, range(low.lanes + high.lanes), resized(high, low.lanes))
+
+
+def from_scalars(scalars: Sequence[Value]) -> Value:
+    k, dtype = scalars[0].k, scalars[0].dtype
+    vector = ir.Constant(llvm_type(dtype, len(scalars)), ir.Undefined)
+    for lane, scalar in enumerate(scalars):
+        vector = k.builder.insert_element(vector, scalar.ir, ir.IntType(32)(lane))
+    return Value(k, vector, dtype, len(scalars))
+
+
+def block_lanes(x: Value) -> int:
+    return min(x.lanes, BLOCK_BYTES // x.dtype.size)
+
+
+def interleave(a: Value, b: Value) -> tuple[Value, Value]:
+    """a0 b0 a1 b1 ...: from the low half of each 128-bit block, and from the high half."""
+    half = block_lanes(a) // 2
+
+    def zipped(start: int) -> Value:
+        lanes = [block + lane for block in range(start, a.lanes, 2 * half) for lane in range(half)]
+        return shuffle(a, [lane + source for lane in lanes for source in (0, a.lanes)], b)
+
+    return zipped(0), zipped(half)
+
+
+def deinterleave(a: Value, b: Value) -> tuple[Value, Value]:
+    """Undoes `interleave`: the even lanes, and the odd. Each block holds those of `a`, then those of `b`."""
+    size = block_lanes(a)
+    starts = [block + source for block in range(0, a.lanes, size) for source in (0, a.lanes)]
+    evens = [start + lane for start in starts for lane in range(0, size, 2)]
+    return shuffle(a, evens, b), shuffle(a, [lane + 1 for lane in evens], b)
+
+
+def add_neighbours(vectors: Sequence[Value], count: int) -> list[Value]:
+    """Sums each `count` adjacent lanes. Block j of a result comes from block j of `count` vectors in turn."""
+    if count == 1:
+        return list(vectors)
+    halves = [deinterleave(a, b) for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
+    return add_neighbours([evens + odds for evens, odds in halves], count // 2)
+
+
+def transpose(rows: Sequence[Value]) -> list[Value]:
+    """The columns of a square matrix whose side is a power of two."""
+    side, size = len(rows), block_lanes(rows[0])
+    # Transpose each square of one block's size, with the shuffles that stay inside blocks...
+    squares = [list(rows[first : first + size]) for first in range(0, side, size)]
+    for square in squares:
+        for _ in range(size.bit_length() - 1):
+            pairs = zip(square[: size // 2], square[size // 2 :], strict=True)
+            square[:] = [half for a, b in pairs for half in interleave(a, b)]
+    # ...then move whole blocks to their places.
+    blocks = [[split(row, size) for row in square] for square in squares]
+    return [concat([square[column % size][column // size] for square in blocks]) for column in range(side)]

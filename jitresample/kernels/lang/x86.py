@@ -1,0 +1,64 @@
+"""The hard operations in SSE4.1, AVX, AVX2 and AVX-512."""
+
+from ...model.dtypes import DType
+from ...model.isa import BLOCK_BYTES
+from .portable import Portable
+from .shuffles import concat, split
+from .values import Value
+
+# LLVM's intrinsics, by the bytes of the register.
+_SHUFFLE_BYTES = {16: "ssse3.pshuf.b.128", 32: "avx2.pshuf.b", 64: "avx512.pshuf.b.512"}
+_MULTIPLY_ADD_PAIRS = {16: "sse2.pmadd.wd", 32: "avx2.pmadd.wd", 64: "avx512.pmaddw.d.512"}
+_PACK = {16: "sse2.packssdw.128", 32: "avx2.packssdw", 64: "avx512.packssdw.512"}
+_MULTIPLY_Q15 = {16: "ssse3.pmul.hr.sw.128", 32: "avx2.pmul.hr.sw", 64: "avx512.pmul.hr.sw.512"}
+_ROUND_TO_S32 = {16: "sse2.cvtps2dq", 32: "avx.cvt.ps2dq.256"}
+# By the bytes of the register and of a lane.
+_PERMUTE = {
+    (32, 4): "avx2.permd",
+    (64, 2): "avx512.permvar.hi.512",
+    (64, 4): "avx512.permvar.si.512",
+    (64, 8): "avx512.permvar.di.512",
+}
+_PERMUTE_TWO = {2: "avx512.vpermi2var.hi.512", 4: "avx512.vpermi2var.d.512", 8: "avx512.vpermi2var.q.512"}
+
+
+class X86(Portable):
+    def shuffle_bytes(self, data: Value, indices: Value) -> Value:
+        return _per_register(_SHUFFLE_BYTES, DType.U8, data, indices)
+
+    def permute(self, window: Value, indices: Value) -> Value:
+        k, size = window.k, window.dtype.size
+        first, *second = split(window.bitcast(indices.dtype), indices.lanes)
+        if second:
+            picked = k.intrinsic(f"llvm.x86.{_PERMUTE_TWO[size]}", indices, first, indices, *second)
+        else:
+            picked = k.intrinsic(f"llvm.x86.{_PERMUTE[indices.nbytes, size]}", indices, first, indices)
+        return picked.bitcast(window.dtype)
+
+    def multiply_add_pairs(self, a: Value, b: Value) -> Value:
+        return _per_register(_MULTIPLY_ADD_PAIRS, DType.S32, a, b)
+
+    def pack(self, a: Value, b: Value) -> Value:
+        return _per_register(_PACK, DType.S16, a, b)
+
+    def multiply_q15(self, a: Value, b: Value) -> Value:
+        return _per_register(_MULTIPLY_Q15, DType.S16, a, b)
+
+    def round_to_s32(self, x: Value) -> Value:
+        register = min(x.nbytes, x.k.isa.vector_bytes)
+        if x.dtype is not DType.F32 or register not in _ROUND_TO_S32 or x.nbytes % register:
+            return super().round_to_s32(x)
+        return _per_register(_ROUND_TO_S32, DType.S32, x, register=register)
+
+    def pause(self, beside: Value) -> None:
+        beside.k.effect("llvm.x86.sse2.pause")
+
+
+def _per_register(names: dict[int, str], result: DType, *operands: Value, register: int = 0) -> Value:
+    """Applies an instruction to operands of whole 128-bit blocks, one register at a time."""
+    k = operands[0].k
+    register = register or min(operands[0].nbytes, k.isa.integer_bytes)
+    assert register >= BLOCK_BYTES
+    like = k.constant(0, result, register // result.size)
+    parts = zip(*[split(operand, register // operand.dtype.size) for operand in operands], strict=True)
+    return concat([k.intrinsic(f"llvm.x86.{names[register]}", like, *part) for part in parts])

@@ -1,0 +1,106 @@
+"""The built-in function through which Python runs every kernel.
+
+`launch(job, expected, *arrays)` returns a `Status`. `job` and `expected` are bytes that hold the records of
+`model/abi.py`. If `expected` is empty, Python has checked the arrays already. The function's `self` is the bytes
+of its `Imports`.
+"""
+
+from enum import auto
+
+from ..model.abi import EXPECTED_WORDS, MAX_NDIM, Expected, Imports, Job, LauncherSpec, Pool, Status, Words
+from ..model.arrays import CACHE_LINE
+from ..model.dtypes import DType
+from ..model.isa import Isa
+from .lang import Function, Kernel, Pointer, Value, Variable
+from .lang.ops import minimum, where
+from .pool import Run, run_on_pool, words
+
+
+class _Ndarray(Words):
+    """NumPy's array object after the object header. This layout is part of NumPy's stable ABI."""
+
+    DATA = auto()
+    NDIM = auto()
+    SHAPE = auto()
+    STRIDES = auto()
+    BASE = auto()
+    DTYPE = auto()
+    FLAGS = auto()
+
+
+_WRITEABLE = 0x400
+
+
+def emit_launcher(spec: LauncherSpec, isa: Isa) -> Function:
+    k = Function(isa, Kernel.ENTRY, 3)
+    this, arguments, count = k.parameters[0], words(k.parameters[1]), k.parameters[2] - 2
+    imports, job, expected = (words(each + spec.bytes_header) for each in (this, arguments[0], arguments[1]))
+    arrays, status = arguments + 2, k.variable(Status.DONE)
+
+    expected_bytes = words(arguments[1] + spec.object_header)[0]
+    with k.when(expected_bytes != 0):
+        status.set(where(expected_bytes == count * (8 * EXPECTED_WORDS), status.get(), Status.MISMATCH))
+        _check_each(k, spec, imports, expected, arrays, count, status)
+        _check_overlap(k, spec, expected, arrays, count, status)
+
+    default = words(imports[Imports.POOL])[Pool.DEFAULT_THREADS]
+    threads = minimum(where(job[Job.THREADS] == 0, default, job[Job.THREADS]), job[Job.USEFUL_THREADS])
+    status.set(where((status.get() == Status.DONE) & (threads == 0), Status.NO_DEFAULT_THREADS, status.get()))
+
+    with k.when(status.get() == Status.DONE):
+        # Scratch belongs to the call, so that one primitive can run from many threads.
+        memory = k.call(imports[Imports.PyMem_RawMalloc], 8 * count + CACHE_LINE + threads * job[Job.SCRATCH_BYTES])
+        status.set(where(memory == 0, Status.NO_MEMORY, status.get()))
+        with k.when(memory != 0):
+            for index in k.loop(0, count):
+                words(memory)[index] = _fields(spec, arrays[index])[_Ndarray.DATA]
+            run = k.stack_array(DType.S64, len(Run))
+            run[Run.JOB] = job.address
+            run[Run.ARRAYS] = memory
+            run[Run.SCRATCH] = (memory + 8 * count + CACHE_LINE - 1) & -CACHE_LINE
+            run[Run.THREADS] = threads
+            thread_state = k.call(imports[Imports.PyEval_SaveThread])
+            run_on_pool(k, imports, run)
+            k.call(imports[Imports.PyEval_RestoreThread], thread_state)
+            k.call(imports[Imports.PyMem_RawFree], memory)
+    k.finish(k.call(imports[Imports.PyLong_FromLong], status.get()))
+    return k
+
+
+def _fields(spec: LauncherSpec, array: Value) -> Pointer:
+    return words(array + spec.object_header)
+
+
+def _require(status: Variable, condition: Value) -> None:
+    status.set(where(condition, status.get(), Status.MISMATCH))
+
+
+def _check_each(
+    k: Function, spec: LauncherSpec, imports: Pointer, expected: Pointer, arrays: Pointer, count: Value, status: Variable
+) -> None:
+    for index in k.loop(0, where(status.get() == Status.DONE, count, 0)):
+        array, wanted = _fields(spec, arrays[index]), expected + index * EXPECTED_WORDS
+        # An object's type is the last word of its header.
+        _require(status, array[-1] == imports[Imports.NDARRAY_TYPE])
+        with k.when(status.get() == Status.DONE):
+            ndim, flags = (k.index((array + field).cast(DType.S32)[0]) for field in (_Ndarray.NDIM, _Ndarray.FLAGS))
+            _require(status, (array[_Ndarray.DTYPE] == wanted[Expected.DTYPE]) & (ndim == wanted[Expected.NDIM]))
+            _require(status, (wanted[Expected.WRITTEN] == 0) | ((flags & _WRITEABLE) != 0))
+            for axis in k.loop(0, minimum(ndim, wanted[Expected.NDIM])):
+                size, stride = words(array[_Ndarray.SHAPE])[axis], words(array[_Ndarray.STRIDES])[axis]
+                _require(status, size == wanted[len(Expected) + axis])
+                _require(status, (size == 1) | (stride == wanted[len(Expected) + MAX_NDIM + axis]))
+
+
+def _check_overlap(
+    k: Function, spec: LauncherSpec, expected: Pointer, arrays: Pointer, count: Value, status: Variable
+) -> None:
+    """Passes written arrays whose span no other array enters. Python tells interleaved views from overlaps."""
+    for index in k.loop(0, where(status.get() == Status.DONE, count, 0)):
+        mine, data = expected + index * EXPECTED_WORDS, _fields(spec, arrays[index])[_Ndarray.DATA]
+        for other in k.loop(0, mine[Expected.WRITTEN] * count):
+            theirs, start = expected + other * EXPECTED_WORDS, _fields(spec, arrays[other])[_Ndarray.DATA]
+            below = data + mine[Expected.HIGH] <= start + theirs[Expected.LOW]
+            above = data + mine[Expected.LOW] >= start + theirs[Expected.HIGH]
+            in_place = (data == start) & (((mine[Expected.IN_PLACE] >> minimum(other, 63)) & 1) != 0)
+            _require(status, (other == index) | below | above | in_place)

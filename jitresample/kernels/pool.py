@@ -1,0 +1,149 @@
+"""The native thread pool. The caller is thread 0; workers start on demand and never enter Python.
+
+Each worker has a slot with one state word, which moves like this:
+
+    IDLE -> POSTED -> RUNNING -> IDLE      a launch that the worker joined
+    IDLE -> POSTED -> IDLE                 the caller finished first and took its post back
+    IDLE -> ASLEEP,  RUNNING -> AWAITED    the worker, or the caller, tired of spinning
+
+Whoever moves the word out of ASLEEP or AWAITED releases the lock that the sleeper waits on. The locks are
+CPython's own, used as semaphores, so no code here depends on the operating system.
+"""
+
+from enum import auto
+
+from ..model.abi import SLOT_WORDS, Imports, Job, JobTask, Pool, Words
+from ..model.dtypes import DType
+from .lang import Function, Pointer, Value
+from .lang.ops import maximum, minimum
+
+# Some 50 to 150 microseconds: enough to bridge back-to-back calls, and little to take from other pools.
+_SPINS = 3000
+
+
+class Run(Words):
+    """One call of a job, on the caller's stack."""
+
+    JOB = auto()
+    ARRAYS = auto()
+    SCRATCH = auto()
+    THREADS = auto()
+    NEXT_ITEM = auto()
+
+
+class _Slot(Words):
+    STATE = auto()
+    RUN = auto()
+    THREAD = auto()
+    IMPORTS = auto()
+    WORKER_LOCK = auto()
+    CALLER_LOCK = auto()
+
+
+class _State(Words):
+    IDLE = auto()
+    POSTED = auto()
+    RUNNING = auto()
+    ASLEEP = auto()
+    AWAITED = auto()
+
+
+def words(address: Value) -> Pointer:
+    return Pointer.at(address, DType.S64)
+
+
+def run_on_pool(k: Function, imports: Pointer, run: Pointer) -> None:
+    """Does all items of `run`, on up to `Run.THREADS` threads. A caller that finds the pool busy works alone."""
+    work = _emit_work(k)
+    pool, helpers = words(imports[Imports.POOL]), k.variable(0)
+    owner = k.variable(run[Run.THREADS] > 1)
+    with k.when(owner.get()):
+        owner.set((pool + Pool.BUSY).replace_if(0, 1))
+    with k.when(owner.get()):
+        _start_workers(k, imports, run[Run.THREADS] - 1, _emit_worker(k, work))
+        helpers.set(minimum(run[Run.THREADS] - 1, pool[Pool.WORKERS]))
+    run[Run.THREADS] = helpers.get() + 1
+    run[Run.NEXT_ITEM] = 0
+
+    for thread in k.loop(1, helpers.get() + 1):
+        slot = pool + thread * SLOT_WORDS
+        slot[_Slot.RUN] = run.address
+        with k.when((slot + _Slot.STATE).exchange(_State.POSTED) == _State.ASLEEP):
+            k.call(imports[Imports.PyThread_release_lock], slot[_Slot.WORKER_LOCK])
+    k.call(k.address_of(work), run.address, 0)
+    for thread in k.loop(1, helpers.get() + 1):
+        slot = pool + thread * SLOT_WORDS
+        with k.when(~(slot + _Slot.STATE).replace_if(_State.POSTED, _State.IDLE)):
+            _wait_while(k, slot, _State.RUNNING, _State.AWAITED, _Slot.CALLER_LOCK)
+    with k.when(owner.get()):
+        (pool + Pool.BUSY).exchange(0)
+
+
+def _start_workers(k: Function, imports: Pointer, wanted: Value, worker: Function) -> None:
+    """Starts workers until there are `wanted`, or the system refuses one."""
+    pool = words(imports[Imports.POOL])
+    refused = k.variable(0)
+    for _ in k.repeat_while(lambda: (pool[Pool.WORKERS] < wanted) & (refused.get() == 0)):
+        thread = pool[Pool.WORKERS] + 1
+        slot = pool + thread * SLOT_WORDS
+        slot[_Slot.THREAD] = thread
+        slot[_Slot.IMPORTS] = imports.address
+        for lock in (_Slot.WORKER_LOCK, _Slot.CALLER_LOCK):
+            with k.when(slot[lock] == 0):
+                slot[lock] = k.call(imports[Imports.PyThread_allocate_lock])
+                with k.when(slot[lock] != 0):
+                    k.call(imports[Imports.PyThread_acquire_lock], slot[lock], 1)
+        refused.set(1)
+        with k.when((slot[_Slot.WORKER_LOCK] != 0) & (slot[_Slot.CALLER_LOCK] != 0)):
+            started = k.call(imports[Imports.PyThread_start_new_thread], k.address_of(worker), slot.address)
+            with k.when(started.cast(DType.S32) != -1):
+                pool[Pool.WORKERS] = thread
+                refused.set(0)
+
+
+def _wait_while(k: Function, slot: Pointer, state: _State, parked: _State, lock: _Slot) -> None:
+    word, spins = slot + _Slot.STATE, k.variable(0)
+    for _ in k.repeat_while(lambda: (word.atomic_load() == state) & (spins.get() < _SPINS)):
+        spins.set(spins.get() + 1)
+        k.target.pause(spins.get())
+    with k.when(word.replace_if(state, parked)):
+        k.call(words(slot[_Slot.IMPORTS])[Imports.PyThread_acquire_lock], slot[lock], 1)
+
+
+def _emit_worker(beside: Function, work: Function) -> Function:
+    """worker(slot): the life of a worker thread."""
+    k = Function(beside.isa, "worker", 1, beside)
+    slot = words(k.parameters[0])
+    for _ in k.repeat_while(lambda: k.constant(1, DType.BOOL)):
+        _wait_while(k, slot, _State.IDLE, _State.ASLEEP, _Slot.WORKER_LOCK)
+        with k.when((slot + _Slot.STATE).replace_if(_State.POSTED, _State.RUNNING)):
+            k.call(k.address_of(work), slot[_Slot.RUN], slot[_Slot.THREAD])
+            with k.when((slot + _Slot.STATE).exchange(_State.IDLE) == _State.AWAITED):
+                k.call(words(slot[_Slot.IMPORTS])[Imports.PyThread_release_lock], slot[_Slot.CALLER_LOCK])
+    k.finish()
+    return k
+
+
+def _emit_work(beside: Function) -> Function:
+    """work(run, thread): takes ranges of items until none is left.
+
+    Ranges shrink with the work that remains, so there are few of them and threads still finish together.
+    """
+    k = Function(beside.isa, "work", 2, beside)
+    run, thread = words(k.parameters[0]), k.parameters[1]
+    job, next_item = words(run[Run.JOB]), run + Run.NEXT_ITEM
+    scratch = run[Run.SCRATCH] + thread * job[Job.SCRATCH_BYTES]
+    items, shares = job[Job.ITEMS], 2 * run[Run.THREADS] - 1
+    cursor, taken = k.variable(len(Job)), k.variable(next_item.atomic_load())
+    for _ in k.repeat_while(lambda: taken.get() < items):
+        begin = taken.get()
+        for _ in k.repeat_while(lambda: job[cursor.get() + JobTask.END] <= begin):  # noqa: B023
+            cursor.set(cursor.get() + len(JobTask))
+        task = job + cursor.get()
+        end = minimum(begin + maximum((items - begin) // shares, job[Job.GRAIN]), task[JobTask.END])
+        with k.when(next_item.replace_if(begin, end)):
+            first, arguments = task[JobTask.BEGIN], job + task[JobTask.ARGUMENTS]
+            k.call(task[JobTask.KERNEL], arguments.address, run[Run.ARRAYS], begin - first, end - first, scratch)
+        taken.set(next_item.atomic_load())
+    k.finish()
+    return k

@@ -1,0 +1,1 @@
+"""The vocabulary of the package: frozen data and pure functions."""

@@ -1,0 +1,107 @@
+"""Element types."""
+
+from enum import StrEnum
+from typing import Any, Self
+
+import ml_dtypes
+import numpy as np
+import numpy.typing as npt
+
+from .errors import Unsupported
+from .parsing import invalid
+
+Array = npt.NDArray[Any]
+
+
+class DType(StrEnum):
+    """An element type. Each member equals its name, such as `"f32"`."""
+
+    F32 = "f32", np.float32
+    F16 = "f16", np.float16
+    BF16 = "bf16", ml_dtypes.bfloat16
+    F64 = "f64", np.float64
+    S32 = "s32", np.int32
+    S16 = "s16", np.int16
+    U16 = "u16", np.uint16
+    S8 = "s8", np.int8
+    U8 = "u8", np.uint8
+    BOOL = "bool", np.bool_
+    U32 = "u32", np.uint32
+    S64 = "s64", np.int64
+    U64 = "u64", np.uint64
+
+    numpy: np.dtype[Any]
+    size: int
+    is_float: bool
+    is_signed: bool
+
+    def __new__(cls, name: str, scalar: Any) -> Self:
+        member = str.__new__(cls, name)
+        member._value_ = name
+        member.numpy = np.dtype(scalar)
+        member.size = member.numpy.itemsize
+        member.is_float = "f" in name
+        member.is_signed = member.numpy.kind not in "ub"
+        return member
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    @property
+    def bits(self) -> int:
+        return 8 * self.size
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        """The lowest and the highest value of an integer type."""
+        if self is DType.BOOL:
+            return 0, 1
+        info = np.iinfo(self.numpy)
+        return info.min, info.max
+
+    @property
+    def is_label(self) -> bool:
+        """Whether only nearest takes this type."""
+        return self in (DType.BOOL, DType.U32, DType.S64, DType.U64)
+
+    @property
+    def needs_f64(self) -> bool:
+        """Whether float32 cannot hold every value of this type."""
+        return self.size >= 4 and self is not DType.F32
+
+    @staticmethod
+    def integer(size: int, signed: bool) -> "DType":
+        return _BY_NAME[f"{'s' if signed else 'u'}{8 * size}"]
+
+
+_BY_NAME = {member.value: member for member in DType}
+_BY_NUMPY = {member.numpy: member for member in DType}
+
+
+def parse_dtype(name: str, given: Any) -> DType:
+    """The type that one of our names, a NumPy dtype or a NumPy scalar type stands for."""
+    if isinstance(given, str):
+        # NumPy's short codes count bytes where ours count bits ("u8" is its uint64), so only long names carry over.
+        by_long_name = (member for member in DType if member.numpy.name == given.lower())
+        found = _BY_NAME.get(given.lower()) or next(by_long_name, None)
+    elif isinstance(given, np.dtype) or (isinstance(given, type) and issubclass(given, np.generic | int | float)):
+        try:
+            dtype = np.dtype(given)
+        except TypeError:  # an abstract type such as np.floating
+            raise invalid(name, given, _ALLOWED) from None
+        found = _BY_NUMPY.get(dtype)
+        if found is None and dtype.kind in "cf" and dtype.isnative:
+            raise Unsupported(f"{name} {dtype} is not offered; use {_ALLOWED}")
+    else:
+        found = None
+    if found is None:
+        raise invalid(name, given, _ALLOWED)
+    return found
+
+
+_ALLOWED = f"one of {', '.join(_BY_NAME)}, or its NumPy dtype in native byte order"
+
+
+def working_float(*dtypes: DType) -> DType:
+    """The float type in which values of these types are computed."""
+    return DType.F64 if any(dtype.needs_f64 for dtype in dtypes) else DType.F32

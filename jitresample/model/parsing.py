@@ -1,0 +1,98 @@
+"""Turns what users pass into plain Python values, or says what is wrong with it."""
+
+import math
+import numbers
+import operator
+import reprlib
+from collections.abc import Iterable, Mapping, Sized
+from enum import Enum
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .errors import InvalidArgument
+
+_T = TypeVar("_T")
+_E = TypeVar("_E", bound=Enum)
+
+
+def invalid(name: str, given: object, allowed: str) -> InvalidArgument:
+    """The error for argument `name`, which is `given` but must be `allowed`."""
+    huge = isinstance(given, int) and given.bit_length() > 256  # repr() refuses very long integers
+    return InvalidArgument(f"{name} must be {allowed}; got {'a huge integer' if huge else reprlib.repr(given)}")
+
+
+def lookup(name: str, given: object, table: Mapping[str, _T]) -> _T:
+    """The entry of `table` that a string of any letter case, or an enum member, names."""
+    key = given.name if isinstance(given, Enum) and not isinstance(given, str) else given
+    if isinstance(key, str) and key.lower() in table:
+        return table[key.lower()]
+    raise invalid(name, given, "one of " + ", ".join(table))
+
+
+def option(name: str, given: object, choices: type[_E]) -> _E:
+    if isinstance(given, choices):
+        return given
+    return lookup(name, given, {member.value: member for member in choices})
+
+
+def flag(name: str, given: object) -> bool:
+    if isinstance(given, int | np.bool_ | np.integer) and given in (0, 1):
+        return bool(given)
+    raise invalid(name, given, "True or False")
+
+
+def integer(name: str, given: Any, minimum: int | None = None) -> int:
+    try:
+        value = None if isinstance(given, bool) else operator.index(given)
+    except TypeError:
+        value = None
+    if value is None or (minimum is not None and value < minimum):
+        raise invalid(name, given, "an integer" if minimum is None else f"an integer of at least {minimum}")
+    return value
+
+
+def number(name: str, given: Any, *, finite: bool = True) -> float:
+    """A real number. NaN is refused, and so is infinity unless `finite` is false."""
+    scalar = given.item() if getattr(given, "ndim", None) == 0 else given
+    try:
+        value = float(scalar) if isinstance(scalar, numbers.Real) else math.nan
+    except OverflowError:
+        value = math.nan
+    if math.isnan(value) or (finite and math.isinf(value)):
+        raise invalid(name, given, "a finite number" if finite else "a number")
+    return value
+
+
+def is_sequence(given: object) -> bool:
+    if isinstance(given, tuple | list):
+        return True
+    if isinstance(given, str | bytes | Mapping | set | frozenset) or getattr(given, "ndim", 1) == 0:
+        return False
+    return isinstance(given, Iterable) and isinstance(given, Sized)
+
+
+def sequence(name: str, given: Any, allowed: str, longest: int) -> tuple[Any, ...]:
+    """The items of an ordered collection of at most `longest`."""
+    if is_sequence(given):
+        items = tuple(islice(given, longest + 1))
+        if len(items) <= longest:
+            return items
+    raise invalid(name, given, allowed)
+
+
+def integers(name: str, given: object, minimum: int | None = None) -> tuple[int, ...]:
+    """Sizes or strides: one integer for each axis of an array."""
+    items = sequence(name, given, "a sequence of integers, one per axis", longest=64)
+    return tuple([integer(f"each of {name}", item, minimum) for item in items])
+
+
+def one_or_each(name: str, given: object, count: int, what: str, *, finite: bool = True) -> tuple[float, ...]:
+    """`count` numbers, from one number or from one per `what`."""
+    allowed = f"one number, or one per {what} ({count})"
+    items = sequence(name, given, allowed, max(count, 1)) if is_sequence(given) else (given,)
+    if len(items) not in (1, count):
+        raise invalid(name, given, allowed)
+    values = tuple([number(name, item, finite=finite) for item in items])
+    return values * count if len(values) == 1 else values

@@ -1,0 +1,176 @@
+"""What a kernel generator is told. A spec is its only input, so it is also the key of the kernel cache.
+
+A spec holds no spatial size, stride or constant: those are run-time arguments, which `plans.Task` carries.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from .dtypes import DType
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Base of the specs of whole kernels."""
+
+
+class Tail(Enum):
+    """How a vector loop covers the elements after its last whole step."""
+
+    #: Runs past the end. For scratch rows only, which are padded.
+    OVERRUN = auto()
+    #: Moves the last step back. Needs a row of at least one step, and a body that may run twice on an element.
+    OVERLAP = auto()
+    #: Moves the last step back and keeps the overlapped lanes as they are, for a body that reads its output.
+    KEEP = auto()
+    #: Masks the last step.
+    MASK = auto()
+
+
+@dataclass(frozen=True)
+class Stepping:
+    lanes: int
+    tail: Tail
+
+
+class Access(Enum):
+    """How the elements that a row of the output needs lie in a post-op's operand."""
+
+    DENSE = auto()
+    #: One value serves the whole row.
+    SPLAT = auto()
+    #: Any other way: they are first copied to a dense scratch row.
+    STAGED = auto()
+
+
+@dataclass(frozen=True)
+class OperandSpec:
+    dtype: DType
+    access: Access
+
+
+@dataclass(frozen=True)
+class PostOpSpec:
+    #: A key of `post_ops.FORMULAS`.
+    formula: str
+    constants: int
+    operands: tuple[OperandSpec, ...]
+    reads_dst: bool
+
+
+@dataclass(frozen=True)
+class OutputSpec:
+    """The last stage of every kernel: post-ops, conversion and the store."""
+
+    dtype: DType
+    stepping: Stepping
+    #: Whether a row's elements are not adjacent, and are reached through a table of offsets.
+    indexed: bool
+    #: The channel block, if the last one has padding to keep at zero; else 0.
+    padded_block: int
+    post_ops: tuple[PostOpSpec, ...]
+    #: The float type of the post-ops.
+    working: DType
+
+
+class Precision(Enum):
+    """The arithmetic of a resize. `kernels/arithmetic.py` defines each."""
+
+    BITS = auto()
+    F32 = auto()
+    F64 = auto()
+    FIXED = auto()
+    EXACT = auto()
+    PILLOW8 = auto()
+    PILLOW16 = auto()
+
+
+class Blend(Enum):
+    """The form of one axis's weighted sum."""
+
+    #: One tap whose weight is one.
+    PICK = auto()
+    #: Two fixed-point taps between zero and one.
+    LERP = auto()
+    SUM = auto()
+
+
+@dataclass(frozen=True)
+class AxisSpec:
+    blend: Blend
+    #: The multiply-adds of a sum if they are unrolled; 0 for a run-time loop.
+    steps: int = 1
+
+
+@dataclass(frozen=True)
+class CopyFetch:
+    """The row keeps its length and order."""
+
+
+@dataclass(frozen=True)
+class ChannelFetch:
+    """A vector is some channels of one pixel, and the weights are broadcast."""
+
+    axis: AxisSpec
+    stepping: Stepping
+
+
+class Shuffle(Enum):
+    NONE = auto()
+    #: Bytes move within 128-bit blocks.
+    BLOCK = auto()
+    #: Lanes move across whole registers.
+    WIDE = auto()
+
+
+@dataclass(frozen=True)
+class WindowFetch:
+    """A vector is put together from pieces of the row, and a table shuffles each tap into its lane.
+
+    One group of outputs takes `fold` vectors, in which each output has `fold` adjacent lanes, one per tap.
+    """
+
+    axis: AxisSpec
+    lanes: int
+    fold: int
+    #: The lanes that one piece fills, and the elements that it loads for them.
+    piece: int
+    window: int
+    #: How many of the piece's `piece / fold` outputs are real.
+    live: int
+    shuffle: Shuffle
+
+    @property
+    def outputs(self) -> int:
+        """The real outputs of one group."""
+        return self.lanes * self.fold // self.piece * self.live
+
+
+@dataclass(frozen=True)
+class Relayout:
+    """A change in scratch between interleaved pixels and runs of `run` channels: planes, or channel blocks."""
+
+    run: int
+    to_runs: bool
+
+
+@dataclass(frozen=True)
+class ResampleSpec(Spec):
+    precision: Precision
+    src_dtype: DType
+    #: Whether a source row is reached through a table of offsets.
+    src_indexed: bool
+    #: The channels of a pixel if they are few, else 0.
+    channels: int
+    depth: AxisSpec | None
+    height: AxisSpec
+    fetch: CopyFetch | ChannelFetch | WindowFetch
+    output: OutputSpec
+    #: The loop that fills scratch with source rows. None if source rows go straight to the output.
+    staging: Stepping | None = None
+    #: Whether rows are blended after the pass along them.
+    height_last: bool = False
+    src_relayout: Relayout | None = None
+    dst_relayout: Relayout | None = None
+    #: The channels of a pixel if its last one is alpha and is premultiplied as Pillow does it, else 0.
+    alpha_channels: int = 0

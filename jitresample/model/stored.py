@@ -1,0 +1,34 @@
+"""The pickle format of descriptors: a version, a public class name and constructor arguments.
+
+A pickle names nothing private but `load`, which must therefore keep its module and its name.
+"""
+
+import dataclasses
+import importlib
+from enum import Enum
+from typing import Any
+
+from .errors import Unsupported
+
+FORMAT_VERSION = 1
+
+
+class Stored:
+    """Base of the public frozen dataclasses, whose fields are their constructor's arguments."""
+
+    def _set(self, **fields: object) -> None:
+        self.__dict__.update(fields)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+        plain = {name: value.value if isinstance(value, Enum) else value for name, value in fields.items()}
+        return load, (FORMAT_VERSION, type(self).__name__, plain)
+
+
+def load(version: int, class_name: str, arguments: dict[str, Any]) -> object:
+    if version > FORMAT_VERSION:
+        raise Unsupported(
+            f"this {class_name} was stored in format {version}, and this release reads up to {FORMAT_VERSION}; "
+            "upgrade jitresample"
+        )
+    return getattr(importlib.import_module("jitresample"), class_name)(**arguments)

@@ -1,0 +1,1 @@
+"""Primitive descriptors: a request in, a plan out. Decides everything and never imports LLVM."""

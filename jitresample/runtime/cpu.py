@@ -1,0 +1,59 @@
+"""Which instruction sets this CPU has, and which one to use."""
+
+import os
+from functools import cache
+
+import llvmlite.binding as llvm
+
+from ..model.errors import InvalidArgument
+from ..model.isa import HOST_ARCH, ISAS, Isa, parse_isa
+from ..model.parsing import invalid
+
+ISA_VARIABLE = "JITRESAMPLE_ISA"
+
+
+@cache
+def host_features() -> frozenset[str]:
+    """The features that both the CPU and the operating system support, by LLVM's names."""
+    try:
+        found = {name for name, present in llvm.get_host_cpu_features().items() if present}
+    except RuntimeError:  # LLVM cannot read them on some systems
+        found = set()
+    # Every 64-bit Arm CPU has NEON.
+    return frozenset(found | {"neon"} if HOST_ARCH == "aarch64" else found)
+
+
+def cpu_name() -> str:
+    return str(llvm.get_host_cpu_name())
+
+
+def can_run(isa: Isa) -> bool:
+    return isa.arch == HOST_ARCH and host_features().issuperset(isa.features)
+
+
+@cache
+def _available() -> tuple[Isa, ...]:
+    return tuple(filter(can_run, ISAS))
+
+
+def available_isas() -> list[str]:
+    """The names of the instruction sets that this CPU can run, with the best last."""
+    return [isa.name for isa in _available()]
+
+
+def choose_isa(given: object, *, to_run: bool = True) -> Isa:
+    """The ISA that `given` names, else the one that the environment names, else the best."""
+    name = "isa"
+    if given is None:
+        name, given = ISA_VARIABLE, os.environ.get(ISA_VARIABLE, "").strip()
+        if not given:
+            return _available()[-1]
+    try:
+        isa = parse_isa(name, given)
+    except InvalidArgument:
+        if not to_run:
+            raise
+    else:
+        if not to_run or can_run(isa):
+            return isa
+    raise invalid(name, given, "an ISA that this CPU has: " + ", ".join(available_isas()))

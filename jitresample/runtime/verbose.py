@@ -1,0 +1,27 @@
+"""The log that JITRESAMPLE_VERBOSE asks for."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..model.isa import Isa
+from . import cache
+
+
+def enabled() -> bool:
+    return os.environ.get("JITRESAMPLE_VERBOSE", "").strip().lower() not in ("", "0", "off", "false", "no")
+
+
+@contextmanager
+def logged(event: str, isa: Isa, subject: object) -> Iterator[None]:
+    """Logs one line about the block, if the log is on and the block succeeds."""
+    if not enabled():
+        yield
+        return
+    before, start = cache.origins(), time.perf_counter()
+    yield
+    milliseconds, loaded = 1000 * (time.perf_counter() - start), cache.origins() - before
+    found = "miss" if loaded["compiled"] else "disk-hit" if loaded["disk"] else "hit"
+    print(f"jitresample {event} isa={isa.name} cache={found} time={milliseconds:.3f}ms {subject}", file=sys.stderr)
