@@ -32,9 +32,8 @@ def llvm_type(dtype: DType, lanes: int = SCALAR) -> Any:
 
 
 def lane_numbers(indices: Sequence[int]) -> Any:
-    """A constant vector of 32-bit integers, formatted at once: llvmlite's own way is slow for long ones."""
-    text = ", ".join([f"i32 {index}" for index in indices])
-    return ir.FormattedConstant(ir.VectorType(ir.IntType(32), len(indices)), f"<{text}>")
+    """A shuffle's mask. llvmlite checks each element, so it cannot be preformatted text."""
+    return ir.Constant(ir.VectorType(ir.IntType(32), len(indices)), list(indices))
 
 
 class Value:
