@@ -72,12 +72,12 @@ class Function:
             raise TypeError(f"{number} is not a {dtype}")
         scalar = element(int(number) if isinstance(element, ir.IntType) else float(number))
         if lanes:
-            return Value(self, ir.FormattedConstant(llvm_type(dtype, lanes), f"splat ({scalar})"), dtype, lanes)
+            return Value(self, _vector_literal(llvm_type(dtype, lanes), f"splat ({scalar})"), dtype, lanes)
         return Value(self, scalar, dtype)
 
     def vector(self, numbers: Sequence[float], dtype: DType) -> Value:
         text = ", ".join([str(self.constant(number, dtype).ir) for number in numbers])
-        return Value(self, ir.FormattedConstant(llvm_type(dtype, len(numbers)), f"<{text}>"), dtype, len(numbers))
+        return Value(self, _vector_literal(llvm_type(dtype, len(numbers)), f"<{text}>"), dtype, len(numbers))
 
     def iota(self, lanes: int, dtype: DType = DType.S32) -> Value:
         return self.vector(range(lanes), dtype)
@@ -184,6 +184,13 @@ class Function:
         if declared is None:
             declared = ir.Function(self.module, ir.FunctionType(result, [value.type for value in values]), name)
         return self.builder.call(declared, values)
+
+
+def _vector_literal(vector_type: Any, text: str) -> Any:
+    """llvmlite would take the text for one element, and repeat it in every lane."""
+    literal = ir.FormattedConstant(vector_type.element, text)
+    literal.type = vector_type
+    return literal
 
 
 def _word_function(parameters: int) -> Any:
