@@ -1,0 +1,28 @@
+"""Times the workloads in turn with each rival. A ratio is the fastest rival's time over ours.
+
+Other commands, each as `python -m bench.NAME`:
+  sweep    seeded problems of every type, layout and filter
+  loader   random crops, each with a new shape
+  interop  the drop-in functions against their originals
+  costs    first call, memory, size and thread scaling
+  report   all of these, into docs/performance.md
+"""
+
+import sys
+
+from . import rows
+from .problems import workloads
+
+
+def main():
+    parser = rows.parser("python -m bench", __doc__, seconds=0.5)
+    parser.add_argument("filters", nargs="*", metavar="FILTER", help="a group, or part of a row's name")
+    arguments = parser.parse_intermixed_args()
+    problems = workloads(arguments.filters)
+    if not problems:
+        parser.error(f"no row matches {' or '.join(arguments.filters)}")
+    return rows.exit_status(rows.run_as_asked(problems, arguments))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

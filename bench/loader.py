@@ -1,0 +1,152 @@
+"""A data loader: random crops of u8 images to 224x224, antialiased, as normalised f32 CHW, on one thread.
+
+Nearly every crop has a new shape, so planning is part of the time. Each batch size runs in a new process,
+where the first pass finds the table caches cold and the second pass brings other crops.
+"""
+
+import argparse
+import math
+from collections import Counter
+from functools import partial
+
+import numpy as np
+
+from tests import reference
+
+from .cases import MEAN, STD, agrees, aligned
+from .contest import OURS
+from .process import run_fresh, settle_heap
+from .tables import Table, microseconds, times
+from .timing import timed
+
+CROPS = 2000
+IMAGES = 64
+SIZE = (224, 224)
+BATCH_SIZES = (1, 32)
+CROPS_PER_TURN = 32
+CHECKED_CROPS = 4
+SHIFT, SCALE = MEAN[:, None, None], 1 / STD[:, None, None]
+
+
+def random_box(rng, height, width):
+    """`(top, left, height, width)` with 8% to 100% of the area and an aspect of 3/4 to 4/3."""
+    while True:
+        area = height * width * rng.uniform(0.08, 1)
+        aspect = (4 / 3) ** rng.uniform(-1, 1)
+        rows, columns = round(math.sqrt(area / aspect)), round(math.sqrt(area * aspect))
+        if rows <= height and columns <= width:
+            return int(rng.integers(height - rows + 1)), int(rng.integers(width - columns + 1)), rows, columns
+
+
+def random_crops(rng, images, count):
+    """Pairs of an image's index and a box."""
+    return [
+        (index, random_box(rng, *images[index].shape[:2])) for index in rng.integers(len(images), size=count)
+    ]
+
+
+def with_jitresample(images):
+    import jitresample as jr
+
+    mean, std = (MEAN / 255).tolist(), (STD / 255).tolist()
+
+    def load(crops, out):
+        sources, boxes = [images[index] for index, _ in crops], [box for _, box in crops]
+        jr.preprocess(sources, SIZE, boxes=boxes, mean=mean, std=std, out=out, threads=1)
+
+    return load
+
+
+def with_pytorch(images):
+    import torch
+
+    torch.set_num_threads(1)
+    tensors = [torch.from_numpy(image)[None].permute(0, 3, 1, 2) for image in images]
+    shift, scale = torch.from_numpy(SHIFT), torch.from_numpy(SCALE)
+
+    def load(crops, out):
+        for (index, (top, left, height, width)), planes in zip(crops, torch.from_numpy(out), strict=True):
+            crop = tensors[index][..., top : top + height, left : left + width]
+            resized = torch._C._nn._upsample_bilinear2d_aa(crop, SIZE, False)
+            planes.copy_(resized[0]).sub_(shift).mul_(scale)
+
+    return load
+
+
+def with_pillow(images):
+    from PIL import Image
+
+    decoded = [Image.fromarray(image) for image in images]
+
+    def load(crops, out):
+        for (index, (top, left, height, width)), planes in zip(crops, out, strict=True):
+            resized = decoded[index].resize(SIZE, Image.BILINEAR, (left, top, left + width, top + height))
+            planes[...] = np.asarray(resized).transpose(2, 0, 1)
+            planes -= SHIFT
+            planes *= SCALE
+
+    return load
+
+
+def check(name, load, images, crops):
+    out = np.zeros((len(crops), 3, *SIZE), np.float32)
+    load(crops, out)
+    for (index, (top, left, height, width)), result in zip(crops, out, strict=True):
+        src = images[index][None, top : top + height, left : left + width].transpose(0, 3, 1, 2)
+        exact = (reference.resample(src, SIZE, antialias=True)[0] - SHIFT) * SCALE
+        if name == OURS:
+            reference.assert_accurate(result, exact, src, gain=SCALE, slack=1e-6)
+        assert agrees(result, exact), f"{name} differs from the reference"
+
+
+def load_batches(load, crops, out):
+    for start in range(0, len(crops), len(out)):
+        batch = crops[start : start + len(out)]
+        load(batch, out[: len(batch)])
+
+
+def measure_passes(batch_size, count):
+    """Each contestant's seconds per image, for two passes. A cold pass cannot repeat, so turns are summed."""
+    settle_heap()
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(300, 800, (IMAGES, 2), endpoint=True)
+    images = [aligned(reference.random_array(rng, (*size, 3), "u8")) for size in sizes]
+    loaders = {OURS: with_jitresample(images)}
+    for name, prepare in {"pytorch": with_pytorch, "pillow": with_pillow}.items():
+        try:
+            loaders[name] = prepare(images)
+        except ImportError as error:
+            print(f"Missing rival {name}: {error}")
+    checked = random_crops(rng, images, CHECKED_CROPS)
+    for name, load in loaders.items():
+        check(name, load, images, checked)
+
+    out = aligned(np.zeros((batch_size, 3, *SIZE), np.float32))
+    passes = [Counter(), Counter()]
+    for seconds in passes:
+        crops = random_crops(rng, images, count)
+        for start in range(0, count, CROPS_PER_TURN):
+            # Whoever goes first pulls the crops into the cache for the others.
+            for name in rng.permutation(list(loaders)).tolist():
+                turn = partial(load_batches, loaders[name], crops[start : start + CROPS_PER_TURN], out)
+                seconds[name] += timed(turn) / count
+    return passes
+
+
+def run(count=CROPS):
+    columns = {"Batch": ">5", "Pass": "<6", "Ours, us per image": ">18", "PyTorch": ">8", "Pillow": ">8"}
+    table = Table(columns | {"Ratio": ">7"})
+    for batch_size in BATCH_SIZES:
+        for label, seconds in zip(
+            ["first", "second"], run_fresh(measure_passes, batch_size, count), strict=True
+        ):
+            cells = [microseconds(seconds.get(name)) for name in (OURS, "pytorch", "pillow")]
+            ours = seconds.pop(OURS)
+            table.add(batch_size, label, *cells, times(min(seconds.values()) / ours if seconds else None))
+    return table
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m bench.loader", description=__doc__)
+    parser.add_argument("--crops", type=int, default=CROPS, help=f"in each pass (default: {CROPS})")
+    run(parser.parse_args().crops)

@@ -1,0 +1,49 @@
+"""The state of the process that timings run in."""
+
+import ctypes
+import functools
+import mmap
+import multiprocessing
+import os
+import platform
+from concurrent.futures import ProcessPoolExecutor
+
+# From glibc's malloc.h.
+M_TRIM_THRESHOLD = -1
+M_MMAP_MAX = -4
+HEAP_BYTES = 1 << 30
+
+
+@functools.cache
+def settle_heap():
+    """Give every library the same kind of page, and no page faults when it allocates again.
+
+    Left alone, NumPy asks for huge pages for its large arrays and no other library does. So reserve one
+    heap that is never returned to the system, and ask for huge pages on all of it.
+    """
+    if platform.libc_ver()[0] != "glibc":
+        return
+    libc = ctypes.CDLL(None)
+    libc.mallopt(M_MMAP_MAX, 0)
+    libc.mallopt(M_TRIM_THRESHOLD, -1)
+    heap = ctypes.c_void_p()
+    if (
+        libc.posix_memalign(ctypes.byref(heap), ctypes.c_size_t(mmap.PAGESIZE), ctypes.c_size_t(HEAP_BYTES))
+        == 0
+    ):
+        libc.madvise(heap, ctypes.c_size_t(HEAP_BYTES), mmap.MADV_HUGEPAGE)
+        libc.free(heap)
+
+
+def all_threads():
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
+
+def fresh_process():
+    """An executor with one new interpreter: empty caches, and no library loaded."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def run_fresh(function, *arguments):
+    with fresh_process() as executor:
+        return executor.submit(function, *arguments).result()
