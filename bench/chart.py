@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from .rows import mean_ratio
 
 WIN, LOSS, MARK = "#2a78b5", "#d1495b", "#222222"
-TICKS = [0.125, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 128]
+TICKS = [0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 128]
 
 
 def _draw_group(axes, group, outcomes, threaded_ratios):
@@ -37,6 +37,7 @@ def draw(path, one_thread, all_threads, cpu):
     threaded_ratios = {outcome.problem.name: outcome.ratio() for outcome in all_threads if outcome.ratio()}
     first, *others = groups
     figure = Figure(figsize=(12, 8), layout="constrained")
+    figure.get_layout_engine().set(wspace=0.06)
     mosaic = [[first, group] for group in others]
     panels = figure.subplot_mosaic(
         mosaic, sharex=True, height_ratios=[len(groups[group]) for group in others]

@@ -11,6 +11,7 @@ from .timing import race
 
 OURS = "jitresample"
 STREAM = "stream"
+DIFFERS = "its result differs from the reference"
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def rival_calls(name, case, settings):
             if case.does_the_job(form):
                 calls.append(form.run)
             else:
-                reason = "its result differs from the reference"
+                reason = DIFFERS
         except Exception as error:
             reason = _one_line(error)
     return calls, reason

@@ -39,11 +39,7 @@ def all_threads():
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
-def fresh_process():
-    """An executor with one new interpreter: empty caches, and no library loaded."""
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-
-
 def run_fresh(function, *arguments):
-    with fresh_process() as executor:
+    """Call `function` in a new interpreter, whose caches are empty."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
         return executor.submit(function, *arguments).result()

@@ -9,7 +9,7 @@ from pathlib import Path
 import jitresample as jr
 
 from . import chart, costs, interop, loader, ours, rivals, rows, sweep
-from .contest import Settings
+from .contest import DIFFERS, Settings
 from .problems import workloads
 from .process import all_threads, run_fresh
 from .rivals.onednn_library import CHECKOUT, INSTALL
@@ -75,6 +75,16 @@ def losses(outcomes):
     return f"A rival is faster on {len(behind)} of {len(outcomes)}:\n\n{table}"
 
 
+def disagreements(outcomes):
+    pairs = [
+        f"{name} on {outcome.problem.name}"
+        for outcome in outcomes
+        for name, reason in outcome.sat_out.items()
+        if reason == DIFFERS
+    ]
+    return [f"Left out, because the result differs from the reference: {', '.join(pairs)}."] if pairs else []
+
+
 def sse41_section():
     if "sse41" not in jr.available_isas():
         return []
@@ -99,7 +109,7 @@ def write(folder):
     )
     sections = [
         ["# Performance", headline, machine(), "![Speed over the fastest rival, by row](performance.png)"],
-        ["## One thread", single_means, losses(single), "All rows:", single_table],
+        ["## One thread", single_means, losses(single), "All rows:", single_table, *disagreements(single)],
         ["## All threads", threaded_means, losses(threaded), "All rows:", threaded_table],
         sse41_section(),
         ["## Other problems", sweep.__doc__.strip(), sweep.verdict(swept), swept_means, losses(swept)],

@@ -16,7 +16,7 @@ SECONDS = 0.06
 WIDTHS = (5, 4000)
 CHANNELS = (1, 70)
 MAX_RATIO = 16
-ELEMENTS = (2_000, 1_500_000)  # in the larger of the two arrays
+ELEMENTS = (4_000, 3_000_000)  # in the larger of the two arrays
 CLIFF = 0.8
 
 # Each choice and its weight.
@@ -28,17 +28,17 @@ OPS = {
     "remap": 3,
     "warp_affine": 2,
 }
-DTYPES = {"f32": 6, "u8": 5, "f16": 2, "bf16": 2, "f64": 1, "s32": 1, "s16": 2, "u16": 2, "s8": 1}
+DTYPES = {"f32": 6, "u8": 5, "f16": 2, "bf16": 2, "f64": 1, "s32": 2, "s16": 2, "u16": 2, "s8": 2}
 LAYOUTS = {"ncsp": 3, "nspc": 3, "blocked8": 1, "blocked16": 1}
 RANKS = {1: 1, 2: 4, 3: 2}
 FILTERS = {
-    ("nearest", False): 4,
-    ("linear", False): 8,
+    ("nearest", False): 5,
+    ("linear", False): 12,
     ("cubic", False): 2,
-    ("area", False): 2,
+    ("area", False): 1,
     ("linear", True): 2,
     ("cubic", True): 2,
-    ("lanczos", True): 2,
+    ("lanczos", True): 1,
 }
 
 FLOATS = ("f32", "f16", "bf16", "f64")
@@ -81,8 +81,11 @@ def _has_rival(problem):
 def _draw_kind(rng):
     """Everything but the sizes, which are drawn apart so that small ranks are not favoured."""
     op = _choose(rng, OPS)
+    algorithm, antialias = _choose(rng, FILTERS)
     while True:
-        algorithm, antialias = _choose(rng, FILTERS)
+        # Every filter has a rival going forward, so it keeps its share there.
+        if op != "resample":
+            algorithm, antialias = _choose(rng, FILTERS)
         channels = rng.choice([1, 2, 3, 3, 4]) if rng.random() < 0.4 else rng.randint(*CHANNELS)
         ones = (1,) * _choose(rng, RANKS)
         dims = (rng.choice([1, 1, 1, 2, 4]), channels, *ones)

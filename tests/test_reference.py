@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from bench.rivals import onednn_oracle
 from tests import reference
 from tests.reference.sampling import border_index
 
@@ -280,3 +281,18 @@ def test_roi_matches_pillow(rng):
     expected = pillow.fromarray(src).resize((30, 6), pillow.LANCZOS, box=(0.5, 3.25, 20, 30.5))
     result = reference.resample(image(src), (6, 30), "lanczos", antialias=True, roi=[(3.25, 30.5), (0.5, 20)])
     assert_allclose(result, image(expected), atol=1e-6)
+
+
+@pytest.mark.rivals
+@pytest.mark.skipif(not onednn_oracle.is_installed(), reason="oneDNN is not installed")
+@pytest.mark.parametrize("layout", reference.LAYOUTS)
+@pytest.mark.parametrize("algorithm", ["nearest", "linear"])
+def test_post_ops_and_gradient_match_onednn(rng, algorithm, layout):
+    src, dst, other = (reference.random_array(rng, (2, 19, *size)) for size in [(7, 5), (4, 11), (4, 11)])
+    chain = [("sum", 0.5), ("eltwise", "hardswish"), ("binary", "mul"), ("select",)]
+    operands = [reference.random_array(rng, (1, 19, 1, 1)), (dst > 0).astype(np.int8), other]
+    expected = onednn_oracle.resample(src, dst, algorithm, layout=layout, post_ops=chain, operands=operands)
+    resized = reference.resample(src, (4, 11), algorithm)
+    assert_allclose(reference.apply_post_ops(resized, chain, dst, operands), expected, atol=1e-5)
+    gradient = onednn_oracle.resample_backward(dst, (7, 5), algorithm, layout=layout)
+    assert_allclose(reference.resample_backward(dst, (7, 5), algorithm), gradient, atol=1e-5)

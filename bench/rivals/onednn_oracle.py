@@ -2,16 +2,22 @@
 
 A test process has already loaded NumPy, which shuts oneDNN out, so the work runs in one child process.
 A problem that oneDNN does not offer raises `Refused`.
+
+On AVX2, oneDNN 3.13 gets the upper eight channels of a block wrong when a per-channel binary post-op
+meets an 8-bit blocked16 destination. Leave that kind out of a comparison.
 """
 
+import atexit
 import functools
+import pickle
+import subprocess
+import sys
 
 import numpy as np
 
 from tests import reference
 from tests.reference.post_ops import as_tuple
 
-from ..process import fresh_process
 from . import onednn_library
 from .onednn_primitives import Memory, Primitive, Refused, set_threads
 
@@ -57,14 +63,37 @@ def _memory(logical, layout):
 
 @functools.cache
 def _child():
-    return fresh_process()
+    # Not multiprocessing, whose child first imports the parent's main module, and perhaps NumPy with it.
+    command = [sys.executable, "-m", __name__]
+    child = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=onednn_library.CHECKOUT
+    )
+    atexit.register(child.communicate)
+    return child
 
 
-def _in_child(*arguments):
-    return _child().submit(_run, *arguments).result()
+def _send(value, pipe):
+    pipe.write(pickle.dumps(value))
+    pipe.flush()
 
 
-def _run(constructor, source, result, *options):
-    set_threads(1)
-    getattr(Primitive, constructor)(source, result, *options).run()
+def _in_child(*request):
+    _send(request, _child().stdin)
+    answer = pickle.load(_child().stdout)
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
+
+
+def _answer(constructor, source, result, *options):
+    try:
+        set_threads(1)
+        getattr(Primitive, constructor)(source, result, *options).run()
+    except Exception as error:
+        return error
     return reference.from_layout(result.array, result.layout, result.dims[1])
+
+
+if __name__ == "__main__":
+    while sys.stdin.buffer.peek(1):
+        _send(_answer(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
