@@ -1,11 +1,11 @@
 """Mathematics on float vectors: the namespace `m` of the formulas in `model/`.
 
-Every function takes f32 or f64 lanes, has no branch, calls no library, and returns NaN for NaN. The errors
+Every function takes f32 or f64 lanes, calls no library, and returns NaN for NaN. The errors
 stated are those of f32, with or without FMA; f64 is as good in its own ulps unless a function says otherwise.
 
-Each polynomial is a minimax fit: Remez exchange in mpmath at 50 digits, on 500 Chebyshev points of the interval
-that `_Format` gives, with the coefficients then rounded to the type. A fit minimises the relative error of the
-left side of its equation; that of `expm1` minimises the absolute error of P.
+Each polynomial is a minimax fit: Remez exchange in mpmath at 50 digits, on 500 Chebyshev points of the
+interval that `_Format` gives, with the coefficients then rounded to the type. A fit minimises the relative
+error of the left side of its equation; that of `expm1` minimises the absolute error of P.
 """
 
 import math
@@ -42,6 +42,8 @@ _LN2 = math.log(2)
 # ln 2 in two parts. The first is short, so that its product with any exponent is exact.
 _LN2_HIGH = 22713 / 2**15
 _LN2_LOW = 1.4286068203094173e-06
+# Up to this whole exponent, multiplying is faster than a logarithm and an exponential.
+_MOST_FACTORS = 16
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class _Format:
     tanh: tuple[float, ...]
     #: 2 atanh s = 2s + s^3 P(s^2), for |s| <= 3 - 2 sqrt(2).
     atanh: tuple[float, ...]
-    #: normal_cdf(-t) = gaussian(t) P((t - 4) / (t + 4)) / (t + 4), for t from 0 to 15 in f32 and to 39 in f64.
+    #: normal_cdf(-t) = gaussian(t) P((t - 4) / (t + 4)) / (t + 4), for 0 <= t <= 15 in f32, or 39 in f64.
     normal_tail: tuple[float, ...]
 
     @property
@@ -201,19 +203,36 @@ def gaussian(x: Value) -> Value:
 
 
 def normal_cdf(x: Value) -> Value:
-    """(1 + erf(x / sqrt 2)) / 2, with no cancellation in the lower tail: its error is a few ulp over `gaussian`'s."""
+    """(1 + erf(x / sqrt 2)) / 2, free of cancellation: in the lower tail it is as good as `gaussian`."""
     reciprocal = 1 / (abs(x) + 4)
     tail = gaussian(x) * (reciprocal * _polynomial(fma(reciprocal, -8, 1), _FORMATS[x.dtype].normal_tail))
     return where_sign_bit(x, tail, 1 - tail)
 
 
 def power(x: Value, y: Value) -> Value:
-    """x^y for f64 lanes and a finite y, within 2 + |y| ulp. Special values are C's, except that NaN^0 is NaN."""
+    """x^y for f64 lanes and a finite scalar y, to about 2 + |y| ulp. Edge cases are C's, but NaN^0 is NaN."""
+    result = x.k.variable(x)
+    for is_small_and_whole in x.k.either((rint(y) == y) & (abs(y) <= _MOST_FACTORS)):
+        result.set(_repeated_product(x, y) if is_small_and_whole else _any_power(x, y))
+    return result.get()
+
+
+def _repeated_product(x: Value, count: Value) -> Value:
+    k = x.k
+    factor, product = k.variable(x), k.variable(where(x != x, x, 1))
+    with k.when(count < 0):
+        factor.set(1 / x)
+    for _ in k.loop(0, abs(count).cast(DType.S64)):
+        product.set(product.get() * factor.get())
+    return product.get()
+
+
+def _any_power(x: Value, y: Value) -> Value:
     # From this exponent on, every base but 1 overflows or underflows, and the exponent stays even.
     y = clip(y.splat(x.lanes), -(2.0**64), 2.0**64)
     base = abs(x)
     is_regular = (base > 0) & (base < math.inf)
-    limit = where(y == 0, 1, where((base > 1) ^ (y < 0), constant(math.inf, x), 0))
+    limit = where((base > 1) ^ (y < 0), constant(math.inf, x), 0)
     magnitude = where(is_regular, _positive_power(base, y), limit)
     is_whole = rint(y) == y
     is_odd = is_whole & (rint(y * 0.5) != y * 0.5)
@@ -244,7 +263,7 @@ def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
 def _nearest_whole(x: Value, factor: float, bias: int) -> tuple[Value, Value]:
     """n = rint(x * factor) as a float, and an integer whose low bits are n + bias.
 
-    Adding a float that has no room for a fraction does the rounding, and leaves the integer in the sum's bits.
+    Adding a float that has no room for a fraction rounds, and leaves the integer in the sum's bits.
     """
     form = _FORMATS[x.dtype]
     shifter = 1.5 * form.whole + bias

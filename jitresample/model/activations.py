@@ -11,10 +11,10 @@ from typing import Any
 
 from .parsing import invalid, lookup, number
 
-#: `formula(m, x, alpha, beta)`, where `m` is `kernels.vmath`, `x` a float vector, and the rest run-time scalars.
+#: `formula(m, x, alpha, beta)`, where `m` is `kernels.vmath`, `x` a float vector, the rest run-time scalars.
 Formula = Callable[[Any, Any, Any, Any], Any]
 
-# gelu_tanh's gate, (1 + tanh u) / 2, is logistic(2u), which does not cancel. These are the coefficients of 2u.
+# gelu_tanh's gate, (1 + tanh u) / 2, is logistic(2u), which does not cancel. The coefficients of 2u:
 _GELU_LINEAR = 2 * math.sqrt(2 / math.pi)
 _GELU_CUBIC = 0.044715 * _GELU_LINEAR
 # From here up mish's gate is 1 even in f64, and up to here e^4x fits in f32.
@@ -67,7 +67,7 @@ def _soft_relu(m: Any, x: Any, a: Any, b: Any) -> Any:
 
 
 def _pow(m: Any, x: Any, a: Any, b: Any) -> Any:
-    """In f64, because the error of a logarithm grows with the exponent, and x^b may overflow where a x^b does not."""
+    """In f64: the exponent magnifies the logarithm's error, and x^b may overflow where a x^b does not."""
     return (m.to_f64(a) * m.power(m.to_f64(x), m.to_f64(b))).cast(x.dtype)
 
 
