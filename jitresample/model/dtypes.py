@@ -84,7 +84,9 @@ def parse_dtype(name: str, given: Any) -> DType:
         # NumPy's short codes count bytes where ours count bits ("u8" is its uint64), so only long names carry over.
         by_long_name = (member for member in DType if member.numpy.name == given.lower())
         found = _BY_NAME.get(given.lower()) or next(by_long_name, None)
-    elif isinstance(given, np.dtype) or (isinstance(given, type) and issubclass(given, np.generic | int | float)):
+    elif isinstance(given, np.dtype) or (
+        isinstance(given, type) and issubclass(given, np.generic | int | float)
+    ):
         try:
             dtype = np.dtype(given)
         except TypeError:  # an abstract type such as np.floating

@@ -1,4 +1,4 @@
-"""The two errors of the package. Both are raised before a destination is written."""
+"""The errors of the package. All are raised before a destination is written."""
 
 
 class InvalidArgument(ValueError):
@@ -11,3 +11,7 @@ class Unsupported(NotImplementedError):
     """The request is valid, but jitresample does not offer it."""
 
     __module__ = "jitresample"
+
+
+class TooLarge(InvalidArgument, Unsupported):
+    """The request is past a stated limit: a mistake as a rule, yet not senseless."""

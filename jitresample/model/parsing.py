@@ -20,7 +20,9 @@ _E = TypeVar("_E", bound=Enum)
 def invalid(name: str, given: object, allowed: str) -> InvalidArgument:
     """The error for argument `name`, which is `given` but must be `allowed`."""
     huge = isinstance(given, int) and given.bit_length() > 256  # repr() refuses very long integers
-    return InvalidArgument(f"{name} must be {allowed}; got {'a huge integer' if huge else reprlib.repr(given)}")
+    return InvalidArgument(
+        f"{name} must be {allowed}; got {'a huge integer' if huge else reprlib.repr(given)}"
+    )
 
 
 def lookup(name: str, given: object, table: Mapping[str, _T]) -> _T:

@@ -54,6 +54,8 @@ class Parameter:
     written: bool = False
     #: The parameters that this one may be the very same array as.
     in_place_with: tuple[str, ...] = ()
+    #: Whether it may be None, which selects another plan.
+    optional: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ A spec holds no spatial size, stride or constant: those are run-time arguments, 
 """
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 
 from .dtypes import DType
+from .precision import Precision
 
 
 @dataclass(frozen=True)
@@ -73,18 +74,6 @@ class OutputSpec:
     working: DType
 
 
-class Precision(Enum):
-    """The arithmetic of a resize. `kernels/arithmetic.py` defines each."""
-
-    BITS = auto()
-    F32 = auto()
-    F64 = auto()
-    FIXED = auto()
-    EXACT = auto()
-    PILLOW8 = auto()
-    PILLOW16 = auto()
-
-
 class Blend(Enum):
     """The form of one axis's weighted sum."""
 
@@ -146,6 +135,9 @@ class WindowFetch:
         return self.lanes * self.fold // self.piece * self.live
 
 
+Fetch = CopyFetch | ChannelFetch | WindowFetch
+
+
 @dataclass(frozen=True)
 class Relayout:
     """A change in scratch between interleaved pixels and runs of `run` channels: planes, or channel blocks."""
@@ -164,7 +156,7 @@ class ResampleSpec(Spec):
     channels: int
     depth: AxisSpec | None
     height: AxisSpec
-    fetch: CopyFetch | ChannelFetch | WindowFetch
+    fetch: Fetch
     output: OutputSpec
     #: The loop that fills scratch with source rows. None if source rows go straight to the output.
     staging: Stepping | None = None
@@ -174,3 +166,16 @@ class ResampleSpec(Spec):
     dst_relayout: Relayout | None = None
     #: The channels of a pixel if its last one is alpha and is premultiplied as Pillow does it, else 0.
     alpha_channels: int = 0
+
+
+class Tile(IntEnum):
+    """The columns of the table that cuts the rows of a resize into parts. Each is a 64-bit word."""
+
+    DST_X = 0
+    DST_PIXELS = auto()
+    #: The part of a source row that the tile reads: where it starts in memory, and its length in elements.
+    SRC_OFFSET = auto()
+    SRC_LENGTH = auto()
+    SRC_PIXELS = auto()
+    #: Where that part starts in the row that the fetch's tables count in.
+    FETCH_OFFSET = auto()

@@ -25,10 +25,14 @@ class Stored:
         return load, (FORMAT_VERSION, type(self).__name__, plain)
 
 
-def load(version: int, class_name: str, arguments: dict[str, Any]) -> object:
+def check_version(version: int, class_name: str) -> None:
     if version > FORMAT_VERSION:
         raise Unsupported(
             f"this {class_name} was stored in format {version}, and this release reads up to {FORMAT_VERSION}; "
             "upgrade jitresample"
         )
+
+
+def load(version: int, class_name: str, arguments: dict[str, Any]) -> object:
+    check_version(version, class_name)
     return getattr(importlib.import_module("jitresample"), class_name)(**arguments)

@@ -30,15 +30,19 @@ def expectations(parameters: Sequence[Parameter]) -> bytes:
         low, high = reach(shape, strides)
         in_place = sum(1 << names.index(name) for name in parameter.in_place_with)
         unused = [0] * (MAX_NDIM - len(shape))
-        words += (id(memory.dtype.numpy), len(shape), parameter.written, low, high + memory.dtype.size, in_place)
+        words += (
+            id(memory.dtype.numpy),
+            len(shape),
+            parameter.written,
+            low,
+            high + memory.dtype.size,
+            in_place,
+        )
         words += (*shape, *unused, *strides, *unused)
     return pack_words(words)
 
 
 def checked_arrays(parameters: Sequence[Parameter], given: Sequence[object]) -> list[Array]:
-    if len(given) != len(parameters):
-        names = ", ".join(parameter.name for parameter in parameters)
-        raise InvalidArgument(f"execute takes {len(parameters)} arrays ({names}); got {len(given)}")
     arrays = [_checked(parameter, each) for parameter, each in zip(parameters, given, strict=True)]
     for parameter, array in zip(parameters, arrays, strict=True):
         for other, other_array in zip(parameters, arrays, strict=True) if parameter.written else ():
@@ -67,7 +71,9 @@ def _checked(parameter: Parameter, given: object) -> Array:
     array = as_array(name, given)
     if array.dtype != memory.dtype.numpy:
         order = "" if array.dtype.isnative else ", in swapped byte order"
-        raise InvalidArgument(f"{name} must have dtype {memory.dtype.numpy} ({memory.dtype}); got {array.dtype}{order}")
+        raise InvalidArgument(
+            f"{name} must have dtype {memory.dtype.numpy} ({memory.dtype}); got {array.dtype}{order}"
+        )
     if parameter.written:
         refuse_read_only(name, array)
     strides = tuple([stride * memory.dtype.size for stride in memory.array_strides])

@@ -79,7 +79,9 @@ class Pointer:
             return first.load(at.lanes)
         zeros = self.k.constant(0, self.dtype, at.lanes)
         unaligned = self.k.constant(1, DType.S32)
-        return self.k.intrinsic("llvm.masked.load", zeros, first, unaligned, at.mask, zeros, overloaded=[zeros, first])
+        return self.k.intrinsic(
+            "llvm.masked.load", zeros, first, unaligned, at.mask, zeros, overloaded=[zeros, first]
+        )
 
     def __setitem__(self, at: Span | Value | int, value: Value | int) -> None:
         lanes = at.lanes if isinstance(at, Span) else SCALAR

@@ -15,7 +15,9 @@ class Portable:
 
     def permute(self, window: Value, indices: Value) -> Value:
         """Lane i is lane indices[i] of `window`, which is one register or two. Indices are as wide as lanes."""
-        return from_scalars([window.lane(indices.lane(lane).cast(DType.S32)) for lane in range(indices.lanes)])
+        return from_scalars(
+            [window.lane(indices.lane(lane).cast(DType.S32)) for lane in range(indices.lanes)]
+        )
 
     def multiply_add_pairs(self, a: Value, b: Value) -> Value:
         """a0 * b0 + a1 * b1, a2 * b2 + a3 * b3, ...: from s16 lanes to half as many s32 lanes."""

@@ -1,0 +1,1 @@
+"""The public descriptors: frozen requests that are checked when they are made."""

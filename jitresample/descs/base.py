@@ -1,0 +1,144 @@
+"""What all descriptors share, and the primitive that they create."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..model.errors import InvalidArgument, Unsupported
+from ..model.isa import Isa
+from ..model.memory import MemoryDesc, may_overlap_itself, parse_memory
+from ..model.plans import Plan
+from ..model.specs import Spec
+from ..model.stored import FORMAT_VERSION, Stored, check_version
+from ..pd.explain import explain
+from ..runtime import cache, compiler, verbose
+from ..runtime.checks import checked_arrays, expectations
+from ..runtime.cpu import choose_isa
+from ..runtime.launch import launcher, pack_job, run_checked
+from ..runtime.threads import parse_threads
+
+
+class Descriptor(Stored):
+    """An immutable, hashable and picklable request."""
+
+    def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
+        """`absent` names the optional parameters that are None, which the plan then leaves out."""
+        raise NotImplementedError
+
+    def create(self, isa: str | None = None, threads: int | None = None) -> "Primitive":
+        """Builds the tables and the machine code. Without `threads`, each call uses `get_num_threads()`."""
+        return Primitive(self, choose_isa(isa), None if threads is None else parse_threads(threads))
+
+    def explain(self, isa: str | None = None) -> str:
+        """The plan in a few lines."""
+        target = choose_isa(isa, to_run=False)
+        lines = [line for task in self._plan(target).tasks for line in explain(task)]
+        head = f"{type(self).__name__} on {target.name}, with {8 * target.vector_bytes}-bit vectors"
+        return "\n  ".join([head, *(lines or ["nothing to do"])])
+
+    def llvm_ir(self, isa: str | None = None) -> str:
+        """The generated code as LLVM IR, for any ISA on any host."""
+        return self._text(compiler.llvm_ir, isa)
+
+    def assembly(self, isa: str | None = None) -> str:
+        """The generated code as assembly, for any ISA on any host."""
+        return self._text(compiler.assembly, isa)
+
+    def _text(self, render: Callable[[Spec, Isa], str], isa: str | None) -> str:
+        target = choose_isa(isa, to_run=False)
+        return cache.text_of(render, [task.spec for task in self._plan(target).tasks], target)
+
+    def backward(self) -> "Descriptor":
+        """The descriptor of the gradient."""
+        raise Unsupported(f"{type(self).__name__} has no gradient")
+
+
+def parse_destination(name: str, given: object) -> MemoryDesc:
+    memory = parse_memory(name, given)
+    if memory.strides and may_overlap_itself(memory.shape, memory.strides):
+        raise InvalidArgument(
+            f"{name} overlaps itself: shape {memory.shape} with strides {memory.strides}; "
+            "each axis must step over all the finer ones"
+        )
+    return memory
+
+
+def require_floats(what: str, **tensors: MemoryDesc) -> None:
+    for name, memory in tensors.items():
+        if not memory.dtype.is_float:
+            raise Unsupported(f"{what} needs float types (f32, f16, bf16, f64); {name} is {memory.dtype}")
+
+
+class Primitive:
+    """A descriptor with its tables and machine code. It may run from many threads at once."""
+
+    __module__ = "jitresample"
+
+    def __init__(
+        self, desc: Descriptor, isa: Isa, threads: int | None, absent: frozenset[str] = frozenset()
+    ) -> None:
+        self._desc, self._isa, self._threads = desc, isa, threads
+        with verbose.logged("create", isa, desc):
+            self._plan = desc._plan(isa, absent)
+            self._job = pack_job(self._plan.tasks, isa, threads)
+            self._launch = launcher()
+        parameters = self._plan.parameters
+        # A logged call takes the long way round, which an expectation that nothing meets sends it on.
+        self._expected = b"\0" if verbose.enabled() else expectations(parameters)
+        written = [index for index, parameter in enumerate(parameters) if parameter.written]
+        self._result = written[0] if len(written) == 1 else slice(written[0], written[-1] + 1)
+        self._without: dict[frozenset[str], Primitive] = {}
+
+    @property
+    def desc(self) -> Descriptor:
+        return self._desc
+
+    @property
+    def isa(self) -> str:
+        return self._isa.name
+
+    def execute(self, *arrays: Any, **named: Any) -> Any:
+        """Runs on the arrays that the descriptor lists, and returns the destination, or a tuple of several."""
+        if named or self._launch(self._job, self._expected, *arrays):
+            arrays = self._in_order(arrays, named)
+            self._adapt_and_run(arrays)
+        return arrays[self._result]
+
+    def _in_order(self, arrays: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
+        names = [parameter.name for parameter in self._plan.parameters]
+        if len(arrays) + len(named) != len(names) or named.keys() != set(names[len(arrays) :]):
+            keywords = f" and {', '.join(named)}" if named else ""
+            raise InvalidArgument(
+                f"execute takes {len(names)} arrays ({', '.join(names)}); got {len(arrays)}{keywords}"
+            )
+        return (*arrays, *[named[name] for name in names[len(arrays) :]])
+
+    def _adapt_and_run(self, given: Sequence[Any]) -> None:
+        parameters = self._plan.parameters
+        pairs = list(zip(parameters, given, strict=True))
+        if absent := frozenset(
+            [parameter.name for parameter, each in pairs if parameter.optional and each is None]
+        ):
+            present = [(parameter, each) for parameter, each in pairs if parameter.name not in absent]
+            if not any(parameter.written for parameter, _ in present):
+                checked_arrays(*zip(*present, strict=True))
+                return
+            if absent not in self._without:
+                self._without[absent] = Primitive(self._desc, self._isa, self._threads, absent)
+            self._without[absent].execute(*[each for _, each in present])
+            return
+        with verbose.logged("execute", self._isa, self._desc):
+            run_checked(self._job, checked_arrays(parameters, given))
+
+    def __repr__(self) -> str:
+        return f"<Primitive on {self.isa} of {self._desc!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Primitive._load, (FORMAT_VERSION, self._desc, self._threads)
+
+    @staticmethod
+    def _load(version: int, desc: Descriptor, threads: int | None) -> "Primitive":
+        """Pickles name this method, so it must keep its name."""
+        check_version(version, "Primitive")
+        return desc.create(threads=threads)
+
+    _load.__func__.__module__ = "jitresample"  # type: ignore[attr-defined]

@@ -1,0 +1,217 @@
+"""Resizing, and its gradient."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..model.errors import InvalidArgument, TooLarge, Unsupported
+from ..model.filters import ANTIALIAS_CUBIC_A, DEFAULT_CUBIC_A
+from ..model.geometry import MAX_AXIS, Interval, check_axis_limit
+from ..model.isa import Isa
+from ..model.memory import MemoryDesc, parse_memory
+from ..model.options import Algorithm, Coordinates, Edge, Rounding
+from ..model.parsing import flag, invalid, is_sequence, number, one_or_each, option, sequence
+from ..model.plans import Parameter, Plan
+from ..model.post_ops import PostOp, parse_post_ops, steps_of
+from ..pd.output import Destination, output_parameters
+from ..pd.resampling import Resize, plan_resize
+from ..pd.taps import AxisRule, AxisTaps, axis_taps, transposed
+from ..pd.tensors import Tensor
+from .base import Descriptor, parse_destination, require_floats
+
+# Further out, a cubic's weights can sum to zero at an edge, and none of it is an interpolation any more.
+_CUBIC_A_RANGE = (-3.0, 1.0)
+
+
+def parse_rule(
+    algorithm: object,
+    coordinates: object = "half_pixel",
+    rounding: object = None,
+    antialias: object = False,
+    cubic_a: object = None,
+    edge: object = None,
+) -> AxisRule:
+    """The options that shape the tables, with their defaults filled in."""
+    antialias, coordinates = flag("antialias", antialias), option("coordinates", coordinates, Coordinates)
+    if rounding is None:
+        rounding = Rounding.FLOOR if coordinates is Coordinates.ASYMMETRIC else Rounding.HALF_UP
+    if cubic_a is None:
+        cubic_a = ANTIALIAS_CUBIC_A if antialias else DEFAULT_CUBIC_A
+    if edge is None:
+        edge = Edge.RENORMALIZE if antialias else Edge.CLAMP
+    rule = AxisRule(
+        option("algorithm", algorithm, Algorithm),
+        coordinates,
+        option("rounding", rounding, Rounding),
+        antialias,
+        number("cubic_a", cubic_a),
+        option("edge", edge, Edge),
+    )
+    if not _CUBIC_A_RANGE[0] <= rule.cubic_a <= _CUBIC_A_RANGE[1]:
+        raise invalid("cubic_a", cubic_a, "between {} and {}".format(*_CUBIC_A_RANGE))
+    stretches = rule.algorithm is Algorithm.AREA or (antialias and rule.algorithm is not Algorithm.NEAREST)
+    if stretches and coordinates is not Coordinates.HALF_PIXEL:
+        raise invalid("coordinates", coordinates.value, "half_pixel with area or antialias")
+    return rule
+
+
+def scaled_sizes(sizes: Sequence[int], factors: object) -> tuple[int, ...]:
+    each = one_or_each("factors", factors, len(sizes), "axis")
+    # The margin keeps a factor such as 120 / 88 from losing a pixel to its own rounding.
+    scaled = [size * factor + 1e-6 for size, factor in zip(sizes, each, strict=True)]
+    if min(scaled) < 1:
+        raise invalid(
+            "factors", factors, f"large enough to leave a sample of each of the sizes {tuple(sizes)}"
+        )
+    if max(scaled) >= MAX_AXIS + 1:
+        raise TooLarge(
+            f"factors must give at most 2^27 samples along each axis; got {each} for {tuple(sizes)}"
+        )
+    return tuple([math.floor(size) for size in scaled])
+
+
+def _parse_roi(given: object, sizes: tuple[int, ...]) -> tuple[Interval, ...]:
+    allowed = f"a (start, stop) per axis, with 0 <= start < stop <= size, for the sizes {sizes}"
+    pairs = sequence("roi", given, allowed, max(len(sizes), 2))
+    if len(sizes) == 1 and not any(map(is_sequence, pairs)):
+        pairs = (pairs,)
+    roi = [tuple([number("each of roi", end) for end in sequence("roi", pair, allowed, 2)]) for pair in pairs]
+    if len(roi) != len(sizes) or not all(
+        len(r) == 2 and 0 <= r[0] < r[1] <= i for r, i in zip(roi, sizes, strict=True)
+    ):
+        raise invalid("roi", given, allowed)
+    return tuple([(start, stop) for start, stop in roi])
+
+
+def require_same_batch_and_channels(src: MemoryDesc, dst: MemoryDesc) -> None:
+    if len(src.dims) != len(dst.dims) or src.dims[:2] != dst.dims[:2]:
+        raise InvalidArgument(f"dst must have the rank, N and C of src {src.dims}; got dims {dst.dims}")
+
+
+def refuse_filtered_labels(algorithm: Algorithm, src: MemoryDesc, dst: MemoryDesc) -> None:
+    for name, memory in (("src", src), ("dst", dst)):
+        if memory.dtype.is_label and algorithm is not Algorithm.NEAREST:
+            raise Unsupported(
+                f"{name} has dtype {memory.dtype}, which only nearest takes; got algorithm {algorithm}"
+            )
+
+
+@dataclass(frozen=True, init=False)
+class ResamplingDesc(Descriptor):
+    """Resizes the spatial axes of `src` to those of `dst`. Run it as `execute(src, dst, *operands)`.
+
+    Args:
+        src, dst: They may differ in dtype and layout.
+        algorithm: nearest, linear, cubic, lanczos or area.
+        factors: One factor, or one per axis, instead of `dst`.
+        coordinates: half_pixel, align_corners or asymmetric.
+        rounding: For nearest: half_up, half_down, floor or ceil.
+        antialias: Stretches the filter when shrinking.
+        cubic_a: The cubic's slope at distance one: -0.75, or -0.5 with antialias.
+        edge: clamp, or with antialias renormalize.
+        roi: A `(start, stop)` per axis, in pixel edges.
+        post_ops: Applied in order to each result, before it is converted.
+    """
+
+    src: MemoryDesc
+    dst: MemoryDesc
+    algorithm: Algorithm
+    coordinates: Coordinates
+    rounding: Rounding
+    antialias: bool
+    cubic_a: float
+    edge: Edge
+    roi: tuple[Interval, ...] | None
+    post_ops: tuple[PostOp, ...]
+
+    def __init__(
+        self,
+        src: MemoryDesc,
+        dst: MemoryDesc | None = None,
+        algorithm: str = "linear",
+        *,
+        factors: float | Sequence[float] | None = None,
+        coordinates: str = "half_pixel",
+        rounding: str | None = None,
+        antialias: bool = False,
+        cubic_a: float | None = None,
+        edge: str | None = None,
+        roi: Sequence[Sequence[float]] | None = None,
+        post_ops: Sequence[PostOp] = (),
+    ) -> None:
+        src = parse_memory("src", src)
+        if (dst is None) == (factors is None):
+            raise InvalidArgument(f"give one of dst and factors; got {'neither' if dst is None else 'both'}")
+        if dst is None:
+            dst = MemoryDesc((*src.dims[:2], *scaled_sizes(src.spatial, factors)), src.dtype, src.layout)
+        dst = parse_destination("dst", dst)
+        require_same_batch_and_channels(src, dst)
+        rule = parse_rule(algorithm, coordinates, rounding, antialias, cubic_a, edge)
+        refuse_filtered_labels(rule.algorithm, src, dst)
+        check_axis_limit("src", src.spatial)
+        check_axis_limit("dst", dst.spatial)
+        if roi is not None and rule.coordinates is not Coordinates.HALF_PIXEL:
+            raise invalid("coordinates", coordinates, "half_pixel with roi")
+        self._set(
+            src=src,
+            dst=dst,
+            **rule._asdict(),
+            roi=None if roi is None else _parse_roi(roi, src.spatial),
+            post_ops=parse_post_ops(post_ops, dst),
+        )
+
+    def _axes(self) -> list[AxisTaps]:
+        rule = AxisRule(
+            self.algorithm, self.coordinates, self.rounding, self.antialias, self.cubic_a, self.edge
+        )
+        axes = zip(
+            self.src.spatial, self.dst.spatial, self.roi or [None] * len(self.src.spatial), strict=True
+        )
+        return [axis_taps(rule, *axis) for axis in axes]
+
+    def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
+        steps = steps_of(self.post_ops)
+        batch, channels = self.src.dims[:2]
+        resize = Resize(
+            batch, channels, Tensor.of(0, self.src), Destination.of(1, self.dst, steps), self._axes()
+        )
+        return Plan(
+            (Parameter("src", self.src), *output_parameters(self.dst, steps)), plan_resize(resize, isa)
+        )
+
+    def backward(self) -> "ResamplingBackwardDesc":
+        """The descriptor of the gradient: the exact transpose."""
+        return ResamplingBackwardDesc(self)
+
+
+@dataclass(frozen=True, init=False)
+class ResamplingBackwardDesc(Descriptor):
+    """The gradient of a resize. `execute(diff_dst, diff_src)` overwrites `diff_src`."""
+
+    forward: ResamplingDesc
+
+    def __init__(self, forward: ResamplingDesc) -> None:
+        if not isinstance(forward, ResamplingDesc):
+            raise invalid("forward", forward, "a ResamplingDesc")
+        if forward.post_ops:
+            raise Unsupported(f"backward takes no post_ops; got {forward.post_ops}")
+        require_floats("backward", src=forward.src, dst=forward.dst)
+        parse_destination("diff_src, which is laid out as src,", forward.src)
+        self._set(forward=forward)
+
+    @property
+    def src(self) -> MemoryDesc:
+        """The forward source, which describes `diff_src` too."""
+        return self.forward.src
+
+    @property
+    def dst(self) -> MemoryDesc:
+        """The forward destination, which describes `diff_dst` too."""
+        return self.forward.dst
+
+    def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
+        axes = [transposed(axis) for axis in self.forward._axes()]
+        batch, channels = self.src.dims[:2]
+        resize = Resize(batch, channels, Tensor.of(0, self.dst), Destination.of(1, self.src), axes)
+        parameters = (Parameter("diff_dst", self.dst), Parameter("diff_src", self.src, written=True))
+        return Plan(parameters, plan_resize(resize, isa))

@@ -1,0 +1,142 @@
+"""What the one-call functions share: a cached job, and the way from its arrays to its result."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..descs.base import Descriptor
+from ..model.arrays import as_array
+from ..model.dtypes import Array, parse_dtype
+from ..model.errors import InvalidArgument
+from ..model.isa import Isa
+from ..model.memory import MemoryDesc
+from ..model.parsing import invalid, is_sequence, sequence
+from ..model.plans import Plan, Table
+from ..model.post_ops import PostOp, Sum
+from ..runtime import verbose
+from ..runtime.checks import checked_arrays, refuse_overlap, refuse_read_only
+from ..runtime.launch import pack_job, run_checked
+from ..runtime.threads import parse_threads
+from .frames import Frame, NewArray, frame_of, parse_out_axes, spatial_axes
+
+#: Keyword options in a form that can be a cache key.
+Options = tuple[tuple[str, Any], ...]
+
+
+def freeze_options(function: str, options: Mapping[str, object], allowed: Sequence[str]) -> Options:
+    for name in options:
+        if name not in allowed:
+            raise InvalidArgument(f"{function} has no option {name!r}; it takes {', '.join(allowed)}")
+    return tuple([(name, freeze(name, value)) for name, value in options.items()])
+
+
+def freeze(name: str, value: object, depth: int = 2) -> Hashable:
+    """`value` with its sequences as tuples and its NumPy scalars as Python's."""
+    if value is None or isinstance(value, str | int | float | PostOp | np.dtype | type):
+        return value
+    if is_sequence(value) and depth:
+        return tuple(
+            [freeze(name, item, depth - 1) for item in sequence(name, value, "a shorter sequence", 2**20)]
+        )
+    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0 and value.dtype.kind != "O":
+        value = value.item()
+    try:
+        hash(value)
+    except TypeError:
+        raise invalid(name, value, "a name, a number, or a sequence of numbers") from None
+    return value
+
+
+def threads_or_default(threads: object) -> int | None:
+    return None if threads is None else parse_threads(threads)
+
+
+def out_frame(out: object) -> Frame | None:
+    return None if out is None else frame_of(as_array("out", out))
+
+
+def result_memory(
+    src: MemoryDesc,
+    axes: str,
+    size: Sequence[int],
+    out: Frame | None,
+    out_dtype: object = None,
+    out_layout: object = None,
+) -> tuple[MemoryDesc, NewArray]:
+    """The result for a source whose array has `axes`: `out`, checked, or else a new array."""
+    spatial, out_axes = spatial_axes(axes), parse_out_axes(out_layout, axes)
+    dtype = (
+        (out.dtype if out else src.dtype.numpy)
+        if out_dtype is None
+        else parse_dtype("out_dtype", out_dtype).numpy
+    )
+    # Like PyTorch, keep the channels last in memory where the source has them so.
+    strides = src.array_strides
+    channels_last = out_layout is None and src.dims[1] > 1 and abs(strides[1]) == 1 and src.dims[-1] > 1
+    channels_last = channels_last and all(
+        abs(s) >= abs(strides[-1]) for s, n in zip(strides[2:], src.spatial, strict=True) if n > 1
+    )
+    new = NewArray.of(
+        dict(zip("nc" + spatial, (*src.dims[:2], *size), strict=True)), out_axes, dtype, channels_last
+    )
+    frame = new.frame()
+    if out and (out.shape, out.dtype) != (frame.shape, frame.dtype):
+        raise InvalidArgument(
+            f"out must have shape {frame.shape} and dtype {frame.dtype}; got {out.shape} and {out.dtype}"
+        )
+    return (out or frame).memory("out", out_axes, spatial), new
+
+
+class Call(NamedTuple):
+    """A plan that is ready to run on arrays with the frames that it was made for."""
+
+    desc: Descriptor
+    isa: Isa
+    plan: Plan
+    job: bytes
+    result: NewArray
+    logged: bool
+
+    @staticmethod
+    def of(desc: Descriptor, isa: Isa, threads: int | None, result: NewArray, out: Frame | None) -> "Call":
+        if out is None and any(isinstance(post_op, Sum) for post_op in getattr(desc, "post_ops", ())):
+            raise InvalidArgument("a Sum post-op adds to what out holds, so out must be given")
+        with verbose.logged("create", isa, desc):
+            plan = desc._plan(isa)
+            return Call(desc, isa, plan, pack_job(plan.tasks, isa, threads), result, verbose.enabled())
+
+    @property
+    def nbytes(self) -> int:
+        tables = [
+            word for task in self.plan.tasks for word in task.arguments.values() if isinstance(word, Table)
+        ]
+        small_objects = 10_000
+        return small_objects + sum(table.array.nbytes for table in tables)
+
+    def run(self, inputs: Sequence[Array], out: Any, operands: object = ()) -> Any:
+        """Runs on `inputs`, the destination and the post-ops' operands, in that order."""
+        parameters = self.plan.parameters
+        extra: list[Array] = []
+        if len(parameters) > len(inputs) + 1 or operands is not NO_OPERANDS:
+            wanted = parameters[len(inputs) + 1 :]
+            allowed = f"a list of the {len(wanted)} arrays that post_ops take"
+            if not isinstance(operands, list | tuple) or len(operands) != len(wanted):
+                raise invalid("operands", operands, allowed)
+            extra = checked_arrays(wanted, operands)
+        if out is None:
+            out = dst = self.result.make()
+        else:
+            dst = as_array("out", out)
+            refuse_read_only("out", dst)
+            for array in (*inputs, *extra):
+                refuse_overlap("out", dst, "an input", array)
+        if self.logged:
+            with verbose.logged("execute", self.isa, self.desc):
+                run_checked(self.job, (*inputs, dst, *extra))
+        else:
+            run_checked(self.job, (*inputs, dst, *extra))
+        return out
+
+
+NO_OPERANDS: tuple[Any, ...] = ()

@@ -1,0 +1,148 @@
+"""Reads the `layout` of a one-call function: a letter for each axis of an array."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..model.arrays import aligned_empty, as_array
+from ..model.dtypes import Array, parse_dtype
+from ..model.errors import InvalidArgument
+from ..model.memory import MemoryDesc, dense_strides
+from ..model.parsing import invalid
+
+# Below this, aligning an array takes longer than its stores gain.
+_ALIGNED_FROM_BYTES = 128 * 1024
+
+
+class Frame(NamedTuple):
+    """All that a plan needs to know of an array."""
+
+    shape: tuple[int, ...]
+    #: In bytes.
+    strides: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    def memory(self, name: str, axes: str, spatial: str) -> MemoryDesc:
+        """The array, whose axes are `axes`, as the tensor (n, c, *spatial)."""
+        dtype = parse_dtype(f"the dtype of {name}", self.dtype)
+        sizes, strides = dict(zip(axes, self.shape, strict=True)), dict(zip(axes, self.strides, strict=True))
+        if any(sizes[axis] == 0 for axis in spatial):
+            raise invalid(
+                f"the shape of {name}", self.shape, f"at least 1 along the resampled axes ({spatial})"
+            )
+        if any(strides[axis] % dtype.size and sizes[axis] > 1 for axis in axes):
+            raise invalid(f"the byte strides of {name}", self.strides, f"whole {dtype.size}-byte elements")
+        order = "nc" + spatial
+        dims = [sizes.get(axis, 1) for axis in order]
+        return MemoryDesc(dims, dtype, "ncsp", [strides.get(axis, 0) // dtype.size for axis in order])
+
+
+def frame_of(array: Array) -> Frame:
+    return Frame(array.shape, array.strides, array.dtype)
+
+
+def readable(name: str, given: Any) -> Array:
+    """`given` as an array that a kernel can read. Only swapped bytes and odd strides take a copy."""
+    if type(given) is not np.ndarray:
+        only_converts = not hasattr(given, "__dlpack__") and (
+            hasattr(given, "__array__") or hasattr(type(given), "__array_interface__")
+        )
+        given = as_array(name, np.asarray(given) if only_converts else given)
+    array: Array = given
+    if not array.dtype.isnative:
+        return array.astype(array.dtype.newbyteorder("="))
+    return (
+        array if array.flags.aligned or not any(s % array.itemsize for s in array.strides) else array.copy()
+    )
+
+
+def parse_axes(name: str, layout: object, shape: tuple[int, ...], rank: int | None) -> str:
+    """The letters of an array's axes. `rank` is the number of resampled axes, if something else has told it."""
+    if not isinstance(layout, str | None):
+        raise invalid(name, layout, _LETTERS)
+    return _parse_axes(name, layout, len(shape), rank)
+
+
+_LETTERS = "a letter for each axis, from n, c and d, h, w (such as 'hwc' or 'nchw')"
+
+
+@lru_cache(maxsize=256)
+def _parse_axes(name: str, layout: str | None, ndim: int, rank: int | None) -> str:
+    spatial = "dhw"[-(rank or 2) :]
+    if layout is None:
+        if ndim == rank or (rank is None and ndim == 1):
+            return "dhw"[-ndim:]
+        fitting = {1: [spatial + "c", "c" + spatial, "n" + spatial], 2: ["nc" + spatial, f"n{spatial}c"]}
+        choices = fitting.get(ndim - len(spatial), []) + (
+            ["dhw"[-ndim:]] if rank is None and 1 < ndim <= 3 else []
+        )
+        if choices:
+            hint = " or ".join(f"{name}={choice!r}" for choice in choices)
+            raise InvalidArgument(
+                f"{name} must say which of the array's {ndim} axes are resampled; pass {hint}"
+            )
+        raise InvalidArgument(
+            f"the array must have {len(spatial)} resampled axes, and at most n and c; got {ndim} axes"
+        )
+    by_rank = "dhw"[-(ndim - 2) :] if ndim > 2 else "w"
+    axes = {"ncsp": "nc" + by_rank, "nspc": f"n{by_rank}c"}.get(layout.lower(), layout.lower())
+    if len(set(axes)) != len(axes) or not set(axes) <= set("ncdhw") or not spatial_axes(axes):
+        raise invalid(name, layout, _LETTERS)
+    if len(axes) != ndim:
+        raise invalid(name, layout, f"{ndim} letters long, one for each axis of the array")
+    if rank not in (None, len(spatial_axes(axes))):
+        raise invalid(name, layout, f"one with {rank} of d, h and w, as that many axes are resampled")
+    return axes
+
+
+def spatial_axes(axes: str) -> str:
+    """The resampled axes, in the array's order."""
+    return "".join([axis for axis in axes if axis in "dhw"])
+
+
+def parse_out_axes(layout: object, axes: str) -> str:
+    """An `out_layout`: the same letters in any order."""
+    if layout is None:
+        return axes
+    out_axes = _parse_axes("out_layout", layout, len(axes), None) if isinstance(layout, str) else ""
+    if sorted(out_axes) != sorted(axes):
+        raise invalid("out_layout", layout, f"the letters of {axes!r} in some order")
+    return out_axes
+
+
+class NewArray(NamedTuple):
+    """A recipe for a result: a dense array, perhaps seen through a transpose."""
+
+    dense_shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    transpose: tuple[int, ...] | None
+    aligned: bool
+
+    @staticmethod
+    def of(sizes: dict[str, int], axes: str, dtype: np.dtype[Any], channels_last: bool = False) -> "NewArray":
+        in_memory = axes.replace("c", "") + "c" if channels_last and "c" in axes else axes
+        shape = tuple([sizes[axis] for axis in in_memory])
+        transpose = None if in_memory == axes else tuple([in_memory.index(axis) for axis in axes])
+        return NewArray(
+            shape,
+            dtype,
+            transpose,
+            shape[0] * dense_strides(shape)[0] * dtype.itemsize >= _ALIGNED_FROM_BYTES,
+        )
+
+    def frame(self) -> Frame:
+        strides = [stride * self.dtype.itemsize for stride in dense_strides(self.dense_shape)]
+        order: Sequence[int] = self.transpose or range(len(strides))
+        return Frame(
+            tuple([self.dense_shape[i] for i in order]), tuple([strides[i] for i in order]), self.dtype
+        )
+
+    def make(self) -> Array:
+        array = (
+            aligned_empty(self.dense_shape, self.dtype)
+            if self.aligned
+            else np.empty(self.dense_shape, self.dtype)
+        )
+        return array.transpose(self.transpose) if self.transpose else array

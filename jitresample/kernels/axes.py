@@ -1,0 +1,78 @@
+"""The weighted sum along one axis, from that axis's table of first taps and weights."""
+
+from collections.abc import Callable
+
+from ..model.dtypes import DType
+from ..model.precision import Precision
+from ..model.specs import AxisSpec, Blend
+from .arithmetic import Arithmetic, Fixed, Totals
+from .lang import Kernel, Value
+from .lang.ops import maximum
+
+#: Emits the samples at a source index.
+Samples = Callable[[Value], Value]
+
+
+class Axis:
+    def __init__(self, k: Kernel, name: str, spec: AxisSpec, arithmetic: Arithmetic) -> None:
+        self.k, self.name, self.spec, self.arithmetic = k, name, spec, arithmetic
+
+    def argument(self, name: str) -> Value:
+        return self.k.integer(f"{self.name}.{name}")
+
+    @property
+    def steps(self) -> Value | int:
+        return self.spec.steps or self.argument("steps")
+
+    def start(self, output: Value) -> Value:
+        """The first source index of an output. All its taps lie inside the source."""
+        return self.k.table(f"{self.name}.starts", DType.S64)[output]
+
+    def per_step(self, load: Callable[[Value | int], list[Value]]) -> Callable[[Value | int], list[Value]]:
+        """`load`, with its results held from here on if the steps are unrolled."""
+        held = [load(step) for step in range(self.spec.steps)]
+        return lambda step: held[step] if held and isinstance(step, int) else load(step)
+
+    def accumulate(self, add: Callable[[Totals | None, Value | int], Totals]) -> Totals:
+        """Runs `add(totals, step)` for every step."""
+        totals = add(None, 0)
+        if self.spec.steps:
+            for unrolled in range(1, self.spec.steps):
+                totals = add(totals, unrolled)
+            return totals
+        carried = [self.k.variable(total) for total in totals]
+        for step in self.k.nonempty_loop(1, self.steps):
+            for variable, total in zip(carried, add([each.get() for each in carried], step), strict=True):
+                variable.set(total)
+        return [variable.get() for variable in carried]
+
+    def window(self, output: Value) -> Callable[[Samples], Value]:
+        """Reads the table for one output, and returns what blends that output's samples."""
+        start, arithmetic = self.start(output), self.arithmetic
+        if self.spec.blend is Blend.PICK:
+            return lambda samples: samples(start)
+        paired = arithmetic.spec.precision is Precision.FIXED
+        table = self.k.table(f"{self.name}.weights", DType.S32 if paired else arithmetic.row_dtype)
+        weights = table + output * self.steps
+        weight = self.per_step(lambda step: [weights[step]])
+        if self.spec.blend is Blend.LERP:
+            assert isinstance(arithmetic, Fixed)
+            return lambda samples: arithmetic.lerp(samples(start), samples(start + 1), *weight(0))
+
+        def indices(step: Value | int) -> list[Value]:
+            if not paired:
+                return [start + step]
+            # An odd number of taps starts with a spare one, which has no weight and repeats the first.
+            first = start - self.argument("odd") + 2 * step
+            return [maximum(first, start) if isinstance(step, int) and step == 0 else first, first + 1]
+
+        def blend(samples: Samples) -> Value:
+            taps: list[Value] = []
+
+            def add(totals: Totals | None, step: Value | int) -> Totals:
+                taps[:] = map(samples, indices(step))
+                return arithmetic.add_rows(totals, taps, *weight(step))
+
+            return arithmetic.finish_rows(self.accumulate(add), taps[0], self.argument("weight_bits"))
+
+        return blend

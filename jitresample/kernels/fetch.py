@@ -1,0 +1,123 @@
+"""The pass along a row: one function for each way to fetch the taps."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ..model.dtypes import DType
+from ..model.isa import BLOCK_BYTES
+from ..model.specs import Blend, ChannelFetch, Fetch, Shuffle, WindowFetch
+from .arithmetic import Arithmetic, Totals
+from .axes import Axis
+from .lang import Kernel, Pointer, Span, Value
+from .lang.shuffles import concat, from_scalars, resized, shuffle
+from .tensors import Row
+
+
+class Columns(NamedTuple):
+    """The part of each row that a pass makes."""
+
+    first: Value
+    pixels: Value
+    channels: Value | int
+    #: The place of the first element that the source row holds, in the whole row that the tables count in.
+    src_offset: Value
+
+
+class Band(NamedTuple):
+    """Scratch rows to filter, and where each result goes. Both are padded, so loads and stores may overrun."""
+
+    rows: Value
+    src: Callable[[Value], Pointer]
+    dst: Callable[[Value], Pointer]
+
+
+def filter_band(k: Kernel, fetch: Fetch, arithmetic: Arithmetic, columns: Columns, band: Band) -> None:
+    if isinstance(fetch, WindowFetch):
+        _filter_windows(k, fetch, arithmetic, columns, band)
+        return
+    lanes = k.isa.vector_bytes // arithmetic.row_dtype.size
+    for row in k.nonempty_loop(0, band.rows):
+        src, dst = band.src(row), band.dst(row)
+        if isinstance(fetch, ChannelFetch):
+            for pixel, channels in pixels_by_channels(k, fetch, arithmetic, columns, src.__getitem__):
+                for c in k.vectors(columns.channels, fetch.stepping):
+                    dst[c + pixel * columns.channels] = channels(c)
+        else:
+            for x in k.nonempty_loop(0, columns.pixels * columns.channels, lanes):
+                dst[Span(x, lanes)] = src[Span(x, lanes)]
+
+
+def pixels_by_channels(
+    k: Kernel, fetch: ChannelFetch, arithmetic: Arithmetic, columns: Columns, src: Row
+) -> Iterator[tuple[Value, Row]]:
+    """Yields each output pixel's number, and its channels as a row."""
+    width, pitch = Axis(k, "w", fetch.axis, arithmetic), k.integer("w.pitch")
+    for pixel in k.nonempty_loop(0, columns.pixels):
+        blend = width.window(columns.first + pixel)
+        yield pixel, lambda c: blend(lambda tap: src(c + (tap * pitch - columns.src_offset)))  # noqa: B023
+
+
+def _filter_windows(
+    k: Kernel, fetch: WindowFetch, arithmetic: Arithmetic, columns: Columns, band: Band
+) -> None:
+    """Walks down the band for each group of outputs, so that the group's tables are read once."""
+    width = Axis(k, "w", fetch.axis, arithmetic)
+    first_group = columns.first * columns.channels // fetch.outputs
+    groups = (columns.pixels * columns.channels + fetch.outputs - 1) // fetch.outputs
+    for group in k.nonempty_loop(0, groups):
+        outputs_of = _group(width, fetch, first_group + group)
+        for row in k.nonempty_loop(0, band.rows):
+            outputs = outputs_of(band.src(row) + -columns.src_offset)
+            (band.dst(row) + group * fetch.outputs).store(_without_dead_lanes(fetch, outputs))
+
+
+def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[Pointer], Value]:
+    """Reads the tables of one group of outputs, and returns what computes them from a row."""
+    k, arithmetic, lanes = width.k, width.arithmetic, fetch.lanes
+    vectors = [
+        _vector(k, fetch, arithmetic.row_dtype, group * fetch.fold + each) for each in range(fetch.fold)
+    ]
+    if fetch.axis.blend is Blend.PICK:
+        return vectors[0]
+    table = k.table("w.weights", arithmetic.row_dtype) + group * width.steps * (fetch.fold * lanes)
+    weights = width.per_step(
+        lambda step: [(table + (step * fetch.fold + each) * lanes).load(lanes) for each in range(fetch.fold)]
+    )
+    advance = fetch.fold * k.integer("w.pitch")
+
+    def outputs(row: Pointer) -> Value:
+        def add(totals: Totals | None, step: Value | int) -> Totals:
+            taps = row + step * advance
+            terms = zip(totals or [None] * fetch.fold, vectors, weights(step), strict=True)
+            return [arithmetic.add_lanes(total, vector(taps), weight) for total, vector, weight in terms]
+
+        return arithmetic.finish_lanes(width.accumulate(add), width.argument("weight_bits"))
+
+    return outputs
+
+
+def _vector(k: Kernel, fetch: WindowFetch, dtype: DType, number: Value) -> Callable[[Pointer], Value]:
+    """Reads the offsets and the shuffle of one vector, and returns what fetches it from a row."""
+    pieces = fetch.lanes // fetch.piece
+    offsets = [k.table("w.offsets", DType.S64)[number * pieces + piece] for piece in range(pieces)]
+
+    def load(row: Pointer) -> Value:
+        size = fetch.window * dtype.size
+        if size >= BLOCK_BYTES:
+            return concat([(row + offset).load(fetch.window) for offset in offsets])
+        whole = DType.integer(size, signed=False)
+        return from_scalars([(row + offset).cast(whole).load() for offset in offsets]).bitcast(dtype)
+
+    if fetch.shuffle is Shuffle.NONE:
+        return load
+    picks = (k.table("w.picks", dtype) + number * fetch.lanes).load(fetch.lanes)
+    if fetch.shuffle is Shuffle.WIDE:
+        return lambda row: k.target.permute(load(row), picks.bitcast(DType.integer(dtype.size, signed=False)))
+    return lambda row: k.target.shuffle_bytes(load(row).bitcast(DType.U8), picks.bitcast(DType.U8)).bitcast(
+        dtype
+    )
+
+
+def _without_dead_lanes(fetch: WindowFetch, outputs: Value) -> Value:
+    live = [lane for lane in range(fetch.lanes) if lane % (fetch.piece // fetch.fold) < fetch.live]
+    return resized(shuffle(outputs, live), 1 << (len(live) - 1).bit_length())

@@ -1,0 +1,100 @@
+"""The last stage of every kernel. Assigning to an output row runs the post-ops, converts and stores."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ..model.dtypes import DType
+from ..model.post_ops import FORMULAS
+from ..model.specs import Access, OperandSpec, OutputSpec
+from . import vmath
+from .lang import Kernel, Pointer, Span, Value
+from .lang.convert import convert
+from .lang.ops import minimum, where
+from .tensors import Place, Row, TensorView
+
+
+class Output:
+    """The destination and the post-ops' operands. Create it once, outside all loops."""
+
+    def __init__(self, k: Kernel, spec: OutputSpec) -> None:
+        self.k, self.spec = k, spec
+        self.dst = TensorView(k, "dst", spec.dtype)
+        operands = [operand for post_op in spec.post_ops for operand in post_op.operands]
+        self._operands = [_Operand(k, f"operand{i}", each, spec.working) for i, each in enumerate(operands)]
+
+    def row(self, place: Place, pixels: Value, run: Value | int) -> "OutputRow":
+        """The `pixels` pixels from `place` on, each with `run` adjacent channels, as one flat row."""
+        channels = minimum(self.k.integer("channels") - place.c, run)
+        operands = [operand.row(place, pixels, run, channels) for operand in self._operands]
+        return OutputRow(self, self.dst.at(place), pixels * run, channels, operands)
+
+
+@dataclass(frozen=True, eq=False)
+class OutputRow:
+    output: Output
+    first: Pointer
+    length: Value
+    #: The channels of each pixel that are not padding.
+    channels: Value
+    operands: list[Row]
+
+    def spans(self, count: Value | int | None = None) -> Iterator[Span]:
+        """Covers the row, or its first `count` elements."""
+        return self.output.k.vectors(self.length if count is None else count, self.output.spec.stepping)
+
+    def skipping(self, elements: Value) -> "OutputRow":
+        """The same row with its stores moved on, for a destination that has gaps between pixels."""
+        return replace(self, first=self.first + elements)
+
+    def __setitem__(self, x: Span, value: Value) -> None:
+        k, spec, dst = self.output.k, self.output.spec, self.output.dst
+        stored = convert(self._apply_post_ops(value, x) if spec.post_ops else value, spec.dtype)
+        if spec.padded_block:
+            channel = (k.index(x.offset).cast(DType.S16) + k.iota(x.lanes, DType.S16)) & (
+                spec.padded_block - 1
+            )
+            stored = where(channel < self.channels.cast(DType.S16), stored, 0)
+        if x.fresh is not None:
+            stored = where(x.fresh, stored, dst.load(self.first, x, spec.indexed))
+        dst.store(self.first, x, spec.indexed, stored)
+
+    def _apply_post_ops(self, value: Value, x: Span) -> Value:
+        k, spec, operands = self.output.k, self.output.spec, iter(self.operands)
+        value = convert(value, spec.working)
+        for index, post_op in enumerate(spec.post_ops):
+            inputs = [k.real(f"post_op{index}.{each}", spec.working) for each in range(post_op.constants)]
+            inputs += [next(operands)(x) for _ in post_op.operands]
+            if post_op.reads_dst:
+                inputs.insert(0, convert(self.output.dst.load(self.first, x, spec.indexed), spec.working))
+            value = FORMULAS[post_op.formula](vmath, value, *inputs)
+        return value
+
+
+class _Operand:
+    def __init__(self, k: Kernel, name: str, spec: OperandSpec, working: DType) -> None:
+        self._k, self._access, self._working = k, spec.access, working
+        self._view = TensorView(k, name, spec.dtype)
+        # What the scratch row holds: its address in the operand, its pixels and its channels.
+        self._staged = [k.variable(0) for _ in range(3)]
+
+    def row(self, place: Place, pixels: Value, run: Value | int, channels: Value) -> Row:
+        first = self._view.at(place)
+        if self._access is Access.SPLAT:
+            value = convert(first[0], self._working)
+            return lambda x: value.splat(x.lanes)
+        dense = first if self._access is Access.DENSE else self._stage(first, pixels, run, channels)
+        return lambda x: convert(dense[x], self._working)
+
+    def _stage(self, first: Pointer, pixels: Value, run: Value | int, channels: Value) -> Pointer:
+        """Copies the row to scratch, unless it is there already, as an operand that is broadcast over rows is."""
+        k, view = self._k, self._view
+        row, wanted = k.scratch(f"{view.name}.row", view.dtype), (first.address, pixels, channels)
+        changes = [held.get() != each for held, each in zip(self._staged, wanted, strict=True)]
+        with k.when(changes[0] | changes[1] | changes[2]):
+            for held, each in zip(self._staged, wanted, strict=True):
+                held.set(each)
+            for channel in k.nonempty_loop(0, channels):
+                source = first + view.channel_offset(channel)
+                for pixel in k.nonempty_loop(0, pixels):
+                    row[pixel * run + channel] = source[pixel * view.stride("w")]
+        return row

@@ -1,0 +1,60 @@
+"""Changes the layout of a scratch row, between interleaved pixels and runs: planes, or blocks of channels."""
+
+from collections.abc import Callable, Sequence
+
+from ..model.specs import Relayout, Stepping, Tail
+from .lang import Kernel, Pointer, Value
+from .lang.shuffles import concat, shuffle, split, transpose
+
+_SQUARE = 8
+
+
+def relayout(
+    k: Kernel,
+    spec: Relayout,
+    pixels: Value,
+    channels: Value | int,
+    interleaved: Pointer,
+    run: Callable[[Value], Pointer],
+) -> None:
+    """`run(i)` is the start of run i. Both sides are padded, and a store may overrun into what a later one writes."""
+
+    def move(
+        in_runs: Sequence[Pointer],
+        in_pixels: Sequence[Pointer],
+        lanes: int,
+        rearrange: Callable[[Sequence[Value]], Sequence[Value]],
+    ) -> None:
+        sources, targets = (in_pixels, in_runs) if spec.to_runs else (in_runs, in_pixels)
+        for target, vector in zip(
+            targets, rearrange([source.load(lanes) for source in sources]), strict=True
+        ):
+            target.store(vector)
+
+    if spec.run > 1:
+        for x in k.nonempty_loop(0, pixels):
+            for c in k.nonempty_loop(0, channels, spec.run):
+                move([run(c // spec.run) + x * spec.run], [interleaved + x * channels + c], spec.run, list)
+    elif isinstance(channels, int) and channels < _SQUARE:
+        lanes = k.isa.integer_bytes // interleaved.dtype.size
+        for x in k.nonempty_loop(0, pixels, lanes):
+            planes = [run(k.index(each)) + x for each in range(channels)]
+            vectors = [interleaved + x * channels + each * lanes for each in range(channels)]
+            move(planes, vectors, lanes, _to_planes if spec.to_runs else _to_pixels)
+    else:
+        for first in k.vectors(channels, Stepping(_SQUARE, Tail.OVERLAP)):
+            for x in k.nonempty_loop(0, pixels, _SQUARE):
+                planes = [run(k.index(first.offset + each)) + x for each in range(_SQUARE)]
+                vectors = [interleaved + (x + each) * channels + first.offset for each in range(_SQUARE)]
+                move(planes, vectors, _SQUARE, transpose)
+
+
+def _to_planes(vectors: Sequence[Value]) -> list[Value]:
+    pixels = concat(vectors)
+    return [shuffle(pixels, range(channel, pixels.lanes, len(vectors))) for channel in range(len(vectors))]
+
+
+def _to_pixels(planes: Sequence[Value]) -> list[Value]:
+    lanes = planes[0].lanes
+    order = [channel * lanes + x for x in range(lanes) for channel in range(len(planes))]
+    return split(shuffle(concat(planes), order), lanes)

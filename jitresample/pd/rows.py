@@ -1,0 +1,106 @@
+"""Plans the pass along a row: the way to fetch its taps, and the tiles that it is cut into."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model.dtypes import DType
+from ..model.isa import BLOCK_BYTES, Isa
+from ..model.plans import Arguments, Table
+from ..model.specs import ChannelFetch, CopyFetch, Fetch, Stepping, Tail, WindowFetch
+from . import schedule
+from .memo import memoised
+from .taps import AxisTaps
+from .weights import broadcast_axis
+from .windows import RowFormat, pack_windows
+
+
+class SourceRow(NamedTuple):
+    """How a run of a source row gets from memory to the fetch."""
+
+    format: RowFormat
+    #: The channels of the run, and the stride of its pixels in memory.
+    run: int
+    stride: int
+    #: Whether the fetch sees the row as it lies in memory, gaps and all, and not a dense copy of it.
+    as_in_memory: bool
+
+    @property
+    def is_dense(self) -> bool:
+        return self.format.pitch == self.format.channels and self.format.channel_step == 1
+
+    def length(self, pixels: int) -> int:
+        """The elements that a run of `pixels` takes."""
+        return (pixels - 1) * abs(self.format.pitch) + self.run if self.as_in_memory else pixels * self.run
+
+
+class RowPlan(NamedTuple):
+    fetch: Fetch
+    arguments: Arguments
+    tiles: int
+    #: The most and the fewest pixels that a tile writes, and the most that it reads.
+    most_dst: int
+    fewest_dst: int
+    most_src: int
+
+
+@memoised
+def plan_row(isa: Isa, source: SourceRow, table: AxisTaps, direct: bool, copies: bool) -> RowPlan:
+    row = source.format
+    fetch: Fetch = CopyFetch()
+    arguments: Arguments = {}
+    if not copies:
+        fetch, arguments, table = _choose_fetch(isa, row, table, direct)
+
+    # Tiles start where groups of outputs do.
+    unit = math.lcm(fetch.outputs, row.channels) // row.channels if isinstance(fetch, WindowFetch) else 1
+    pixel_bytes = max(row.channels, abs(row.pitch) * table.size_in / table.size_out) * row.dtype.size
+    budget = schedule.DIRECT_TILE_BYTES if direct else schedule.TILE_BYTES
+    pixels = max(int(budget / pixel_bytes), schedule.MIN_TILE_PIXELS)
+    tiles = _tiles(source, table, pixels + -pixels % unit)
+    _, dst_pixels, _, _, src_pixels, _ = zip(*tiles, strict=True)
+    shared = {"tiles": Table(np.array(tiles), DType.S64), "tile_count": len(tiles), "w.pitch": row.pitch}
+    return RowPlan(
+        fetch, {**arguments, **shared}, len(tiles), max(dst_pixels), min(dst_pixels), max(src_pixels)
+    )
+
+
+def _choose_fetch(
+    isa: Isa, row: RowFormat, table: AxisTaps, direct: bool
+) -> tuple[Fetch, Arguments, AxisTaps]:
+    register = schedule.register_lanes(isa, row.dtype)
+    lanes = max(schedule.channel_lanes(2 * register, row.channels, register), BLOCK_BYTES // row.dtype.size)
+    # Windows expand each weight for every channel, which pays only while channels are few.
+    if not direct and row.channels <= max(register, 4):
+        cost = schedule.channel_cost(lanes, row.channels, table.taps) if row.channel_step == 1 else math.inf
+        if packed := pack_windows(isa, row, table, cost):
+            return packed
+    axis, arguments = broadcast_axis("w", row.precision, table)
+    return ChannelFetch(axis, Stepping(lanes, Tail.OVERRUN)), arguments, table
+
+
+def _tiles(source: SourceRow, table: AxisTaps, pixels: int) -> list[tuple[int, ...]]:
+    """The rows of the `Tile` table. The last tile takes the remainder, so that none is short."""
+    count = max(table.size_out // pixels, 1)
+    edges = [*range(0, count * pixels, pixels), table.size_out]
+    if table.is_identity:
+        lows, highs = edges[:-1], edges[1:]
+    elif count == 1:
+        lows, highs = [table.extent[0]], [table.extent[1]]
+    else:
+        lows = np.minimum.reduceat(table.starts, edges[:-1]).tolist()
+        highs = (np.maximum.reduceat(table.starts, edges[:-1]) + table.taps).tolist()
+
+    row, tiles = source.format, []
+    # A tile reads at least one loop step of the source, however little it needs.
+    fewest = min(table.size_in, -(-schedule.MAX_STEP_LANES // source.run))
+    for begin, end, low, high in zip(edges, edges[1:], lows, highs, strict=False):
+        read = max(high - low, fewest)
+        first = min(low, table.size_in - read)
+        lowest = min(first * row.pitch, (first + read - 1) * row.pitch) + min(
+            0, (source.run - 1) * row.channel_step
+        )
+        in_memory = lowest if source.as_in_memory else first * source.stride
+        tiles.append((begin, end - begin, in_memory, source.length(read), read, lowest))
+    return tiles

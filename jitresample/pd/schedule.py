@@ -1,0 +1,129 @@
+"""The tuned numbers of resizing, each with its reason. Costs are rough cycles, and only their order matters."""
+
+from collections.abc import Sequence
+
+from ..model.dtypes import DType
+from ..model.isa import BLOCK_BYTES, Isa
+from ..model.post_ops import Step
+from ..model.precision import Precision
+from ..model.specs import Fetch, Shuffle, Stepping, Tail, WindowFetch
+from .taps import AxisTaps
+
+#: A source row with gaps is read whole up to this many elements per wanted one; beyond, it is gathered.
+MAX_SPARSITY = 4
+#: The band and the ring should stay in a 32 KiB L1 cache beside the rows that stream through it.
+BAND_BYTES = 20 * 1024
+MAX_BAND_ROWS = 8
+#: Tiles that are much shorter than a page would defeat the hardware prefetcher.
+TILE_BYTES = 24 * 1024
+#: Without scratch, tiles only serve to share a long row among threads, and to bound the tables of offsets.
+DIRECT_TILE_BYTES = 256 * 1024
+#: A tile of this many pixels fills whole cache lines of each plane when the layout changes.
+MIN_TILE_PIXELS = 64
+#: No loop step is wider, so none is wider than a tile.
+MAX_STEP_LANES = 64
+# Gathers and scatters are a few instructions for each lane, so wider steps only lengthen the code.
+_INDEXED_LANES = 8
+_SLOW_ACTIVATIONS = {"tanh", "exp", "logistic", "swish", "elu", "gelu_tanh", "log"}
+
+
+def unrolled_steps(steps: int, precision: Precision) -> int:
+    """Up to a cubic's four taps are unrolled; more would multiply the variants for little gain."""
+    return steps if steps * precision.taps_per_step <= 4 else 0
+
+
+def register_lanes(isa: Isa, dtype: DType) -> int:
+    return (isa.vector_bytes if dtype.size >= 4 and dtype.is_float else isa.integer_bytes) // dtype.size
+
+
+def step_lanes(isa: Isa, computed: DType, stored: DType, *, long_chains: bool = False) -> int:
+    """The lanes of one loop step: two registers, or four to hide the latency of long chains of operations.
+
+    A narrower type in memory gets a whole register if four computed ones fill it.
+    """
+    lanes = register_lanes(isa, computed)
+    return min(4 * lanes, max((4 if long_chains else 2) * lanes, register_lanes(isa, stored)), MAX_STEP_LANES)
+
+
+def exact_stepping(
+    isa: Isa, lanes: int, count: int, *, indexed: bool, output_is_read: bool = False
+) -> Stepping:
+    """Steps of up to `lanes` that touch nothing outside a row of at least `count` elements."""
+    if isa.has_masks and not indexed:
+        return Stepping(min(lanes, max(BLOCK_BYTES, 1 << (count - 1).bit_length())), Tail.MASK)
+    fitting = min(lanes, 1 << (count.bit_length() - 1), _INDEXED_LANES if indexed else lanes)
+    return Stepping(fitting, Tail.KEEP if output_is_read else Tail.OVERLAP)
+
+
+def channel_lanes(lanes: int, channels: int, register: int) -> int:
+    """The step, up to `lanes`, that covers a pixel's channels with the least waste."""
+
+    def cost(step: int) -> float:
+        return -(-channels // step) * (max(step, register) + register / 2)
+
+    return min([lanes >> halvings for halvings in reversed(range(lanes.bit_length()))], key=cost)
+
+
+def _across(taps: int) -> float:
+    return 0.5 + 0.5 * taps
+
+
+def _along(taps: int) -> float:
+    return 1 + 1.2 * taps
+
+
+def pass_costs(axes: Sequence[AxisTaps], *, by_channels: bool = False) -> tuple[float, float]:
+    """The cost per vector of outputs with the height blended first, and with it blended last."""
+    depth, height, width = axes
+    along = _across(width.taps) if by_channels else _along(width.taps)
+    columns, rows = ((axis.extent[1] - axis.extent[0]) / axis.size_out for axis in (width, height))
+    first = columns * _across(depth.taps * height.taps) + along + _across(1)
+    last = rows * (columns * _across(depth.taps) + along) + _across(height.taps)
+    return first, last
+
+
+def blends_height_last(axes: Sequence[AxisTaps], precision: Precision) -> bool:
+    """The order of the passes. It changes 8-bit results, so only the whole problem's sizes decide it."""
+    whole = [axis.whole for axis in axes]
+    height = whole[1]
+    if precision in (Precision.PILLOW8, Precision.PILLOW16):
+        return not (height.size_in > 100 * whole[2].size_in and height.size_out < height.size_in)
+    first, last = pass_costs(whole)
+    return last < first and height.ascends
+
+
+def direct_is_cheaper(axes: Sequence[AxisTaps]) -> bool:
+    """Whether to read all taps of each output from the source, where arithmetic and memory traffic overlap."""
+    taps = axes[0].taps * axes[1].taps * axes[2].taps
+    return _across(taps) <= 1.0 * min(pass_costs(axes, by_channels=True))
+
+
+def window_cost(fetch: WindowFetch, steps: int) -> float:
+    """Per output."""
+    pieces = fetch.lanes // fetch.piece
+    shuffle = {Shuffle.NONE: 0, Shuffle.BLOCK: 0.5, Shuffle.WIDE: 0.8}[fetch.shuffle]
+    vector = 0.5 * pieces * fetch.window / fetch.piece + 0.3 * (pieces - 1) + shuffle + 0.4
+    compaction = fetch.outputs < fetch.lanes
+    return (fetch.fold * (steps * vector + 0.3 * pieces + 0.8) + compaction) / fetch.outputs
+
+
+def channel_cost(lanes: int, channels: int, taps: int) -> float:
+    """Per output."""
+    return (-(-channels // lanes) * (0.9 * taps + 0.8) + 1 + 0.5 * taps) / channels
+
+
+def nanoseconds(axes: Sequence[AxisTaps], outputs: int, lanes: int, dst: DType, post_ops: int) -> float:
+    arithmetic = (min(pass_costs(axes)) + 3 * post_ops) / lanes / 3
+    return outputs * (arithmetic + dst.size / 60)
+
+
+def has_long_chains(steps: Sequence[Step]) -> bool:
+    """Whether post-ops are bound by latency. With many of them, the steps stay narrow to keep compiling quick."""
+    return len(steps) <= 3 and any(step.formula.partition("'")[0] in _SLOW_ACTIVATIONS for step in steps)
+
+
+def band_and_ring_rows(row_bytes: int, taps: int, fetch: Fetch) -> tuple[int, int]:
+    """A ring is a power of two, and holds a band and the `taps - 1` rows before it."""
+    wanted = min(max(BAND_BYTES // row_bytes, 3 if isinstance(fetch, WindowFetch) else 1), MAX_BAND_ROWS)
+    ring = 1 << (max(taps + wanted // 2, wanted) - 1).bit_length()
+    return min(ring - taps + 1, MAX_BAND_ROWS), ring

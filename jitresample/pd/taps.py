@@ -1,0 +1,196 @@
+"""The table that any filter, coordinate convention and edge rule becomes: one axis's taps."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model import filters
+from ..model.dtypes import Array
+from ..model.filters import Filter
+from ..model.geometry import Interval, positions
+from ..model.options import Algorithm, Coordinates, Edge, Rounding
+from .memo import memoised
+
+
+class AxisTaps:
+    """Output `o` is the sum of `weights[o, t] * source[starts[o] + t]`. Every tap lies inside the source.
+
+    A table is never changed, and is compared by identity.
+    """
+
+    is_identity = False
+
+    def __init__(
+        self, size_in: int, starts: Array, weights: Array, part_of: "AxisTaps | None" = None
+    ) -> None:
+        self.size_in, self._starts, self.weights, self._part_of = size_in, starts, weights, part_of
+        self.size_out: int = weights.shape[0]
+        self.taps: int = weights.shape[1]
+        self.nbytes = starts.nbytes + weights.nbytes
+
+    @property
+    def starts(self) -> Array:
+        return self._starts
+
+    @property
+    def whole(self) -> "AxisTaps":
+        """The table that this is a part of. Whatever changes the bytes of a result is decided from that one."""
+        return self._part_of or self
+
+    @cached_property
+    def picks(self) -> bool:
+        """Whether each output is one source sample."""
+        return self.is_identity or (self.taps == 1 and bool((self.weights == 1).all()))
+
+    @cached_property
+    def ascends(self) -> bool:
+        return self.is_identity or bool((self.starts[1:] >= self.starts[:-1]).all())
+
+    @cached_property
+    def extent(self) -> tuple[int, int]:
+        """The range of source indices that the outputs read."""
+        if self.is_identity:
+            return 0, self.size_in
+        return int(self.starts.min()), int(self.starts.max()) + self.taps
+
+    def part(self, begin: int, end: int) -> tuple[slice, "AxisTaps"]:
+        """The source samples that outputs `begin` to `end` read, and their table on just those samples."""
+        if self.is_identity:
+            return slice(begin, end), identity(end - begin)
+        starts = self.starts[begin:end]
+        low, high = int(starts.min()), int(starts.max()) + self.taps
+        return slice(low, high), AxisTaps(high - low, starts - low, self.weights[begin:end], self.whole)
+
+    def widened(self, taps: int) -> "AxisTaps":
+        """The same sums with more taps, at most `size_in`. The added ones have no weight."""
+        return (
+            self if taps == self.taps else _banded(self.size_in, self.starts, self.weights, self.starts, taps)
+        )
+
+
+class _Identity(AxisTaps):
+    """Holds no array, since an axis that is not resampled may be of any length."""
+
+    is_identity = True
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size, np.empty(0, np.int64), np.broadcast_to(1.0, (size, 1)))
+        self.nbytes = 0
+
+    @property
+    def starts(self) -> Array:
+        return np.arange(self.size_in, dtype=np.int64)
+
+
+@memoised
+def identity(size: int) -> AxisTaps:
+    return _Identity(size)
+
+
+def picked(size_in: int, indices: Array) -> AxisTaps:
+    """The table that copies the given samples. An index outside the source takes the edge sample."""
+    return AxisTaps(size_in, np.clip(indices, 0, size_in - 1).astype(np.int64), np.ones((len(indices), 1)))
+
+
+def filtered(
+    size_in: int, floors: Array, fractions: Array, kernel: Filter, stretch: float, edge: Edge
+) -> AxisTaps:
+    """The table of a filter, `stretch` times as wide, centred on each `floors + fractions`."""
+    radius = kernel.radius * stretch
+    lead = np.floor(fractions - radius) + 1
+    distances = (lead - fractions)[:, None] + np.arange(math.ceil(2 * radius))
+    return from_weights(size_in, floors + lead.astype(np.int64), kernel.weight(distances / stretch), edge)
+
+
+def from_weights(size_in: int, firsts: Array, weights: Array, edge: Edge) -> AxisTaps:
+    """The table of weights for the samples from `firsts` on, which may lie outside the source. Normalises them."""
+    if edge is Edge.RENORMALIZE:
+        indices = firsts[:, None] + np.arange(weights.shape[1])
+        inside = np.where((indices >= 0) & (indices < size_in), weights, 0.0)
+        # An output with no weight inside the source has nothing to renormalise, and is clamped.
+        weights = np.where(_row_sums(inside) != 0, inside, weights)
+    table = _trimmed(_banded(size_in, firsts, weights, firsts, min(weights.shape[1], size_in)))
+    return AxisTaps(size_in, table.starts, table.weights / _row_sums(table.weights))
+
+
+def _row_sums(weights: Array) -> Array:
+    # For short rows einsum is several times faster than sum; for long ones sum's pairwise order is needed.
+    sums: Array = np.einsum("ot->o", weights) if weights.shape[1] <= 32 else weights.sum(axis=1)
+    return sums[:, None]
+
+
+def _banded(size_in: int, firsts: Array, weights: Array, starts: Array, taps: int) -> AxisTaps:
+    """Moves the weights into windows of `taps` at `starts`, or as near as the source allows.
+
+    A weight that falls outside its window is added to the window's nearest tap.
+    """
+    outputs = len(firsts)
+    starts = np.minimum(np.maximum(starts, 0), size_in - taps)
+    columns = np.minimum(np.maximum((firsts - starts)[:, None] + np.arange(weights.shape[1]), 0), taps - 1)
+    cells = columns + np.arange(0, outputs * taps, taps)[:, None]
+    return AxisTaps(
+        size_in, starts, np.bincount(cells.ravel(), weights.ravel(), outputs * taps).reshape(-1, taps)
+    )
+
+
+def _trimmed(table: AxisTaps) -> AxisTaps:
+    """Drops the taps that no output needs: 3 to 1, linear, is a pick."""
+    if np.count_nonzero(table.weights[:, 0] * table.weights[:, -1]):
+        return table
+    used = table.weights != 0
+    firsts = table.starts + used.argmax(axis=1)
+    if table.ascends:
+        firsts = np.minimum.accumulate(firsts[::-1])[::-1]
+    taps = int((table.starts + table.taps - used[:, ::-1].argmax(axis=1) - firsts).max())
+    return _banded(table.size_in, table.starts, table.weights, firsts, taps) if taps < table.taps else table
+
+
+@memoised
+def transposed(table: AxisTaps) -> AxisTaps:
+    """The table of the gradient."""
+    if table.is_identity:
+        return table
+    outputs, taps = np.nonzero(table.weights)
+    sources = table.starts[outputs] + taps
+    firsts = np.full(table.size_in, table.size_out - 1)
+    np.minimum.at(firsts, sources, outputs)
+    if table.ascends:
+        # A sample that no output reads keeps near its neighbours, so that the starts ascend too.
+        firsts = np.minimum.accumulate(firsts[::-1])[::-1]
+    width = int((outputs - firsts[sources]).max()) + 1
+    starts = np.minimum(firsts, table.size_out - width)
+    weights = np.zeros((table.size_in, width))
+    weights[sources, outputs - starts[sources]] = table.weights[outputs, taps]
+    return AxisTaps(table.size_out, starts, weights)
+
+
+@memoised
+def mirrored(table: AxisTaps) -> AxisTaps:
+    """The same outputs from right to left."""
+    return AxisTaps(table.size_in, table.starts[::-1], table.weights[::-1], table.whole)
+
+
+class AxisRule(NamedTuple):
+    """The options of a resize that shape its tables."""
+
+    algorithm: Algorithm
+    coordinates: Coordinates
+    rounding: Rounding
+    antialias: bool
+    cubic_a: float
+    edge: Edge
+
+
+@memoised
+def axis_taps(rule: AxisRule, size_in: int, size_out: int, roi: Interval | None) -> AxisTaps:
+    if size_in == size_out and roi in (None, (0, size_in)):
+        return identity(size_in)
+    at = positions(rule.coordinates, size_in, size_out, roi)
+    if rule.algorithm is Algorithm.NEAREST:
+        return picked(size_in, at.rounded(rule.rounding))
+    if rule.algorithm is Algorithm.AREA:
+        return filtered(size_in, *at.split(), filters.overlap(at.step), 1, Edge.RENORMALIZE)
+    kernel = filters.of(rule.algorithm, rule.cubic_a)
+    return filtered(size_in, *at.split(), kernel, max(at.step, 1) if rule.antialias else 1, rule.edge)

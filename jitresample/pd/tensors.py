@@ -1,0 +1,74 @@
+"""A tensor as a planner sees it: five strides, whatever its rank and layout."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model.dtypes import DType
+from ..model.memory import Layout, MemoryDesc
+from ..model.plans import Table
+
+# A shift that puts every channel of a plain layout into block 0.
+_NO_BLOCKS = 62
+
+
+class Tensor(NamedTuple):
+    """Strides count elements, and are 0 along an axis of length 1."""
+
+    #: The array's position in the call.
+    slot: int
+    dtype: DType
+    n: int
+    c: int
+    d: int
+    h: int
+    w: int
+    #: The channels in a block, or 0, and the stride from one block to the next.
+    block: int = 0
+    block_stride: int = 0
+    #: Where the tensor starts in its array.
+    origin: int = 0
+
+    @staticmethod
+    def of(slot: int, memory: MemoryDesc) -> "Tensor":
+        strides = [
+            stride if size > 1 else 0 for stride, size in zip(memory.array_strides, memory.shape, strict=True)
+        ]
+        block, block_stride = memory.layout.block, 0
+        if block:
+            n, block_stride, *spatial, c = strides
+        elif memory.layout is Layout.NSPC:
+            n, *spatial, c = strides
+        else:
+            n, c, *spatial = strides
+        d, h, w = [0] * (3 - len(spatial)) + spatial
+        return Tensor(slot, memory.dtype, n, c, d, h, w, block, block_stride)
+
+    def run(self, channels: int) -> int:
+        """How many channels lie side by side in a pixel: all, a block's, or 1 if each has its own plane."""
+        if self.block:
+            return self.block
+        finest = abs(self.w or self.h or self.d)
+        return channels if self.c and (abs(self.c) < finest or not finest) else 1
+
+    def is_dense(self, run: int, width: int) -> bool:
+        """Whether a row of `width` pixels of `run` channels is adjacent elements in order."""
+        return (run == 1 or self.c == 1) and (width == 1 or self.w == run)
+
+    def row_offsets(self, run: int, pixels: int) -> Table:
+        """Where each element of a row that is not dense lies."""
+        return Table(np.arange(pixels)[:, None] * self.w + np.arange(run) * self.c, DType.S64)
+
+    def arguments(self, name: str) -> dict[str, int]:
+        """What `kernels.tensors.TensorView` asks for."""
+        return {
+            name: self.slot,
+            name + ".origin": self.origin,
+            name + ".n": self.n,
+            name + ".c": self.c,
+            name + ".d": self.d,
+            name + ".h": self.h,
+            name + ".w": self.w,
+            name + ".block": self.block_stride,
+            name + ".block_shift": self.block.bit_length() - 1 if self.block else _NO_BLOCKS,
+        }

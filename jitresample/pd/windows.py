@@ -1,0 +1,152 @@
+"""Packs a row's table for `WindowFetch`: finds the cheapest shape of piece that every output's taps fit in."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model.dtypes import Array, DType
+from ..model.isa import BLOCK_BYTES, Isa
+from ..model.plans import Table
+from ..model.precision import Precision
+from ..model.specs import AxisSpec, Blend, Shuffle, WindowFetch
+from . import schedule
+from .taps import AxisTaps
+from .weights import weights_in
+
+
+class RowFormat(NamedTuple):
+    """A source row as the fetch finds it."""
+
+    precision: Precision
+    dtype: DType
+    channels: int
+    #: The distance from a pixel to the next, and from a channel to the next. Either may be negative.
+    pitch: int
+    channel_step: int
+
+
+class PackedWindows(NamedTuple):
+    fetch: WindowFetch
+    arguments: dict[str, int]
+    #: The table that was packed. It has more taps than the given one if a step needed filling up.
+    table: AxisTaps
+
+
+def pack_windows(isa: Isa, row: RowFormat, table: AxisTaps, cost_to_beat: float) -> PackedWindows | None:
+    """None if no shape fits, or none is cheaper than `cost_to_beat`."""
+    spacing = (table.extent[1] - table.extent[0] - table.taps) // max(table.size_out - 1, 1)
+    for cost, fetch in _candidates(isa, row, table.taps, table.picks):
+        if cost >= cost_to_beat:
+            break
+        pixels_apart = (fetch.live - 1) // row.channels
+        if (pixels_apart * spacing + fetch.fold - 1) * abs(row.pitch) < fetch.window and (
+            packed := _packed(fetch, row, table)
+        ):
+            return packed
+    return None
+
+
+@lru_cache(maxsize=512)
+def _candidates(isa: Isa, row: RowFormat, taps: int, picks: bool) -> list[tuple[float, WindowFetch]]:
+    lanes, costed = schedule.register_lanes(isa, row.dtype), []
+    fewest, most = (1, 1) if picks else (row.precision.taps_per_step, BLOCK_BYTES // row.dtype.size)
+    for fold in _powers_of_two(fewest, most):
+        steps = -(-taps // fold)
+        unrolled = steps if steps == 1 else schedule.unrolled_steps(steps, row.precision)
+        axis = AxisSpec(Blend.PICK) if picks else AxisSpec(Blend.SUM, unrolled)
+        for piece, window, live, shuffle in _shapes(isa, row, lanes, fold):
+            fetch = WindowFetch(axis, lanes, fold, piece, window, live, shuffle)
+            costed.append((schedule.window_cost(fetch, steps), fetch))
+    return sorted(costed, key=lambda each: each[0])
+
+
+def _powers_of_two(first: int, last: int) -> list[int]:
+    return [first << shift for shift in range((last // first).bit_length())]
+
+
+def _shapes(isa: Isa, row: RowFormat, lanes: int, fold: int) -> Iterator[tuple[int, int, int, Shuffle]]:
+    """Each (piece, window, live, shuffle) that the ISA can do."""
+    block = BLOCK_BYTES // row.dtype.size
+    for piece in _powers_of_two(fold, lanes if fold == 1 else block):
+        room = piece // fold
+        # Without a shuffle, a piece is one output's adjacent taps, or one tap of a pixel's adjacent channels.
+        if room == 1 and (fold == 1 or row.pitch == 1):
+            yield piece, piece, 1, Shuffle.NONE
+        if fold == 1 and row.channel_step == 1 and row.channels <= room:
+            yield piece, piece, row.channels, Shuffle.NONE
+        if isa.has_byte_shuffle and 1 < piece <= block:
+            whole_pixels = [*_powers_of_two(row.channels, room), room - room % row.channels]
+            for live in sorted({*_powers_of_two(1, room), *whole_pixels} - {0}):
+                yield piece, piece, live, Shuffle.BLOCK
+    if row.dtype.size in isa.permute_sizes:
+        for sources in range(1, isa.permute_sources + 1):
+            if sources * lanes > block:
+                yield lanes, sources * lanes, lanes // fold, Shuffle.WIDE
+
+
+class _Lanes(NamedTuple):
+    """For each lane of a group's vectors: the output that it belongs to, and its tap within a step."""
+
+    output: Array
+    tap: Array
+
+
+@lru_cache(maxsize=512)
+def _lanes(fetch: WindowFetch, block: int) -> _Lanes:
+    # Folding sums block j of all vectors into block j of the result, so the vectors take blocks in turn.
+    in_order = np.arange(fetch.fold * fetch.lanes).reshape(-1, fetch.fold, block).transpose(1, 0, 2).ravel()
+    slot, tap = np.divmod(in_order, fetch.fold)
+    piece, place = np.divmod(slot, fetch.piece // fetch.fold)
+    # A dead lane repeats the last live one.
+    return _Lanes(piece * fetch.live + np.minimum(place, fetch.live - 1), tap)
+
+
+def _packed(fetch: WindowFetch, row: RowFormat, table: AxisTaps) -> PackedWindows | None:
+    steps = -(-table.taps // fetch.fold)
+    taps = steps * fetch.fold
+    if row.dtype.is_float and not table.picks:
+        # A tap without weight must still be a number, so it has to come from the row.
+        if taps > table.size_in:
+            return None
+        if row.precision is not Precision.EXACT:
+            table = table.widened(taps)
+        elif taps != table.taps:
+            return None
+
+    block = BLOCK_BYTES // row.dtype.size
+    lanes, count = _lanes(fetch, block), table.size_out * row.channels
+    # The last group is filled up with the last output.
+    outputs = np.minimum(np.arange(0, count, fetch.outputs)[:, None] + lanes.output, count - 1)
+    pixels = outputs // row.channels
+    channels = outputs - pixels * row.channels
+    places = (table.starts[pixels] + lanes.tap) * row.pitch + channels * row.channel_step
+    # Lanes are the first axis here, because NumPy is slow to reduce along a short last one.
+    places = np.ascontiguousarray(places.reshape(-1, fetch.piece).T)
+    offsets = places.min(axis=0)
+    picks = places - offsets
+    if picks.max() >= fetch.window:
+        return None
+
+    arguments: dict[str, int] = {"w.offsets": Table(offsets, DType.S64), "w.steps": steps}
+    if fetch.shuffle is not Shuffle.NONE:
+        arguments["w.picks"] = _shuffle_table(fetch, picks.T, row.dtype.size)
+    if not table.picks:
+        weights, arguments["w.weight_bits"] = weights_in(row.precision, table)
+        padded = np.zeros((table.size_out, taps), row.dtype.numpy)
+        padded[:, : table.taps] = weights
+        cells = (pixels * taps + lanes.tap)[:, None, :] + np.arange(0, taps, fetch.fold)[:, None]
+        arguments["w.weights"] = Table(padded.take(cells), row.dtype)
+    return PackedWindows(fetch, arguments, table)
+
+
+def _shuffle_table(fetch: WindowFetch, picks: Array, size: int) -> Table:
+    """One index as wide as a lane for each lane: a lane number, or the numbers of its bytes in its block."""
+    unsigned = DType.integer(size, signed=False)
+    if fetch.shuffle is Shuffle.WIDE:
+        return Table(picks, unsigned)
+    block = BLOCK_BYTES // size
+    in_block = picks.reshape(-1, block) + np.arange(block) // fetch.piece * fetch.piece
+    every_byte = int.from_bytes([1] * size, "little")
+    return Table(in_block * (size * every_byte) + int.from_bytes(range(size), "little"), unsigned)
