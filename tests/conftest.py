@@ -1,0 +1,40 @@
+"""What every test run shares: a kernel cache of its own, and under CI a ban on skipping for want of a tool."""
+
+import os
+import re
+import tempfile
+
+import pytest
+
+_IN_CI = os.environ.get("CI", "").lower() not in ("", "0", "false")
+_MISSING = re.compile("could not import|not installed")
+
+
+def pytest_configure(config):
+    # Workers and child processes inherit the variable, so the run compiles each kernel about once.
+    if not hasattr(config, "workerinput"):
+        cache = tempfile.TemporaryDirectory(prefix="jitresample-tests-")
+        config.add_cleanup(cache.cleanup)
+        os.environ["JITRESAMPLE_CACHE_DIR"] = cache.name
+
+
+def _fail_instead(report):
+    report.outcome, report.longrepr = "failed", f"CI must not skip this: {report.longrepr[-1]}"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    skipped_in_ci = _IN_CI and report.skipped and not hasattr(report, "wasxfail")
+    if skipped_in_ci and (item.get_closest_marker("rivals") or _MISSING.search(report.longrepr[-1])):
+        _fail_instead(report)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    """A whole module may skip only in a run that leaves the rivals out anyway."""
+    report = yield
+    if _IN_CI and report.skipped and "not rivals" not in collector.config.option.markexpr:
+        _fail_instead(report)
+    return report
