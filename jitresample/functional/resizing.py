@@ -52,20 +52,19 @@ def resize(
         options: As for `ResamplingDesc`.
     """
     src = readable("x", x)
-    names = (algorithm, layout, out_dtype, out_layout)
     call = _resize_call(
         frame_of(src),
         None if size is None else integers("size", size, minimum=1),
-        *[freeze(name, each, 0) for name, each in zip(_NAMES, names, strict=True)],
+        freeze("algorithm", algorithm),
+        freeze("layout", layout),
+        freeze("out_dtype", out_dtype),
+        freeze("out_layout", out_layout),
         out_frame(out),
         freeze_options("resize", options, _OPTIONS) if options else (),
         choose_isa(None),
         threads_or_default(threads),
     )
     return call.run((src,), out, operands)
-
-
-_NAMES = ("algorithm", "layout", "out_dtype", "out_layout")
 
 
 @memoised

@@ -1,6 +1,6 @@
 """The pass along a row: one function for each way to fetch the taps."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..model.dtypes import DType
@@ -88,7 +88,8 @@ def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[Pointer],
     def outputs(row: Pointer) -> Value:
         def add(totals: Totals | None, step: Value | int) -> Totals:
             taps = row + step * advance
-            terms = zip(totals or [None] * fetch.fold, vectors, weights(step), strict=True)
+            so_far: Sequence[Value | None] = totals or [None for _ in vectors]
+            terms = zip(so_far, vectors, weights(step), strict=True)
             return [arithmetic.add_lanes(total, vector(taps), weight) for total, vector, weight in terms]
 
         return arithmetic.finish_lanes(width.accumulate(add), width.argument("weight_bits"))

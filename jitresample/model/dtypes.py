@@ -1,9 +1,9 @@
 """Element types."""
 
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Self
 
-import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
@@ -16,33 +16,42 @@ Array = npt.NDArray[Any]
 class DType(StrEnum):
     """An element type. Each member equals its name, such as `"f32"`."""
 
-    F32 = "f32", np.float32
-    F16 = "f16", np.float16
-    BF16 = "bf16", ml_dtypes.bfloat16
-    F64 = "f64", np.float64
-    S32 = "s32", np.int32
-    S16 = "s16", np.int16
-    U16 = "u16", np.uint16
-    S8 = "s8", np.int8
-    U8 = "u8", np.uint8
-    BOOL = "bool", np.bool_
-    U32 = "u32", np.uint32
-    S64 = "s64", np.int64
-    U64 = "u64", np.uint64
+    F32 = "f32", "float32"
+    F16 = "f16", "float16"
+    BF16 = "bf16", "bfloat16"
+    F64 = "f64", "float64"
+    S32 = "s32", "int32"
+    S16 = "s16", "int16"
+    U16 = "u16", "uint16"
+    S8 = "s8", "int8"
+    U8 = "u8", "uint8"
+    BOOL = "bool", "bool"
+    U32 = "u32", "uint32"
+    S64 = "s64", "int64"
+    U64 = "u64", "uint64"
 
-    numpy: np.dtype[Any]
+    numpy_name: str
     size: int
     is_float: bool
     is_signed: bool
 
-    def __new__(cls, name: str, scalar: Any) -> Self:
+    def __new__(cls, name: str, numpy_name: str) -> Self:
         member = str.__new__(cls, name)
         member._value_ = name
-        member.numpy = np.dtype(scalar)
-        member.size = member.numpy.itemsize
-        member.is_float = "f" in name
-        member.is_signed = member.numpy.kind not in "ub"
+        member.numpy_name = numpy_name
+        member.size = 1 if name == "bool" else int(name.lstrip("bfsu")) // 8
+        member.is_float = "float" in numpy_name
+        member.is_signed = member.is_float or name.startswith("s")
         return member
+
+    @cached_property
+    def numpy(self) -> np.dtype[Any]:
+        if self is DType.BF16:
+            # Importing ml_dtypes can take a second, so only those who use its type wait for it.
+            import ml_dtypes
+
+            return np.dtype(ml_dtypes.bfloat16)
+        return np.dtype(self.numpy_name)
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -75,15 +84,15 @@ class DType(StrEnum):
 
 
 _BY_NAME = {member.value: member for member in DType}
-_BY_NUMPY = {member.numpy: member for member in DType}
+_BY_NUMPY_NAME = {member.numpy_name: member for member in DType}
+_BY_NUMPY = {member.numpy: member for member in DType if member is not DType.BF16}
 
 
 def parse_dtype(name: str, given: Any) -> DType:
     """The type that one of our names, a NumPy dtype or a NumPy scalar type stands for."""
     if isinstance(given, str):
-        # NumPy's short codes count bytes where ours count bits ("u8" is its uint64), so only long names carry over.
-        by_long_name = (member for member in DType if member.numpy.name == given.lower())
-        found = _BY_NAME.get(given.lower()) or next(by_long_name, None)
+        # NumPy's short codes count bytes where ours count bits ("u8" is its uint64), so they are refused.
+        found = _BY_NAME.get(given.lower()) or _BY_NUMPY_NAME.get(given.lower())
     elif isinstance(given, np.dtype) or (
         isinstance(given, type) and issubclass(given, np.generic | int | float)
     ):
@@ -92,6 +101,8 @@ def parse_dtype(name: str, given: Any) -> DType:
         except TypeError:  # an abstract type such as np.floating
             raise invalid(name, given, _ALLOWED) from None
         found = _BY_NUMPY.get(dtype)
+        if found is None and dtype.name == DType.BF16.numpy_name and dtype == DType.BF16.numpy:
+            found = DType.BF16
         if found is None and dtype.kind in "cf" and dtype.isnative:
             raise Unsupported(f"{name} {dtype} is not offered; use {_ALLOWED}")
     else:

@@ -35,7 +35,8 @@ class Positions(NamedTuple):
 
     def _numerators(self) -> Array:
         fits = 2 * (abs(self.slope) * self.outputs + abs(self.intercept) + self.divisor) < 2**63
-        return np.arange(self.outputs, dtype=np.int64 if fits else object) * self.slope + self.intercept
+        outputs: Array = np.arange(self.outputs, dtype=np.int64 if fits else object)
+        return outputs * self.slope + self.intercept
 
     def split(self) -> tuple[Array, Array]:
         """Each position as its floor, and the fraction that remains."""

@@ -25,7 +25,7 @@ class Destination(NamedTuple):
     @staticmethod
     def of(slot: int, memory: MemoryDesc, steps: tuple[Step, ...] = ()) -> "Destination":
         """For a call in which the operands follow the destination."""
-        operands = [Tensor.of(slot + 1 + index, each) for index, each in enumerate(operand_memories(steps))]
+        operands = [Tensor.of_operand(at, each) for at, each in enumerate(operand_memories(steps), slot + 1)]
         return Destination(Tensor.of(slot, memory), steps, tuple(operands))
 
     @property

@@ -54,9 +54,9 @@ def _simplified(resize: Resize) -> Resize:
             if any(each.h != each.w * width.size_in for each in tensors):
                 break
             height, width = identity(1), identity(height.size_in * width.size_in)
-        if height.size_in > 1 or not height.is_identity:
+        if height.size_in > 1 or not (height.is_identity and depth.is_identity):
             break
-        if depth.size_in > 1 or not depth.is_identity:
+        if depth.size_in > 1:
             depth, height = identity(1), depth
             tensors = [each._replace(d=0, h=each.d) for each in tensors]
         elif planar and channels > 1:

@@ -92,7 +92,8 @@ def _tiles(source: SourceRow, table: AxisTaps, pixels: int) -> list[tuple[int, .
         lows = np.minimum.reduceat(table.starts, edges[:-1]).tolist()
         highs = (np.maximum.reduceat(table.starts, edges[:-1]) + table.taps).tolist()
 
-    row, tiles = source.format, []
+    row = source.format
+    tiles: list[tuple[int, ...]] = []
     # A tile reads at least one loop step of the source, however little it needs.
     fewest = min(table.size_in, -(-schedule.MAX_STEP_LANES // source.run))
     for begin, end, low, high in zip(edges, edges[1:], lows, highs, strict=False):

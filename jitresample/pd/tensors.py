@@ -44,6 +44,12 @@ class Tensor(NamedTuple):
         d, h, w = [0] * (3 - len(spatial)) + spatial
         return Tensor(slot, memory.dtype, n, c, d, h, w, block, block_stride)
 
+    @staticmethod
+    def of_operand(slot: int, memory: MemoryDesc) -> "Tensor":
+        """A lone channel is broadcast, even where it lies in a block."""
+        tensor = Tensor.of(slot, memory)
+        return tensor._replace(c=0, block=0) if memory.dims[1] == 1 else tensor
+
     def run(self, channels: int) -> int:
         """How many channels lie side by side in a pixel: all, a block's, or 1 if each has its own plane."""
         if self.block:
