@@ -13,6 +13,7 @@ from llvmlite import ir
 from ...model.dtypes import DType
 from ...model.isa import Isa
 from ...model.specs import Stepping, Tail
+from .hoisting import hoist_invariants
 from .memory import POINTER, Pointer, Span
 from .neon import Neon
 from .ops import minimum
@@ -127,6 +128,7 @@ class Function:
         first, before, body = self.index(begin), builder.block, builder.append_basic_block("loop")
         builder.branch(body)
         builder.position_at_end(body)
+        first_block = len(self._function.blocks) - 1
         counter = first.like(builder.phi(first.ir.type))
         counter.ir.add_incoming(first.ir, before)
         yield counter
@@ -134,6 +136,7 @@ class Function:
         counter.ir.add_incoming(following.ir, builder.block)
         after = builder.append_basic_block("next")
         builder.cbranch((following < end).ir, body, after)
+        hoist_invariants(self._function.blocks[first_block:-1], before)
         builder.position_at_end(after)
 
     def vectors(self, count: Value | int, stepping: Stepping) -> Iterator[Span]:
