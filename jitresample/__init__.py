@@ -6,9 +6,14 @@ The names in `__all__`, and the modules of `jitresample.interop`, are public. Ev
 from .descs.base import Primitive
 from .descs.eltwise import EltwiseBackwardDesc, EltwiseDesc
 from .descs.resampling import ResamplingBackwardDesc, ResamplingDesc
+from .descs.sampling import GridSampleDesc, RemapDesc, SamplingBackwardDesc, WarpDesc
+from .functional.preprocessing import placement, preprocess
 from .functional.resizing import reorder, resize
+from .functional.sampling import grid_sample, remap, warp
+from .model.borders import Border, Padding
 from .model.dtypes import DType
 from .model.errors import InvalidArgument, Unsupported
+from .model.fitting import Placement
 from .model.memory import Layout, MemoryDesc
 from .model.options import Algorithm, Coordinates, Edge, Fit, Rounding
 from .model.post_ops import Binary, Eltwise, Select, Sum
@@ -20,6 +25,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Algorithm",
     "Binary",
+    "Border",
     "Coordinates",
     "DType",
     "Edge",
@@ -27,19 +33,30 @@ __all__ = [
     "EltwiseBackwardDesc",
     "EltwiseDesc",
     "Fit",
+    "GridSampleDesc",
     "InvalidArgument",
     "Layout",
     "MemoryDesc",
+    "Padding",
+    "Placement",
     "Primitive",
+    "RemapDesc",
     "ResamplingBackwardDesc",
     "ResamplingDesc",
     "Rounding",
+    "SamplingBackwardDesc",
     "Select",
     "Sum",
     "Unsupported",
+    "WarpDesc",
     "available_isas",
     "get_num_threads",
+    "grid_sample",
+    "remap",
+    "placement",
+    "preprocess",
     "reorder",
     "resize",
     "set_num_threads",
+    "warp",
 ]

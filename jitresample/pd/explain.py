@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from functools import singledispatch
 
 from ..model.plans import Arguments, Task
+from ..model.sampling_specs import PositionGradientSpec, SampleSpec, SourceGradientSpec
 from ..model.specs import Blend, ChannelFetch, OutputSpec, Relayout, ResampleSpec, Spec, Stepping, WindowFetch
+from .explain_sampling import describe_sampling
 
 
 def explain(task: Task) -> Iterator[str]:
@@ -65,3 +67,11 @@ def _fetch(spec: ResampleSpec, arguments: Arguments) -> str:
         f"window fetch, {taps} tap(s), {fetch.lanes // fetch.piece} piece(s) of {fetch.window} for {fetch.lanes} lanes, "
         f"shuffle {fetch.shuffle.name.lower()}, {fetch.outputs} outputs a group"
     )
+
+
+@describe.register
+def _sampling(
+    spec: SampleSpec | PositionGradientSpec | SourceGradientSpec, arguments: Arguments
+) -> Iterator[str]:
+    yield from describe_sampling(spec, arguments)
+    yield describe_output(spec.output)

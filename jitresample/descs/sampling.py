@@ -1,0 +1,269 @@
+"""Sampling at given positions: by a grid, a map or a matrix; and the gradients of the first two."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ..model.borders import Border, Padding
+from ..model.dtypes import Array
+from ..model.errors import InvalidArgument, Unsupported
+from ..model.geometry import check_axis_limit
+from ..model.isa import Isa
+from ..model.memory import MemoryDesc, parse_memory
+from ..model.options import Algorithm
+from ..model.parsing import flag, invalid, is_sequence, number, option, sequence
+from ..model.plans import Parameter, Plan, Task
+from ..model.post_ops import PostOp, parse_post_ops, steps_of
+from ..model.sampling_specs import TAPS
+from ..pd.output import Destination, output_parameters
+from ..pd.sampling import Grid, Matrix, Sampling, border_of, plan_sampling
+from ..pd.sampling_gradients import plan_position_gradient, plan_source_gradient
+from ..pd.tensors import Tensor
+from .base import parse_destination, require_floats
+from .positions import PositionedDescriptor, checked_grid, checked_matrix, grid_memory, matrix_memory
+from .resampling import refuse_filtered_labels, require_same_batch_and_channels
+
+
+def _parse_fill(given: object, channels: int, algorithm: Algorithm) -> tuple[float, ...]:
+    allowed = f"one number, or one per channel ({channels})"
+    items = sequence("fill", given, allowed, max(channels, 1)) if is_sequence(given) else (given,)
+    if len(items) not in (1, channels):
+        raise invalid("fill", given, allowed)
+    # NaN marks missing data. It is always the same object, so that equal descriptors compare equal.
+    # An infinity would turn into NaN under a weight of zero.
+    return tuple(
+        [
+            math.nan
+            if isinstance(item, numbers.Real) and item != item
+            else number("fill", item, finite=algorithm is not Algorithm.NEAREST)
+            for item in items
+        ]
+    )
+
+
+@dataclass(frozen=True, init=False)
+class _SamplingDesc(PositionedDescriptor):
+    src: MemoryDesc
+    dst: MemoryDesc
+    algorithm: Algorithm
+    post_ops: tuple[PostOp, ...]
+
+    def __init__(self, src: MemoryDesc, dst: MemoryDesc, algorithm: str, post_ops: Sequence[PostOp]) -> None:
+        src, dst = parse_memory("src", src), parse_destination("dst", dst)
+        if len(src.spatial) == 1:
+            raise Unsupported(f"sampling takes 2 or 3 spatial axes; src has dims {src.dims}")
+        require_same_batch_and_channels(src, dst)
+        chosen = option("algorithm", algorithm, Algorithm)
+        if chosen not in TAPS:
+            raise Unsupported(f"algorithm must be one of {', '.join(TAPS)} for sampling; got {chosen}")
+        refuse_filtered_labels(chosen, src, dst)
+        check_axis_limit("src", src.spatial)
+        check_axis_limit("dst", dst.spatial)
+        self._set(src=src, dst=dst, algorithm=chosen, post_ops=parse_post_ops(post_ops, dst))
+
+    def _rule(self, positions: MemoryDesc) -> tuple[Grid | Matrix | None, Border, tuple[float, ...]]:
+        """What the positions mean, the border and the fill."""
+        raise NotImplementedError
+
+    def _sampling(self, slot: int, positions: MemoryDesc) -> Sampling:
+        batch, channels = self.src.dims[:2]
+        sizes, tensor = (self.src.spatial, self.dst.spatial), Tensor.of(slot, positions)
+        return Sampling(batch, channels, *sizes, self.algorithm, tensor, *self._rule(positions))
+
+    def _usual_positions(self) -> MemoryDesc:
+        return grid_memory(self.src, self.dst, self.src.dims[0])
+
+    def _positions(self, given: object) -> tuple[Array, MemoryDesc]:
+        return checked_grid(self._POSITIONS, given, self.src, self.dst)
+
+    def _plan_for(self, positions: MemoryDesc, isa: Isa, absent: frozenset[str]) -> Plan:
+        steps = steps_of(self.post_ops)
+        inputs = (Parameter("src", self.src), Parameter(self._POSITIONS, positions))
+        dst = Destination.of(2, self.dst, steps)
+        tasks = plan_sampling(self._sampling(1, positions), Tensor.of(0, self.src), dst, isa)
+        return Plan((*inputs, *output_parameters(self.dst, steps)), tasks)
+
+
+@dataclass(frozen=True, init=False)
+class GridSampleDesc(_SamplingDesc):
+    """Samples `src` at the points of a grid. Run it as `execute(src, grid, dst, *operands)`.
+
+    The grid is `(N or 1, *dst's sizes, rank)`, x first, with the source between -1 and 1. It is float32, or
+    float64 if `src` is.
+
+    Args:
+        algorithm: nearest, linear or cubic.
+        padding: zeros, border or reflection.
+        align_corners: Whether -1 and 1 are the centres of the corner pixels, rather than their outer edges.
+        post_ops: Applied in order to each result, before it is converted.
+    """
+
+    padding: Padding
+    align_corners: bool
+
+    _POSITIONS: ClassVar[str] = "grid"
+
+    def __init__(
+        self,
+        src: MemoryDesc,
+        dst: MemoryDesc,
+        algorithm: str = "linear",
+        *,
+        padding: str = "zeros",
+        align_corners: bool = False,
+        post_ops: Sequence[PostOp] = (),
+    ) -> None:
+        super().__init__(src, dst, algorithm, post_ops)
+        self._set(
+            padding=option("padding", padding, Padding), align_corners=flag("align_corners", align_corners)
+        )
+
+    def _rule(self, positions: MemoryDesc) -> tuple[Grid, Border, tuple[float, ...]]:
+        grid = Grid(self.padding, self.align_corners)
+        return grid, border_of(grid), (0.0,)
+
+    def backward(self) -> "SamplingBackwardDesc":
+        """The descriptor of the gradients by the source and by the grid."""
+        return SamplingBackwardDesc(self)
+
+
+@dataclass(frozen=True, init=False)
+class RemapDesc(_SamplingDesc):
+    """Samples `src` at the points of a map. Run it as `execute(src, map_xy, dst, *operands)`.
+
+    The map is `(N or 1, *dst's sizes, rank)`, x first, in pixels, whose centres lie on integers. It is float32, or
+    float64 if `src` is.
+
+    Args:
+        algorithm: nearest, linear or cubic.
+        border: constant, replicate, reflect, reflect_101 or wrap.
+        fill: What a constant border holds: one number, or one per channel.
+        post_ops: Applied in order to each result, before it is converted.
+    """
+
+    border: Border
+    fill: tuple[float, ...]
+
+    _POSITIONS: ClassVar[str] = "map_xy"
+
+    def __init__(
+        self,
+        src: MemoryDesc,
+        dst: MemoryDesc,
+        algorithm: str = "linear",
+        *,
+        border: str = "replicate",
+        fill: float | Sequence[float] = 0,
+        post_ops: Sequence[PostOp] = (),
+    ) -> None:
+        super().__init__(src, dst, algorithm, post_ops)
+        self._set(
+            border=option("border", border, Border), fill=_parse_fill(fill, src.dims[1], self.algorithm)
+        )
+
+    def _rule(self, positions: MemoryDesc) -> tuple[None, Border, tuple[float, ...]]:
+        return None, self.border, self.fill
+
+    def backward(self) -> "SamplingBackwardDesc":
+        """The descriptor of the gradients by the source and by the map."""
+        return SamplingBackwardDesc(self)
+
+
+@dataclass(frozen=True, init=False)
+class WarpDesc(_SamplingDesc):
+    """Samples `src` where a matrix maps each output pixel. Run it as `execute(src, matrix, dst, *operands)`.
+
+    `matrix @ (x, y[, z], 1)` is in source pixels. The matrix is 2x3 or 3x3 (perspective) in 2D, and 3x4 or an
+    affine 4x4 in 3D; or it is a stack of one per image. The options are those of `RemapDesc`.
+    """
+
+    border: Border
+    fill: tuple[float, ...]
+
+    _POSITIONS: ClassVar[str] = "matrix"
+
+    def __init__(
+        self,
+        src: MemoryDesc,
+        dst: MemoryDesc,
+        algorithm: str = "linear",
+        *,
+        border: str = "constant",
+        fill: float | Sequence[float] = 0,
+        post_ops: Sequence[PostOp] = (),
+    ) -> None:
+        super().__init__(src, dst, algorithm, post_ops)
+        self._set(
+            border=option("border", border, Border), fill=_parse_fill(fill, src.dims[1], self.algorithm)
+        )
+
+    def _rule(self, positions: MemoryDesc) -> tuple[Matrix, Border, tuple[float, ...]]:
+        return Matrix(perspective=positions.dims[1:] == (3, 3)), self.border, self.fill
+
+    def _usual_positions(self) -> MemoryDesc:
+        rank = len(self.src.spatial)
+        return matrix_memory((1, rank, rank + 1))
+
+    def _positions(self, given: object) -> tuple[Array, MemoryDesc]:
+        matrix = checked_matrix(given, self.src.dims[0], len(self.src.spatial))
+        return matrix, matrix_memory(matrix.shape)
+
+
+@dataclass(frozen=True, init=False)
+class SamplingBackwardDesc(PositionedDescriptor):
+    """The gradients of a grid sample or a remap: `execute(diff_dst, src, grid, diff_src, diff_grid)`.
+
+    It overwrites both outputs, and skips one that is None. Without `diff_grid`, `src` may be None too.
+    """
+
+    forward: GridSampleDesc | RemapDesc
+
+    _POSITIONS: ClassVar[str] = "grid"
+
+    def __init__(self, forward: GridSampleDesc | RemapDesc) -> None:
+        if not isinstance(forward, GridSampleDesc | RemapDesc):
+            raise invalid("forward", forward, "a GridSampleDesc or a RemapDesc")
+        if forward.post_ops:
+            raise Unsupported(f"backward takes no post_ops; got {forward.post_ops}")
+        require_floats("backward", src=forward.src, dst=forward.dst)
+        parse_destination("diff_src, which is laid out as src,", forward.src)
+        self._set(forward=forward)
+
+    @property
+    def src(self) -> MemoryDesc:
+        """The forward source, which describes `diff_src` too."""
+        return self.forward.src
+
+    @property
+    def dst(self) -> MemoryDesc:
+        """The forward destination, which describes `diff_dst` too."""
+        return self.forward.dst
+
+    def _usual_positions(self) -> MemoryDesc:
+        return self.forward._usual_positions()
+
+    def _positions(self, given: Any) -> tuple[Array, MemoryDesc]:
+        return checked_grid(self._POSITIONS, given, self.src, self.dst)
+
+    def _plan_for(self, positions: MemoryDesc, isa: Isa, absent: frozenset[str]) -> Plan:
+        if "src" in absent and "diff_grid" not in absent:
+            raise InvalidArgument("src must be an array when diff_grid is wanted; got None")
+        listed = (
+            Parameter("diff_dst", self.dst),
+            Parameter("src", self.src, optional=True),
+            Parameter("grid", positions),
+            Parameter("diff_src", self.src, written=True, optional=True),
+            Parameter("diff_grid", positions, written=True, optional=True),
+        )
+        parameters = tuple([each for each in listed if each.name not in absent])
+        tensors = {each.name: Tensor.of(slot, each.memory) for slot, each in enumerate(parameters)}
+        sampling, diff_dst = self.forward._sampling(tensors["grid"].slot, positions), tensors["diff_dst"]
+        tasks: tuple[Task, ...] = ()
+        if "diff_src" in tensors:
+            tasks += plan_source_gradient(sampling, diff_dst, tensors["diff_src"], isa)
+        if "diff_grid" in tensors:
+            src, diff_grid = tensors["src"], tensors["diff_grid"]
+            tasks += plan_position_gradient(sampling, src, diff_dst, diff_grid, positions.dims[0], isa)
+        return Plan(parameters, tasks)

@@ -1,0 +1,86 @@
+"""The sampling kernel. A work item is a tile of outputs, with all their channels."""
+
+from collections.abc import Iterator
+
+from ...model.sampling_specs import AcrossChannels, AcrossPixels, SampleSpec
+from ...model.specs import Relayout
+from ..lang import Kernel, Pointer, Span, Value
+from ..lang.ops import minimum
+from ..output import Output, OutputRow
+from ..relayout import relayout
+from ..tensors import Place, TensorView
+from .blend import across_channels, across_pixels, interpolate
+from .pixels import interleaved
+from .positions import Stretch, stretches
+from .windows import Window, Windows
+
+
+def sample(k: Kernel, spec: SampleSpec) -> None:
+    sampler = _Sampler(k, spec)
+    for stretch in stretches(k, k.begin, k.end):
+        sampler.windows.locate(stretch)
+        for channel in k.nonempty_loop(0, k.integer("channels"), sampler.group):
+            sampler.write_group(stretch._replace(place=stretch.place._replace(c=channel)))
+
+
+class _Sampler:
+    """The channels of a group are interleaved in scratch. A tensor that has other runs is relaid there."""
+
+    def __init__(self, k: Kernel, spec: SampleSpec) -> None:
+        self.k, self.spec = k, spec
+        self.windows, self.output = Windows(k, spec.windows), Output(k, spec.output)
+        self.group = spec.channels or k.integer("group_channels")
+
+    def write_group(self, stretch: Stretch) -> None:
+        spec, (place, count) = self.spec, stretch
+        if spec.direct:
+            self._sample_run(stretch, place.c, self.group, self.output.row(place, count, self.group))
+            return
+        for channel, run, samples in self._runs(place, "src_runs", spec.src_relayout):
+            self._sample_run(stretch, channel, run, samples)
+        self._relayout(count, "src_runs", spec.src_relayout)
+        self._relayout(count, "dst_runs", spec.dst_relayout)
+        for channel, run, samples in self._runs(place, "dst_runs", spec.dst_relayout):
+            out = self.output.row(place._replace(c=channel), count, run)
+            for x in out.spans():
+                out[x] = samples[x]
+
+    def _sample_run(
+        self, stretch: Stretch, channel: Value | int, run: Value | int, samples: Pointer | OutputRow
+    ) -> None:
+        k, spec, windows, fetch = self.k, self.spec, self.windows, self.spec.fetch
+        plane = TensorView(k, "src", spec.src_dtype).at(Place(stretch.place.n, channel, 0, 0, 0))
+        fill = k.table("fill", spec.windows.tap_dtype) + channel
+        match fetch:
+            case AcrossPixels():
+                for x in windows.vectors(stretch):
+                    for region in windows.each_region(x.offset):
+                        taps = across_pixels(Window(windows, x, region), fetch, plane, fill)
+                        pixels = interleaved(interpolate(taps, spec.sample_dtype))
+                        samples[Span(x.offset * fetch.run, pixels.lanes)] = pixels
+            case AcrossChannels():
+                for pixel in k.nonempty_loop(0, stretch.count):
+                    for region in windows.each_region(pixel):
+                        window = Window(windows, pixel, region)
+                        for c in k.vectors(run, fetch.stepping):
+                            taps = across_channels(window, c, plane, fill)
+                            (samples[c + pixel * run],) = interpolate(taps, spec.sample_dtype)
+
+    def _runs(
+        self, place: Place, region: str, change: Relayout | None
+    ) -> Iterator[tuple[Value | int, Value | int, Pointer]]:
+        """The first channel, the channels and the scratch row of each run that a tensor keeps a group in."""
+        if change is None:
+            yield place.c, self.group, self._scratch_row("samples", 0)
+            return
+        channels = minimum(self.k.integer("channels") - place.c, self.group)
+        for channel in self.k.nonempty_loop(0, channels, change.run):
+            yield channel + place.c, change.run, self._scratch_row(region, channel // change.run)
+
+    def _relayout(self, pixels: Value, region: str, change: Relayout | None) -> None:
+        if change:
+            samples = self._scratch_row("samples", 0)
+            relayout(self.k, change, pixels, self.group, samples, lambda run: self._scratch_row(region, run))
+
+    def _scratch_row(self, region: str, row: Value | int) -> Pointer:
+        return self.k.scratch(region, self.spec.sample_dtype) + row * self.k.integer(f"{region}.pitch")

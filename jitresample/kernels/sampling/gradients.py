@@ -1,0 +1,184 @@
+"""The gradients of sampling. Each sum is made by one thread in one order, so its bits never depend on threads."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ...model.dtypes import DType
+from ...model.sampling_specs import AcrossPixels, ChannelSteps, PositionGradientSpec, SourceGradientSpec
+from ..lang import Kernel, Pointer, Span, Value
+from ..lang.convert import convert
+from ..lang.ops import fma, minimum
+from ..lang.shuffles import split
+from ..output import Output
+from ..tensors import Place, TensorView
+from .blend import across_channels, across_pixels, derivative
+from .pixels import PixelRow, interleaved
+from .positions import Stretch, stretches
+from .windows import Band, Region, Tap, Window, Windows
+
+
+def _channel_spans(k: Kernel, steps: ChannelSteps, count: Value) -> Iterator[Span]:
+    if not steps.has_whole:
+        yield Span(0, steps.rest)
+        return
+    whole = count & -steps.lanes
+    yield from (Span(c, steps.lanes) for c in k.loop(0, whole, steps.lanes))
+    if steps.rest:
+        with k.when(whole < count):
+            yield Span(whole, steps.rest)
+
+
+def position_gradient(k: Kernel, spec: PositionGradientSpec) -> None:
+    """diff_grid = the sum over channels of diff_dst times the interpolant's slope. A work item is a tile."""
+    windows, output = Windows(k, spec.windows), Output(k, spec.output)
+    dtype, rank = spec.windows.tap_dtype, spec.windows.rank
+    sums = [k.scratch("sums", dtype) + k.integer("sums.pitch") * axis for axis in range(rank)]
+    result = k.scratch("result", dtype)
+    for stretch in stretches(k, k.begin, k.end):
+        windows.locate(stretch)
+        for x in windows.vectors(stretch):
+            for row in sums:
+                row[x] = 0
+        # A grid that the batch shares collects from every image.
+        for image in k.loop(stretch.place.n, stretch.place.n + k.integer("images")):
+            for channel in k.loop(0, k.integer("src_channels"), k.integer("run")):
+                place = stretch.place._replace(n=image, c=channel)
+                _add_slopes(k, spec, windows, stretch._replace(place=place), sums)
+        for x in windows.vectors(stretch):
+            planes = [row[x] * windows.position_slopes(axis)[x] for axis, row in enumerate(sums)]
+            result[Span(x.offset * rank, x.lanes * rank)] = interleaved(planes)
+        out = output.row(stretch.place, stretch.count, rank)
+        for x in out.spans():
+            out[x] = result[x]
+
+
+def _add_slopes(
+    k: Kernel, spec: PositionGradientSpec, windows: Windows, stretch: Stretch, sums: list[Pointer]
+) -> None:
+    """Adds what one run of channels contributes."""
+    (place, count), fetch, dtype = stretch, spec.fetch, spec.windows.tap_dtype
+    plane = TensorView(k, "src", spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
+    diff_dst, fill = TensorView(k, "diff_dst", spec.diff_dst_dtype), k.table("fill", dtype) + place.c
+
+    def windows_at(at: Span | Value) -> Iterator[Window]:
+        regions = windows.each_region(at.offset if isinstance(at, Span) else at)
+        return (Window(windows, at, region) for region in regions if region is not Region.OUTSIDE)
+
+    if isinstance(fetch, AcrossPixels):
+        gradients = PixelRow(diff_dst, spec.reading, place, fetch.run, count)
+        for x in windows.vectors(stretch):
+            planes = [convert(each, dtype) for each in gradients[x]]
+            for window in windows_at(x):
+                taps = across_pixels(window, fetch, plane, fill)
+                slopes = [derivative(taps, axis) for axis in range(len(sums))]
+                for row, along_axis in zip(sums, slopes, strict=True):
+                    for gradient, slope in zip(planes, along_axis, strict=True):
+                        row[x] = fma(gradient, slope, row[x])
+        return
+
+    first, channels = diff_dst.at(place), minimum(k.integer("src_channels") - place.c, k.integer("run"))
+    for pixel in k.nonempty_loop(0, count):
+        for window in windows_at(pixel):
+            widths = [lanes for lanes in (fetch.lanes * fetch.has_whole, fetch.rest) if lanes]
+            totals = {lanes: [k.variable(k.constant(0, dtype, lanes)) for _ in sums] for lanes in widths}
+            for c in _channel_spans(k, fetch, channels):
+                gradient = convert((first + pixel * diff_dst.stride("w"))[c], dtype)
+                taps = across_channels(window, c, plane, fill)
+                for axis, total in enumerate(totals[c.lanes]):
+                    total.set(fma(gradient, derivative(taps, axis)[0], total.get()))
+            for of_one_width in totals.values():
+                for row, total in zip(sums, of_one_width, strict=True):
+                    row[pixel] += _sum_of_lanes(total.get())
+
+
+def _sum_of_lanes(x: Value) -> Value:
+    if x.lanes % 2:
+        return sum([x.lane(lane) for lane in range(1, x.lanes)], start=x.lane(0))
+    low, high = split(x, x.lanes // 2)
+    return _sum_of_lanes(low + high)
+
+
+class _Share(NamedTuple):
+    """The part of `diff_src` that one thread owns: a band of the outermost axis, in a slab of channels."""
+
+    n: Value
+    channels: Band
+    band: Band
+
+
+def source_gradient(k: Kernel, spec: SourceGradientSpec) -> None:
+    """Adds weight times diff_dst to each tap. A thread visits every position, and adds only within its share."""
+    windows, output = Windows(k, spec.windows, banded=True), Output(k, spec.output)
+    diff_dst, run = TensorView(k, "diff_dst", spec.diff_dst_dtype), k.integer("run")
+    sums = TensorView(k, "sums", DType.F32 if spec.sums_in_scratch else spec.output.dtype)
+    for share in _shares(k):
+
+        def plane(channel: Value, share: _Share = share) -> Pointer:
+            if spec.sums_in_scratch:
+                return k.scratch("sums", sums.dtype) + sums.channel_offset(channel - share.channels.begin)
+            return output.dst.at(Place(share.n, channel, 0, 0, 0))
+
+        width, dst_run = k.integer("w.size"), k.integer("dst_run")
+        for place in _rows(k, spec, share):
+            row = _sums_row(sums, plane, place) if spec.sums_in_scratch else output.row(place, width, dst_run)
+            for x in k.vectors(width * dst_run, spec.output.stepping):
+                row[x] = k.constant(0, sums.dtype, x.lanes)
+
+        tiles = k.integer("tiles")
+        for stretch in stretches(k, share.n * tiles, (share.n + 1) * tiles):
+            windows.locate(stretch, share.band)
+            for channel in k.nonempty_loop(*share.channels, run):
+                gradients, target = diff_dst.at(stretch.place._replace(c=channel)), plane(channel)
+                channels = minimum(share.channels.end - channel, run)
+                for pixel in k.nonempty_loop(0, stretch.count):
+                    for region in windows.each_region(pixel):
+                        if region is not Region.OUTSIDE:
+                            window = Window(windows, pixel, region)
+                            for c in _channel_spans(k, spec.steps, channels):
+                                gradient = (gradients + pixel * diff_dst.stride("w"))[c]
+                                _scatter(window, target, c, convert(gradient, spec.windows.tap_dtype))
+
+        for place in _rows(k, spec, share) if spec.sums_in_scratch else ():
+            out, finished = output.row(place, width, dst_run), _sums_row(sums, plane, place)
+            for x in out.spans():
+                out[x] = finished[x]
+
+
+def _shares(k: Kernel) -> Iterator[_Share]:
+    """Consecutive bands are joined, as each share costs a pass over the positions."""
+    item, bands, slabs = k.variable(k.begin), k.integer("bands"), k.integer("slabs")
+    for _ in k.repeat_while(lambda: item.get() < k.end):
+        first, rest = item.get() % bands, item.get() // bands
+        joined = minimum(bands - first, k.end - item.get())
+        item.set(item.get() + joined)
+        channel, size = rest % slabs * k.integer("slab"), k.integer("outermost_size")
+        channels = Band(channel, minimum(channel + k.integer("slab"), k.integer("channels")))
+        yield _Share(rest // slabs, channels, Band(first * size // bands, (first + joined) * size // bands))
+
+
+def _rows(k: Kernel, spec: SourceGradientSpec, share: _Share) -> Iterator[Place]:
+    for channel in k.nonempty_loop(*share.channels, k.integer("dst_run")):
+        for outermost in k.nonempty_loop(*share.band):
+            if spec.windows.rank == 2:
+                yield Place(share.n, channel, 0, outermost, 0)
+            else:
+                yield from (Place(share.n, channel, outermost, y, 0) for y in k.loop(0, k.integer("h.size")))
+
+
+def _sums_row(sums: TensorView, plane: Callable[[Value], Pointer], place: Place) -> Pointer:
+    return plane(sums.k.index(place.c)) + place.d * sums.stride("d") + place.h * sums.stride("h")
+
+
+def _scatter(window: Window, plane: Pointer, c: Span, gradient: Value, outer: tuple[Tap, ...] = ()) -> None:
+    """The transpose of the weighted sum: `gradient` is shared out along one axis after another."""
+    k, spec = window.k, window.spec
+    axis = spec.rank - 1 - len(outer)
+    for tap in window.each_tap() if axis else range(spec.taps):
+        taps = (tap, *outer)
+        portion = gradient * window.weight(axis, tap) if spec.taps > 1 else gradient
+        if axis:
+            _scatter(window, plane, c, portion, taps)
+            continue
+        inside = window.is_inside(taps)
+        with k.when(k.constant(1, DType.BOOL) if inside is None else inside):
+            window.addresses(plane, taps)[0][c] += portion.cast(plane.dtype)

@@ -1,0 +1,101 @@
+"""Moves pixels of a few channels between memory and vectors that hold one channel each."""
+
+from collections.abc import Sequence
+
+from ...model.dtypes import DType
+from ...model.isa import BLOCK_BYTES
+from ...model.sampling_specs import Reading
+from ..lang import Pointer, Span, Value
+from ..lang.ops import minimum
+from ..lang.shuffles import concat, deinterleave, from_scalars, shuffle
+from ..tensors import Place, TensorView
+
+_WORD_BYTES = 4
+
+
+class PixelRow:
+    """`count` consecutive pixels of a tensor. Lanes past the last pixel repeat it."""
+
+    def __init__(self, view: TensorView, reading: Reading, place: Place, channels: int, count: Value) -> None:
+        self._view, self._reading, self._channels, self._count = view, reading, channels, count
+        self._first = view.at(place)
+
+    def __getitem__(self, x: Span) -> list[Value]:
+        if self._reading is Reading.GATHERED:
+            return self._gathered(x)
+        k = self._view.k
+        planes = [k.variable(k.constant(0, self._view.dtype, x.lanes)) for _ in range(self._channels)]
+        for is_whole in k.either(self._count - x.lanes >= x.offset, likely=True):
+            for plane, value in zip(planes, self._loaded(x) if is_whole else self._gathered(x), strict=True):
+                plane.set(value)
+        return [plane.get() for plane in planes]
+
+    def _loaded(self, x: Span) -> list[Value]:
+        channels = self._channels
+        if self._reading is Reading.PLANAR:
+            return [(self._first + self._view.stride("c") * c)[x] for c in range(channels)]
+        pixels = (self._first + x.offset * channels).load(x.lanes * channels)
+        return [shuffle(pixels, range(c, pixels.lanes, channels)) for c in range(channels)]
+
+    def _gathered(self, x: Span) -> list[Value]:
+        view = self._view
+        indices = [minimum(x.offset + lane, self._count - 1) for lane in range(x.lanes)]
+        pixels = [self._first + index * view.stride("w") for index in indices]
+        return [from_scalars([each[view.stride("c") * c] for each in pixels]) for c in range(self._channels)]
+
+
+def load_columns(starts: Sequence[Pointer], count: int) -> list[Value]:
+    """Vector e holds element e of each of `starts`. It reads `count` elements from each, in as few loads as can be."""
+    dtype = starts[0].dtype
+    word = DType.U64 if dtype.size > _WORD_BYTES else DType.U32
+    columns: list[Value] = []
+    while len(columns) < count:
+        left = (count - len(columns)) * dtype.size
+        nbytes = min(1 << left.bit_length() - 1, BLOCK_BYTES)
+        pieces = [start + len(columns) for start in starts]
+        if nbytes < _WORD_BYTES:
+            narrow = DType.integer(nbytes, signed=False)
+            words = [from_scalars([piece.cast(narrow).load().cast(word) for piece in pieces])]
+        else:
+            words = _load_words(pieces, word, nbytes // word.size)
+        bits = DType.integer(dtype.size, signed=False)
+        shifts = range(0, 8 * min(nbytes, word.size), dtype.bits)
+        columns += [(each >> shift).cast(bits).bitcast(dtype) for each in words for shift in shifts]
+    return columns
+
+
+def _load_words(starts: Sequence[Pointer], word: DType, count: int) -> list[Value]:
+    """Pieces are dealt to `count` vectors in the order that lets shuffles within blocks transpose them."""
+    block = BLOCK_BYTES // word.size
+    share = block // count
+    vectors = []
+    for first in range(0, block, share):
+        dealt = [start for each in range(first, len(starts), block) for start in starts[each : each + share]]
+        if share == 1:
+            vector = concat([start.cast(word).load(count) for start in dealt])
+        else:
+            # A float goes from memory to a lane in one instruction.
+            carrier = DType.F32 if count * word.size == _WORD_BYTES else DType.F64
+            vector = from_scalars([start.cast(carrier).load() for start in dealt])
+        vectors.append(vector.bitcast(word))
+    return _unzipped(vectors)
+
+
+def _unzipped(vectors: Sequence[Value]) -> list[Value]:
+    if len(vectors) == 1:
+        return list(vectors)
+    evens, odds = zip(*map(deinterleave, vectors[::2], vectors[1::2]), strict=True)
+    return [column for pair in zip(_unzipped(evens), _unzipped(odds), strict=True) for column in pair]
+
+
+def interleaved(planes: Sequence[Value]) -> Value:
+    """The pixels whose channels are `planes`, as they lie in memory."""
+    dtype, lanes, channels = planes[0].dtype, planes[0].lanes, len(planes)
+    if channels == 1 or channels * dtype.size > _WORD_BYTES:
+        return shuffle(concat(planes), [c * lanes + x for x in range(lanes) for c in range(channels)])
+    # Narrow values were computed in 32-bit lanes, so a pixel is cheapest put together there.
+    bits, slots = DType.integer(dtype.size, signed=False), _WORD_BYTES // dtype.size
+    words = planes[0].bitcast(bits).cast(DType.U32)
+    for c in range(1, channels):
+        words |= planes[c].bitcast(bits).cast(DType.U32) << c * dtype.bits
+    return shuffle(words.bitcast(dtype), [x * slots + c for x in range(lanes) for c in range(channels)])

@@ -1,0 +1,233 @@
+"""Tabulates the window of taps round each position of a stretch, once for all channels."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from functools import reduce
+from typing import NamedTuple
+
+from ...model.dtypes import DType
+from ...model.options import Algorithm
+from ...model.sampling_specs import AXES, TABLE_PITCH, Extension, WindowSpec
+from ...model.specs import Stepping, Tail
+from ..lang import Kernel, Pointer, Span, Value
+from ..lang.ops import all_lanes, any_lane, clamp, floor, minimum, rint, where
+from .positions import Stretch, positions_of
+from .weights import fixed_point_weights, tap_slopes, tap_weights
+
+#: A tap's number along an axis. It is a run-time value in a loop over taps.
+Tap = Value | int
+# Up to here, float64 takes a whole number modulo a period exactly.
+_FARTHEST = 2.0**52
+
+
+class Region(IntEnum):
+    """Where the windows of one vector of positions lie."""
+
+    #: All taps are inside, so one offset locates a window.
+    INTERIOR = 0
+    #: Each tap has its own offset, and perhaps a mask.
+    BORDER = 1
+    #: No tap is inside.
+    OUTSIDE = 2
+
+
+class Band(NamedTuple):
+    """The samples `begin` to `end` of an axis."""
+
+    begin: Value
+    end: Value
+
+
+class Windows:
+    """The tables. Create them once, outside all loops."""
+
+    def __init__(self, k: Kernel, spec: WindowSpec, *, banded: bool = False) -> None:
+        """With `banded`, a tap outside the band that `locate` is given counts as outside under any border."""
+        self.k, self.spec, self.axes = k, spec, AXES[: spec.rank]
+        self.has_masks = banded or spec.extension is Extension.FILL
+        self._offsets = k.scratch("offsets", spec.offset_dtype)
+        self._weights = k.scratch("weights", spec.tap_dtype)
+        self.regions, self.first_offsets = self._offsets, self._offsets + TABLE_PITCH
+
+    def tap_offsets(self, axis: int, tap: Tap) -> Pointer:
+        return self._offsets + (2 + 2 * (axis * self.spec.taps + tap)) * TABLE_PITCH
+
+    def tap_masks(self, axis: int, tap: Tap) -> Pointer:
+        """Negative for a tap that is inside."""
+        return self.tap_offsets(axis, tap) + TABLE_PITCH
+
+    def weights(self, axis: int, tap: Tap) -> Pointer:
+        return self._weights + (axis * self.spec.taps + tap) * TABLE_PITCH
+
+    def slopes(self, axis: int, tap: Tap) -> Pointer:
+        return self.weights(self.spec.rank + axis, tap)
+
+    def position_slopes(self, axis: int) -> Pointer:
+        return self.weights(2 * self.spec.rank, axis)
+
+    def vectors(self, stretch: Stretch) -> Iterator[Span]:
+        return self.k.vectors(stretch.count, Stepping(self.spec.lanes, Tail.OVERRUN))
+
+    def each_region(self, pixel: Value | int) -> Iterator[Region]:
+        """Emits the body once for each region, under the test that `pixel` lies there."""
+        region = self.regions[pixel]
+        for is_interior in self.k.either(region == Region.INTERIOR, likely=True):
+            if is_interior or not self.has_masks:
+                yield Region.INTERIOR if is_interior else Region.BORDER
+            else:
+                for is_border in self.k.either(region == Region.BORDER):
+                    yield Region.BORDER if is_border else Region.OUTSIDE
+
+    def locate(self, stretch: Stretch, band: Band | None = None) -> None:
+        """Fills the tables. `band` narrows the outermost axis."""
+        k, spec = self.k, self.spec
+        bands = [Band(k.index(0), k.integer(f"{axis}.size")) for axis in self.axes]
+        bands[-1] = band or bands[-1]
+        # A fetch may load a few pixels past a window, and these must be inside too.
+        reaches = [k.integer("w.overread") + spec.taps, *[spec.taps] * (spec.rank - 1)]
+        limits = [
+            [(end + self._taps_before).cast(spec.position_dtype) for end in (each.begin, each.end - reach)]
+            for each, reach in zip(bands, reaches, strict=True)
+        ]
+        positions = positions_of(k, spec, stretch)
+        for x in self.vectors(stretch):
+            coordinates = positions(x)
+            points = [each.position for each in coordinates]
+            bases = [self._base(point) for point in points]
+            fits = [(base >= low) & (base <= high) for base, (low, high) in zip(bases, limits, strict=True)]
+            for is_interior in k.either(all_lanes(reduce(operator.and_, fits)), likely=True):
+                fractions = self._interior(x, points) if is_interior else self._border(x, points, bands)
+                self._weigh(x, fractions)
+            for axis, each in enumerate(coordinates if spec.slopes else ()):
+                self.position_slopes(axis)[x] = each.slope.cast(spec.tap_dtype)
+
+    @property
+    def _taps_before(self) -> int:
+        return (self.spec.taps - 1) // 2
+
+    def _base(self, point: Value) -> Value:
+        return rint(point) if self.spec.algorithm is Algorithm.NEAREST else floor(point)
+
+    def _argument(self, axis: str, name: str) -> Value:
+        return self.k.integer(f"{axis}.{name}").cast(self.spec.offset_dtype)
+
+    def _index(self, whole: Value) -> Value:
+        return whole.cast(DType.S32).cast(self.spec.offset_dtype)
+
+    def _interior(self, x: Span, points: Sequence[Value]) -> list[Value]:
+        offsets = [
+            (self._index(self._base(point)) - self._taps_before) * self._argument(axis, "stride")
+            for point, axis in zip(points, self.axes, strict=True)
+        ]
+        self.regions[x] = Region.INTERIOR
+        self.first_offsets[x] = reduce(operator.add, offsets)
+        return [point - floor(point) for point in points]
+
+    def _border(self, x: Span, points: Sequence[Value], bands: Sequence[Band]) -> list[Value]:
+        k, spec = self.k, self.spec
+        fractions, reached = [], []
+        for number, (axis, point, band) in enumerate(zip(self.axes, points, bands, strict=True)):
+            extend = self._repeating_taps if spec.extension is Extension.REPEAT else self._bounded_taps
+            point, indices = extend(axis, point)
+            fractions.append(point - floor(point))
+            begin, end = (each.cast(spec.offset_dtype) for each in band)
+            masks = [(index >= begin) & (index < end) for index in indices]
+            reached.append(reduce(operator.or_, masks))
+            for tap, (index, mask) in enumerate(zip(indices, masks, strict=True)):
+                safe = clamp(index, begin, end - 1) if self.has_masks else index
+                self.tap_offsets(number, tap)[x] = safe * self._argument(axis, "stride")
+                if self.has_masks:
+                    self.tap_masks(number, tap)[x] = -mask.cast(spec.offset_dtype)
+        if not self.has_masks:
+            self.regions[x] = Region.BORDER
+            return fractions
+        touches = reduce(operator.and_, reached)
+        border = k.constant(Region.BORDER, spec.offset_dtype)
+        self.regions[x] = where(any_lane(touches), border, Region.OUTSIDE)
+        # A window of nothing but fill must give the fill itself, whatever its neighbours in the vector are.
+        return [where(touches, fraction, 0) for fraction in fractions]
+
+    def _bounded_taps(self, axis: str, point: Value) -> tuple[Value, list[Value]]:
+        """A finite position with the same taps, and their indices."""
+        taps, size = self.spec.taps, self._argument(axis, "size")
+        point = clamp(point, -taps - 1, (size + taps).cast(point.dtype))
+        indices = [self._index(self._base(point)) + (tap - self._taps_before) for tap in range(taps)]
+        if self.spec.extension is Extension.CLAMP:
+            indices = [clamp(index, 0, size - 1) for index in indices]
+        return point, indices
+
+    def _repeating_taps(self, axis: str, point: Value) -> tuple[Value, list[Value]]:
+        period, mirror = self._argument(axis, "period"), self._argument(axis, "mirror")
+        point = clamp(point, -_FARTHEST, _FARTHEST)
+        first, length = self._base(point).cast(DType.F64) - self._taps_before, period.cast(DType.F64)
+        phases = [self._index(first - floor(first / length) * length)]
+        while len(phases) < self.spec.taps:
+            phases.append(where(phases[-1] + 1 == period, 0, phases[-1] + 1))
+        return point, [minimum(phase, mirror - phase) for phase in phases]
+
+    def _weigh(self, x: Span, fractions: Sequence[Value]) -> None:
+        spec = self.spec
+        if spec.is_fixed_point:
+            for row, pair in enumerate(fixed_point_weights([each.cast(DType.F32) for each in fractions])):
+                self.weights(0, row)[x] = pair
+            return
+        for axis, each in enumerate(fractions if spec.taps > 1 else ()):
+            fraction = each.cast(spec.tap_dtype)
+            if spec.algorithm is Algorithm.LINEAR:
+                # Its weights take less time to work out than to store and load.
+                self.weights(axis, 0)[x] = fraction
+                continue
+            for tap, weight in enumerate(tap_weights(spec.algorithm, fraction)):
+                self.weights(axis, tap)[x] = weight
+            for tap, slope in enumerate(tap_slopes(spec.algorithm, fraction) if spec.slopes else ()):
+                self.slopes(axis, tap)[x] = slope
+
+
+class Window:
+    """The tables' entries for a vector of outputs, or for one output. Taps are numbered along each axis, x first."""
+
+    def __init__(self, tables: Windows, at: Span | Value, region: Region) -> None:
+        self.k, self.spec, self.region = tables.k, tables.spec, region
+        self._tables, self._at = tables, at
+        self._pixels = [at.offset + lane for lane in range(at.lanes)] if isinstance(at, Span) else [at]
+        # These are loaded here so that a loop over channels need not.
+        if region is Region.INTERIOR:
+            self._first_offsets = [tables.first_offsets[pixel] for pixel in self._pixels]
+        if self.spec.is_fixed_point:
+            self.pairs = [tables.weights(0, row)[at] for row in range(2)]
+        elif self.spec.algorithm is Algorithm.LINEAR:
+            self._fractions = [tables.weights(axis, 0)[at] for axis in range(self.spec.rank)]
+
+    def each_tap(self) -> Iterator[Tap]:
+        """The taps of an axis other than x: unrolled if they are few."""
+        taps = self.spec.taps
+        return iter(range(taps)) if taps <= 2 else self.k.nonempty_loop(0, taps)
+
+    def weight(self, axis: int, tap: Tap) -> Value:
+        if self.spec.algorithm is not Algorithm.LINEAR:
+            return self._tables.weights(axis, tap)[self._at]
+        return self._fractions[axis] if tap else tap_weights(Algorithm.LINEAR, self._fractions[axis])[0]
+
+    def slope(self, axis: int, tap: Tap) -> Value:
+        if self.spec.algorithm is not Algorithm.LINEAR:
+            return self._tables.slopes(axis, tap)[self._at]
+        assert isinstance(tap, int)
+        return tap_slopes(Algorithm.LINEAR, self._fractions[axis])[tap]
+
+    def addresses(self, plane: Pointer, taps: Sequence[Tap]) -> list[Pointer]:
+        """Where one tap lies for each output. That of a tap outside is safe to read."""
+        tables = self._tables
+        if self.region is Region.INTERIOR:
+            for axis, tap in zip(tables.axes, taps, strict=True):
+                plane += self.k.integer(f"{axis}.stride") * tap
+            return [plane + offset for offset in self._first_offsets]
+        rows = [tables.tap_offsets(axis, tap) for axis, tap in enumerate(taps)]
+        return [plane + reduce(operator.add, [row[pixel] for row in rows]) for pixel in self._pixels]
+
+    def is_inside(self, taps: Sequence[Tap]) -> Value | None:
+        """None if it always is."""
+        if self.region is Region.INTERIOR or not self._tables.has_masks:
+            return None
+        masks = [self._tables.tap_masks(axis, tap)[self._at] for axis, tap in enumerate(taps)]
+        return reduce(operator.and_, masks) < 0

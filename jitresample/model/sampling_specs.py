@@ -1,0 +1,157 @@
+"""The specs of the kernels that sample at given positions. Axes are listed x first, as in a grid."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from .dtypes import DType
+from .options import Algorithm
+from .specs import OutputSpec, Relayout, Spec, Stepping
+
+#: The names of the source's axes in a kernel's arguments.
+AXES = "whd"
+TAPS = {Algorithm.NEAREST: 1, Algorithm.LINEAR: 2, Algorithm.CUBIC: 4}
+#: The length of each row of the tables of windows. It is compiled in, so that one register addresses them all,
+#: and is an odd number of cache lines, so that the rows spread over the cache's sets.
+TABLE_PITCH = 1072
+
+
+class Reading(Enum):
+    """How the few channels of consecutive pixels become one vector per channel."""
+
+    INTERLEAVED = auto()
+    PLANAR = auto()
+    GATHERED = auto()
+
+
+class Fold(Enum):
+    """How a position is brought into the source before its taps are found."""
+
+    NONE = auto()
+    CLAMP = auto()
+    MIRROR = auto()
+
+
+@dataclass(frozen=True)
+class StoredPositions:
+    """A grid, which is normalised to [-1, 1], or a map."""
+
+    dtype: DType
+    reading: Reading
+    normalised: bool
+    fold: Fold
+
+
+@dataclass(frozen=True)
+class MatrixPositions:
+    perspective: bool
+
+
+class Extension(Enum):
+    """What a tap outside the source reads."""
+
+    FILL = auto()
+    CLAMP = auto()
+    REPEAT = auto()
+
+
+@dataclass(frozen=True)
+class WindowSpec:
+    """From positions to the offsets and weights of their taps."""
+
+    positions: StoredPositions | MatrixPositions
+    rank: int
+    algorithm: Algorithm
+    extension: Extension
+    #: The positions in a vector.
+    lanes: int
+    position_dtype: DType
+    offset_dtype: DType
+    #: The type in which taps are combined: a float, s32 for fixed point, or any for nearest.
+    tap_dtype: DType
+    #: Whether the derivatives by the position are wanted too.
+    slopes: bool = False
+
+    @property
+    def taps(self) -> int:
+        """Along each axis."""
+        return TAPS[self.algorithm]
+
+    @property
+    def is_fixed_point(self) -> bool:
+        return self.taps > 1 and not self.tap_dtype.is_float
+
+    @property
+    def offset_rows(self) -> int:
+        """A window's region and its first offset; then, for each tap of each axis, an offset and a mask."""
+        return 2 + 2 * self.rank * self.taps
+
+    @property
+    def weight_rows(self) -> int:
+        """For each axis: the taps' weights; then their slopes, and that of the position by the grid."""
+        return self.rank * (2 * self.taps + 1 if self.slopes else self.taps)
+
+
+@dataclass(frozen=True)
+class AcrossPixels:
+    """A vector is one channel of consecutive outputs. Each lane loads a piece of a source row."""
+
+    #: The adjacent channels that are fetched together: 1 to 4.
+    run: int
+    #: The elements from one tap to the next if a piece holds all taps of a row; 0 if each has its own piece.
+    pitch: int
+    #: The elements in a piece, away from the border. The last few may only round it up to one load.
+    piece: int
+
+
+@dataclass(frozen=True)
+class AcrossChannels:
+    """A vector is some channels of one output, and the weights are broadcast."""
+
+    stepping: Stepping
+
+
+@dataclass(frozen=True)
+class SampleSpec(Spec):
+    windows: WindowSpec
+    src_dtype: DType
+    fetch: AcrossPixels | AcrossChannels
+    #: The type of the interpolated values on their way to the output.
+    sample_dtype: DType
+    #: The channels of a group if they are few, else 0.
+    channels: int
+    #: Whether samples go straight to the output, and not through a scratch row.
+    direct: bool
+    src_relayout: Relayout | None
+    dst_relayout: Relayout | None
+    output: OutputSpec
+
+
+@dataclass(frozen=True)
+class ChannelSteps:
+    """Covers a run of channels, each exactly once: whole vectors, then a shorter one."""
+
+    lanes: int
+    #: Whether any run has a whole vector, and the lanes that the tensor's last run leaves over.
+    has_whole: bool
+    rest: int
+
+
+@dataclass(frozen=True)
+class PositionGradientSpec(Spec):
+    windows: WindowSpec
+    src_dtype: DType
+    diff_dst_dtype: DType
+    fetch: AcrossPixels | ChannelSteps
+    #: How `diff_dst` is read when the vector is across pixels.
+    reading: Reading
+    output: OutputSpec
+
+
+@dataclass(frozen=True)
+class SourceGradientSpec(Spec):
+    windows: WindowSpec
+    diff_dst_dtype: DType
+    steps: ChannelSteps
+    #: Whether the sums are kept in scratch, because `diff_src` is too narrow a type to hold them.
+    sums_in_scratch: bool
+    output: OutputSpec

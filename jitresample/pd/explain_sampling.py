@@ -1,0 +1,60 @@
+"""The sampling kernels in a few readable lines."""
+
+from collections.abc import Iterator
+
+from ..model.plans import Arguments
+from ..model.sampling_specs import (
+    AcrossChannels,
+    AcrossPixels,
+    ChannelSteps,
+    MatrixPositions,
+    PositionGradientSpec,
+    SampleSpec,
+    SourceGradientSpec,
+    WindowSpec,
+)
+
+
+def _windows(spec: WindowSpec, arguments: Arguments) -> Iterator[str]:
+    source = spec.positions
+    if isinstance(source, MatrixPositions):
+        origin = "a perspective matrix" if source.perspective else "an affine matrix"
+    else:
+        origin = f"a {'grid' if source.normalised else 'map'}, {source.reading.name.lower()}"
+    tiles = f"tiles of {arguments['tile_rows']} x {arguments['tile_columns']}"
+    yield f"positions: from {origin}, {spec.lanes} lanes of {spec.position_dtype}, in {tiles}"
+    arithmetic = "fixed-point" if spec.is_fixed_point else spec.tap_dtype
+    yield (
+        f"windows: {spec.algorithm}, {spec.taps**spec.rank} tap(s), {spec.extension.name.lower()} outside, "
+        f"{spec.offset_dtype} offsets, {arithmetic} arithmetic"
+    )
+
+
+def _fetch(fetch: AcrossPixels | AcrossChannels | ChannelSteps) -> str:
+    if isinstance(fetch, AcrossPixels):
+        return f"across pixels, {fetch.run} channel(s) from pieces of {fetch.piece}"
+    lanes = (
+        fetch.stepping.lanes
+        if isinstance(fetch, AcrossChannels)
+        else max(fetch.lanes * fetch.has_whole, fetch.rest)
+    )
+    return f"across channels, {lanes} lane(s) a step"
+
+
+def describe_sampling(
+    spec: SampleSpec | PositionGradientSpec | SourceGradientSpec, arguments: Arguments
+) -> Iterator[str]:
+    """Everything but the output stage."""
+    if isinstance(spec, SampleSpec):
+        yield f"strategy: {'direct' if spec.direct else 'through a scratch row'}"
+    elif isinstance(spec, PositionGradientSpec):
+        yield "gradient of the positions"
+    else:
+        shares = f"{arguments['slabs']} slab(s) of channels x {arguments['bands']} band(s)"
+        yield f"gradient of the source: {shares}, summed in {'scratch' if spec.sums_in_scratch else 'place'}"
+    yield from _windows(spec.windows, arguments)
+    yield (
+        f"scatter: {_fetch(spec.steps)}"
+        if isinstance(spec, SourceGradientSpec)
+        else f"fetch: {_fetch(spec.fetch)}"
+    )

@@ -1,0 +1,123 @@
+"""Plans the gradients of sampling: one task for each, as neither needs anything of the other."""
+
+import math
+
+from ..model.dtypes import DType, working_float
+from ..model.isa import Isa
+from ..model.memory import MemoryDesc
+from ..model.options import Algorithm
+from ..model.plans import Task
+from ..model.sampling_specs import AcrossPixels, ChannelSteps, PositionGradientSpec, SourceGradientSpec
+from . import schedule
+from .output import Destination, OutputRows, plan_output
+from .sampling import (
+    MAX_PIXEL_RUN,
+    Sampling,
+    adjacent_channels,
+    along_rows,
+    fill_table,
+    plan_pixel_fetch,
+    plan_tiles,
+    plan_windows,
+    reading_of,
+    with_long_rows,
+)
+from .scratch import Scratch
+from .tensors import Tensor
+
+# Each share of the source's gradient costs a pass over all positions, which this many planes make up for.
+_SLAB_PLANES = 8
+_ENOUGH_SHARES = 16
+
+
+def _shared_run(src: Tensor, diff_dst: Tensor, channels: int) -> int:
+    """How many channels one load can take from a pixel of either tensor."""
+    runs = [adjacent_channels(each, max(channels, 1)) for each in (src, diff_dst)]
+    return min(runs) if min(runs) == 1 or src.block == diff_dst.block else min(*runs, 8)
+
+
+def _channel_steps(isa: Isa, dtype: DType, run: int, channels: int) -> ChannelSteps:
+    lanes = schedule.register_lanes(isa, dtype)
+    if run < channels:
+        lanes = min(lanes, run)
+    return ChannelSteps(1, False, 1) if run == 1 else ChannelSteps(lanes, channels >= lanes, channels % lanes)
+
+
+def plan_position_gradient(
+    sampling: Sampling, src: Tensor, diff_dst: Tensor, diff_grid: Tensor, grids: int, isa: Isa
+) -> tuple[Task, ...]:
+    """`grids` is the batch of the grid: 1 if the images share it."""
+    if grids == 0:
+        return ()
+    scratch, channels, rank = Scratch(), sampling.channels, sampling.rank
+    positions, diff_dst, diff_grid = (
+        along_rows(each, sampling) for each in (sampling.positions, diff_dst, diff_grid)
+    )
+    sampling = with_long_rows(sampling._replace(positions=positions), [diff_dst, diff_grid])
+    images = sampling.batch // grids
+    if sampling.algorithm is Algorithm.NEAREST:
+        # Its gradient is zero, as is that of any filter over no images.
+        sampling, images = sampling._replace(algorithm=Algorithm.LINEAR), 0
+
+    working = working_float(src.dtype, diff_dst.dtype)
+    windows, arguments = plan_windows(sampling, src, working, working, isa, scratch, slopes=True)
+    run = _shared_run(src, diff_dst, channels)
+    fetch: AcrossPixels | ChannelSteps
+    if run <= MAX_PIXEL_RUN:
+        fetch, arguments["w.overread"] = plan_pixel_fetch(sampling, src, run)
+    else:
+        fetch = _channel_steps(isa, working, run, channels)
+
+    tiles = plan_tiles(sampling._replace(batch=grids), channels // run)
+    scratch.add("sums", working, tiles.most + windows.lanes, rank)
+    scratch.add("result", working, (tiles.most + windows.lanes) * rank)
+    stepping = schedule.exact_stepping(isa, windows.lanes, tiles.fewest * rank, indexed=False)
+    rows = OutputRows(rank, rank, tiles.most, False, stepping)
+    output, output_arguments = plan_output(Destination(diff_grid), rows, working, scratch)
+
+    arguments |= output_arguments | tiles.arguments | scratch.arguments
+    arguments |= src.arguments("src") | diff_dst.arguments("diff_dst")
+    arguments.update(images=images, src_channels=channels, run=run, fill=fill_table(sampling, working))
+    spec = PositionGradientSpec(windows, src.dtype, diff_dst.dtype, fetch, reading_of(diff_dst, run), output)
+    time = sampling.nanoseconds(0.1 if images else 0)
+    return (Task(spec, arguments, grids * tiles.per_image, scratch.size, time),)
+
+
+def plan_source_gradient(
+    sampling: Sampling, diff_dst: Tensor, diff_src: Tensor, isa: Isa
+) -> tuple[Task, ...]:
+    scratch, batch, channels, sizes = Scratch(), sampling.batch, sampling.channels, sampling.src_sizes
+    if batch == 0 or channels == 0:
+        return ()
+    positions, diff_dst = (along_rows(each, sampling) for each in (sampling.positions, diff_dst))
+    sampling = with_long_rows(sampling._replace(positions=positions), [diff_dst])
+
+    # A slab is whole runs of `diff_src`, so that no two threads write to one pixel.
+    dst_run = diff_src.run(channels)
+    slab = dst_run if dst_run > 1 else min(max(batch * channels // 4, 1), channels, _SLAB_PLANES)
+    slabs = -(-channels // slab)
+    bands = min(-(-_ENOUGH_SHARES // (batch * slabs)), -(-slab // 4) + 1, sizes[0])
+
+    sums, sums_in_scratch = diff_src, diff_src.dtype.size < 4
+    if sums_in_scratch:
+        sums = Tensor.of(0, MemoryDesc((1, slab, *sizes), DType.F32, "nspc" if dst_run > 1 else "ncsp"))
+        scratch.add("sums", DType.F32, slab * math.prod(sizes))
+    working = working_float(diff_src.dtype, diff_dst.dtype)
+    windows, arguments = plan_windows(sampling, sums, working, working, isa, scratch)
+    run = _shared_run(diff_src, diff_dst, channels)
+    tiles = plan_tiles(sampling, slab // run)
+
+    indexed = not diff_src.is_dense(dst_run, sizes[-1])
+    lanes = schedule.step_lanes(isa, sums.dtype, diff_src.dtype)
+    stepping = schedule.exact_stepping(isa, lanes, sizes[-1] * dst_run, indexed=indexed)
+    rows = OutputRows(channels, dst_run, sizes[-1], indexed, stepping)
+    output, output_arguments = plan_output(Destination(diff_src), rows, working, scratch)
+
+    arguments |= output_arguments | tiles.arguments | sums.arguments("sums") | diff_dst.arguments("diff_dst")
+    arguments |= scratch.arguments
+    arguments.update(run=run, dst_run=dst_run, slab=slab, slabs=slabs, bands=bands)
+    arguments.update(tiles=tiles.per_image, outermost_size=sizes[0])
+    steps = _channel_steps(isa, working, run, channels)
+    spec = SourceGradientSpec(windows, diff_dst.dtype, steps, sums_in_scratch, output)
+    time = sampling.nanoseconds(0.4 / min(run, steps.lanes))
+    return (Task(spec, arguments, batch * slabs * bands, scratch.size, time),)

@@ -1,0 +1,185 @@
+"""Whole sampling problems drawn from a seed, and their check against the reference.
+
+`python -m tests.sampling_problems FIRST COUNT [REPEATS]` runs a range of seeds, as `tests.problems` does.
+Grids, maps and affine matrices are binary fractions, so that every position is exact and ties are common.
+"""
+
+import math
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+
+import jitresample as jr
+from tests import reference
+from tests.guards import assert_gaps_untouched, guarded_copy, guarded_empty, poisoned_scratch
+from tests.problems import CHANNELS, FLOATS, NUMBERS, TensorKind, draw_post_op, pick
+
+ALGORITHMS = ["nearest", "linear", "cubic"]
+BORDERS = ["constant", "replicate", "reflect", "reflect_101", "wrap"]
+PADDINGS = ["zeros", "border", "reflection"]
+
+
+def draw_matrices(rng, count, src_size, dst_size, perspective=False):
+    """Roughly the stretch of the output over the source, sheared and shifted until some of it lies outside."""
+    rank, src, dst = len(src_size), np.array(src_size[::-1]), np.array(dst_size[::-1])
+    linear = (np.eye(rank) + rng.normal(0, 0.15, (count, rank, rank))) * src[:, None] / dst
+    shift = rng.normal(0, 0.1, (count, rank, 1)) * src[:, None]
+    matrices = np.round(np.concatenate([linear, shift], axis=2) * 64) / 64
+    if not perspective:
+        return matrices
+    last_row = np.append(rng.normal(0, 0.1, (count, 1, rank)) / dst, np.full((count, 1, 1), 1.01), axis=2)
+    return np.concatenate([matrices, last_row], axis=1)
+
+
+def draw_map(rng, count, src_size, dst_size):
+    """A smooth map, or one that jumps anywhere within a few sizes of the source."""
+    if rng.random() < 0.7:
+        return reference.warp_positions(draw_matrices(rng, count, src_size, dst_size), dst_size)
+    spread = pick(rng, [0.5, 0.6, 4])
+    points = rng.uniform(0.5 - spread, 0.5 + spread, (count, *dst_size, len(src_size))) * src_size[::-1]
+    return np.round(points * 8) / 8
+
+
+def draw_size(kinds, rng, rank, channels):
+    size, budget = [], pick(kinds, [1000, 8000, 30_000]) / channels
+    for axis in reversed(range(rank)):
+        longest = budget ** pick(kinds, [0, 0.3, 0.5, 0.5, 0.6, 0.9] if axis else [0, 0.7, 1, 1, 1])
+        size.insert(0, min(max(1, round(longest * rng.uniform(0.7, 1))), 2500))
+        budget /= size[0]
+    return tuple(size)
+
+
+def guarded(rng, memory, logical=None):
+    """An array for `memory` against a protected page, with random data or `logical`, and poison as padding."""
+    array = guarded_empty(memory, at_end=rng.random() < 0.6, slack=pick(rng, [0, 0, 0, 1, 5]))
+    logical = reference.random_array(rng, memory.dims, memory.dtype) if logical is None else logical
+    array[...] = reference.to_layout(logical, memory.layout, math.nan if memory.dtype.is_float else 99)
+    return array
+
+
+def logical_of(array, memory):
+    return reference.from_layout(array, memory.layout, memory.dims[1]).copy()
+
+
+def written(array, memory):
+    """The logical result, from a destination whose padding must be zero and whose gaps must be untouched."""
+    result = reference.from_layout(array, memory.layout).copy()
+    assert not result[:, memory.dims[1] :].any(), "the padding of the last block is not zero"
+    assert_gaps_untouched(array)
+    return result[:, : memory.dims[1]]
+
+
+@dataclass
+class Problem:
+    desc: jr.GridSampleDesc | jr.RemapDesc | jr.WarpDesc
+    isa: str
+    rng: np.random.Generator
+    is_backward: bool = False
+    perspective: bool = False
+
+    @staticmethod
+    def draw(seed, repeat=0):
+        kinds, rng = np.random.default_rng(seed), np.random.default_rng([seed, repeat, 2])
+        isa = pick(kinds, jr.available_isas() + jr.available_isas()[-1:] * 2)
+        kind = pick(kinds, [jr.GridSampleDesc, jr.RemapDesc, jr.WarpDesc])
+        is_backward = kind is not jr.WarpDesc and kinds.random() < 0.4
+        src_kind = TensorKind.draw(kinds, FLOATS if is_backward else NUMBERS)
+        dst_kind = TensorKind.draw(kinds, FLOATS if is_backward else NUMBERS, src_kind)
+        rank, outer = pick(kinds, [2, 2, 3]), (pick(rng, [1, 1, 2, 3]), pick(kinds, CHANNELS))
+        src, dst = (
+            each.memory(rng, outer + draw_size(kinds, rng, rank, outer[1])) for each in (src_kind, dst_kind)
+        )
+        if kind is jr.GridSampleDesc:
+            options = {"padding": pick(kinds, PADDINGS), "align_corners": rng.random() < 0.5}
+        else:
+            fill = pick(kinds, [0, 2, -0.5, rng.integers(0, 4, outer[1])])
+            options = {"border": pick(kinds, ["constant", *BORDERS]), "fill": fill}
+        chain = 0 if is_backward else pick(kinds, [0, 0, 0, 0, 1, 2])
+        post_ops = [draw_post_op(kinds, rng, dst_kind, dst.dims) for _ in range(chain)]
+        desc = kind(src, dst, pick(kinds, ["linear", *ALGORITHMS]), post_ops=post_ops, **options)
+        return Problem(desc, isa, rng, is_backward, rank == 2 and kinds.random() < 0.3)
+
+    def check(self):
+        with poisoned_scratch():
+            (self._check_gradients if self.is_backward else self._check_forward)(self._draw_positions())
+
+    def _draw_positions(self):
+        desc, rng = self.desc, self.rng
+        count, sizes = pick(rng, [1, desc.src.dims[0]]), (desc.src.spatial, desc.dst.spatial)
+        if isinstance(desc, jr.WarpDesc):
+            return guarded_copy(draw_matrices(rng, count, *sizes, self.perspective))
+        points = draw_map(rng, count, *sizes)
+        if isinstance(desc, jr.GridSampleDesc):
+            points = np.round(((2 * points + 1) / desc.src.spatial[::-1] - 1) * 256) / 256
+        dtype = np.float64 if desc.src.dtype == "f64" else np.float32
+        return guarded_copy(points.astype(dtype), at_end=rng.random() < 0.7)
+
+    def _reference(self, suffix, *arrays):
+        desc = self.desc
+        if isinstance(desc, jr.GridSampleDesc):
+            options = {"padding": desc.padding, "align_corners": desc.align_corners}
+            return getattr(reference, "grid_sample" + suffix)(*arrays, desc.algorithm, **options)
+        if isinstance(desc, jr.WarpDesc):
+            arrays = (arrays[0], reference.warp_positions(arrays[1], desc.dst.spatial))
+        return getattr(reference, "remap" + suffix)(
+            *arrays, desc.algorithm, border=desc.border, fill=desc.fill
+        )
+
+    def _check_forward(self, positions):
+        desc = self.desc
+        memories = [desc.src, desc.dst, *[each for op in desc.post_ops for each in op._step().operands]]
+        arrays = [guarded(self.rng, memory) for memory in memories]
+        src, old, *operands = map(logical_of, arrays, memories)
+        desc.create(self.isa, pick(self.rng, [1, 2, 3])).execute(arrays[0], positions, *arrays[1:])
+
+        exact = self._reference("", src, positions)
+        # The fill and the chain round too, and a perspective divide may round either way.
+        largest = max(4, *(np.abs(each.astype(np.float64)).max() for each in (exact, old, *operands)))
+        slack = 2e-6 * largest if desc.post_ops else 0.0
+        slack += 1e-9 * largest if isinstance(desc, jr.WarpDesc) else 0.0
+        peaks = np.append(src, np.array(4, src.dtype))
+        exact = reference.apply_post_ops(exact, desc.post_ops, old, operands)
+        reference.assert_accurate(written(arrays[1], desc.dst), exact, peaks, wide=True, slack=slack)
+
+    def _check_gradients(self, grid):
+        desc, rng = self.desc, self.rng
+        diff_dst, src, diff_src = (guarded(rng, memory) for memory in (desc.dst, desc.src, desc.src))
+        diff_grid = guarded_copy(np.full_like(grid, np.nan))
+        desc.backward().create(self.isa, pick(rng, [1, 2, 3])).execute(
+            diff_dst, src, grid, diff_src, diff_grid
+        )
+
+        gradient, data = logical_of(diff_dst, desc.dst), logical_of(src, desc.src)
+        exact_src, exact_grid = self._reference("_backward", gradient, data, grid)
+        # A sum is as wrong as its terms are many.
+        collected = np.abs(self._reference("_backward", np.ones(gradient.shape), data, grid)[0]).max()
+        peak = np.array([4], desc.src.dtype.numpy)
+        reference.assert_accurate(
+            written(diff_src, desc.src), exact_src, peak, wide=True, gain=4 + 4 * collected
+        )
+        gain = (
+            10
+            * math.prod(data.shape[:2])
+            * (max(desc.src.spatial) if isinstance(desc, jr.GridSampleDesc) else 1)
+        )
+        reference.assert_accurate(diff_grid, exact_grid, peak, gain=gain)
+
+
+def main(first, count, repeats=1):
+    failures = 0
+    for seed in range(first, first + count):
+        for repeat in range(repeats):
+            print(f"\r{seed} {repeat} ", end="", file=sys.stderr, flush=True)
+            problem = Problem.draw(seed, repeat)
+            try:
+                problem.check()
+            except Exception as error:
+                failures += 1
+                print(f"\n{seed} {repeat}: {error!r}\n{problem}")
+    print(f"\n{count * repeats - failures} passed, {failures} failed")
+    return failures > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
