@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES
 from ..model.specs import Blend, ChannelFetch, Fetch, Shuffle, WindowFetch
 from .arithmetic import Arithmetic, Totals
 from .axes import Axis
-from .lang import Kernel, Pointer, Span, Value
+from .lang import Kernel, Pointer, Span, Value, Variable
 from .lang.shuffles import concat, from_scalars, resized, shuffle
 from .tensors import Row
 
@@ -23,12 +24,27 @@ class Columns(NamedTuple):
     src_offset: Value
 
 
+class Rows(NamedTuple):
+    """Evenly spaced rows of scratch."""
+
+    first: Pointer
+    pitch: Value
+
+    def __call__(self, row: Value | int) -> Pointer:
+        return self.first + row * self.pitch
+
+    def skipping(self, elements: Value | int) -> "Rows":
+        return Rows(self.first + elements, self.pitch)
+
+
 class Band(NamedTuple):
     """Scratch rows to filter, and where each result goes. Both are padded, so loads and stores may overrun."""
 
     rows: Value
-    src: Callable[[Value], Pointer]
-    dst: Callable[[Value], Pointer]
+    src: Rows
+    dst: Rows
+    #: The address of the memory that is needed next. This pass leaves the bus idle, so it prefetches from there.
+    upcoming: Value
 
 
 def filter_band(k: Kernel, fetch: Fetch, arithmetic: Arithmetic, columns: Columns, band: Band) -> None:
@@ -36,15 +52,23 @@ def filter_band(k: Kernel, fetch: Fetch, arithmetic: Arithmetic, columns: Column
         _filter_windows(k, fetch, arithmetic, columns, band)
         return
     lanes = k.isa.vector_bytes // arithmetic.row_dtype.size
+    upcoming = k.variable(band.upcoming)
     for row in k.nonempty_loop(0, band.rows):
         src, dst = band.src(row), band.dst(row)
         if isinstance(fetch, ChannelFetch):
             for pixel, channels in pixels_by_channels(k, fetch, arithmetic, columns, src.__getitem__):
                 for c in k.vectors(columns.channels, fetch.stepping):
+                    _prefetch(upcoming, fetch.prefetches)
                     dst[c + pixel * columns.channels] = channels(c)
         else:
             for x in k.nonempty_loop(0, columns.pixels * columns.channels, lanes):
                 dst[Span(x, lanes)] = src[Span(x, lanes)]
+
+
+def _prefetch(address: Variable, lines: int) -> None:
+    for line in range(lines):
+        (Pointer.at(address.get(), DType.U8) + line * CACHE_LINE).prefetch()
+    address.set(address.get() + lines * CACHE_LINE)
 
 
 def pixels_by_channels(
@@ -64,11 +88,13 @@ def _filter_windows(
     width = Axis(k, "w", fetch.axis, arithmetic)
     first_group = columns.first * columns.channels // fetch.outputs
     groups = (columns.pixels * columns.channels + fetch.outputs - 1) // fetch.outputs
+    upcoming = k.variable(band.upcoming)
     for group in k.nonempty_loop(0, groups):
         outputs_of = _group(width, fetch, first_group + group)
+        src, dst = band.src.skipping(-columns.src_offset), band.dst.skipping(group * fetch.outputs)
         for row in k.nonempty_loop(0, band.rows):
-            outputs = outputs_of(band.src(row) + -columns.src_offset)
-            (band.dst(row) + group * fetch.outputs).store(_without_dead_lanes(fetch, outputs))
+            _prefetch(upcoming, fetch.prefetches)
+            dst(row).store(_without_dead_lanes(fetch, outputs_of(src(row))))
 
 
 def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[Pointer], Value]:
@@ -78,29 +104,30 @@ def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[Pointer],
         _vector(k, fetch, arithmetic.row_dtype, group * fetch.fold + each) for each in range(fetch.fold)
     ]
     if fetch.axis.blend is Blend.PICK:
-        return vectors[0]
+        return lambda row: vectors[0](row, 0)
     table = k.table("w.weights", arithmetic.row_dtype) + group * width.steps * (fetch.fold * lanes)
     weights = width.per_step(
         lambda step: [(table + (step * fetch.fold + each) * lanes).load(lanes) for each in range(fetch.fold)]
     )
-    advance = fetch.fold * k.integer("w.pitch")
 
     def outputs(row: Pointer) -> Value:
         def add(totals: Totals | None, step: Value | int) -> Totals:
-            taps = row + step * advance
             so_far: Sequence[Value | None] = totals or [None for _ in vectors]
             terms = zip(so_far, vectors, weights(step), strict=True)
-            return [arithmetic.add_lanes(total, vector(taps), weight) for total, vector, weight in terms]
+            return [arithmetic.add_lanes(total, vector(row, step), weight) for total, vector, weight in terms]
 
         return arithmetic.finish_lanes(width.accumulate(add), width.argument("weight_bits"))
 
     return outputs
 
 
-def _vector(k: Kernel, fetch: WindowFetch, dtype: DType, number: Value) -> Callable[[Pointer], Value]:
-    """Reads the offsets and the shuffle of one vector, and returns what fetches it from a row."""
-    pieces = fetch.lanes // fetch.piece
+def _vector(
+    k: Kernel, fetch: WindowFetch, dtype: DType, number: Value
+) -> Callable[[Pointer, Value | int], Value]:
+    """Reads the offsets and the shuffle of one vector, and returns what fetches it from a row for a step."""
+    pieces, unsigned = fetch.lanes // fetch.piece, DType.integer(dtype.size, signed=False)
     offsets = [k.table("w.offsets", DType.S64)[number * pieces + piece] for piece in range(pieces)]
+    advance = fetch.fold * k.integer("w.pitch")
 
     def load(row: Pointer) -> Value:
         size = fetch.window * dtype.size
@@ -110,13 +137,19 @@ def _vector(k: Kernel, fetch: WindowFetch, dtype: DType, number: Value) -> Calla
         return from_scalars([(row + offset).cast(whole).load() for offset in offsets]).bitcast(dtype)
 
     if fetch.shuffle is Shuffle.NONE:
-        return load
-    picks = (k.table("w.picks", dtype) + number * fetch.lanes).load(fetch.lanes)
-    if fetch.shuffle is Shuffle.WIDE:
-        return lambda row: k.target.permute(load(row), picks.bitcast(DType.integer(dtype.size, signed=False)))
-    return lambda row: k.target.shuffle_bytes(load(row).bitcast(DType.U8), picks.bitcast(DType.U8)).bitcast(
-        dtype
-    )
+        return lambda row, step: load(row + step * advance)
+    first_picks = (k.table("w.picks", unsigned) + number * fetch.lanes).load(fetch.lanes)
+
+    def taps(row: Pointer, step: Value | int) -> Value:
+        window, moved = (
+            (load(row), step * advance) if fetch.shared else (load(row + step * advance), k.index(0))
+        )
+        if fetch.shuffle is Shuffle.WIDE:
+            return k.target.permute(window, first_picks + moved.cast(unsigned))
+        picks = first_picks.bitcast(DType.U8) + (moved * dtype.size).cast(DType.U8)
+        return k.target.shuffle_bytes(window.bitcast(DType.U8), picks).bitcast(dtype)
+
+    return taps
 
 
 def _without_dead_lanes(fetch: WindowFetch, outputs: Value) -> Value:

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
+from ..model.isa import BLOCK_BYTES
 from ..model.post_ops import FORMULAS
 from ..model.specs import Access, OperandSpec, OutputSpec
 from . import vmath
@@ -21,6 +23,10 @@ class Output:
         self.dst = TensorView(k, "dst", spec.dtype)
         operands = [operand for post_op in spec.post_ops for operand in post_op.operands]
         self._operands = [_Operand(k, f"operand{i}", each, spec.working) for i, each in enumerate(operands)]
+
+    def finish(self) -> None:
+        if self.spec.streaming:
+            self.k.store_fence()
 
     def row(self, place: Place, pixels: Value, run: Value | int) -> "OutputRow":
         """The `pixels` pixels from `place` on, each with `run` adjacent channels, as one flat row."""
@@ -40,7 +46,28 @@ class OutputRow:
 
     def spans(self, count: Value | int | None = None) -> Iterator[Span]:
         """Covers the row, or its first `count` elements."""
-        return self.output.k.vectors(self.length if count is None else count, self.output.spec.stepping)
+        k, spec, count = self.output.k, self.output.spec, self.length if count is None else count
+        return self._streamed_spans(k.index(count)) if spec.streaming else k.vectors(count, spec.stepping)
+
+    def _streamed_spans(self, count: Value) -> Iterator[Span]:
+        """Streams the middle of the row. Its two ends take plain stores, and share no cache line with it."""
+        k, stepping, size = self.output.k, self.output.spec.stepping, self.first.dtype.size
+        lanes, address = stepping.lanes, self.first.address
+        begin, end = k.variable(0), k.variable(count)
+        with k.when(((address & (BLOCK_BYTES - 1)) | (count & (lanes - 1))) != 0):
+            # Each end is at least one step long, as its loop needs.
+            step = max(lanes, CACHE_LINE // size)
+            head = (-address & (CACHE_LINE - 1)) // size + step
+            middle = (count - head - lanes) & -step
+            worthwhile = (middle > 0) & (address % size == 0)
+            begin.set(where(worthwhile, head, count))
+            end.set(where(worthwhile, head + middle, count))
+            for side in k.nonempty_loop(0, 1 + k.index(worthwhile)):
+                start = side * end.get()
+                yield from (
+                    x + start for x in k.vectors(where(side == 0, begin.get(), count - start), stepping)
+                )
+        yield from (Span(x, lanes, streamed=True) for x in k.loop(begin.get(), end.get(), lanes))
 
     def skipping(self, elements: Value) -> "OutputRow":
         """The same row with its stores moved on, for a destination that has gaps between pixels."""
@@ -56,6 +83,9 @@ class OutputRow:
             stored = where(channel < self.channels.cast(DType.S16), stored, 0)
         if x.fresh is not None:
             stored = where(x.fresh, stored, dst.load(self.first, x, spec.indexed))
+        if spec.lookahead and not x.streamed:
+            for line in range(0, stored.nbytes, CACHE_LINE):
+                ((self.first + x.offset).cast(DType.U8) + (spec.lookahead + line)).prefetch()
         dst.store(self.first, x, spec.indexed, stored)
 
     def _apply_post_ops(self, value: Value, x: Span) -> Value:

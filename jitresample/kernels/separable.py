@@ -14,9 +14,9 @@ from ..model.dtypes import DType
 from ..model.specs import ChannelFetch, Relayout, ResampleSpec, Tile
 from .arithmetic import arithmetic_of
 from .axes import Axis, Samples
-from .fetch import Band, Columns, filter_band, pixels_by_channels
+from .fetch import Band, Columns, Rows, filter_band, pixels_by_channels
 from .lang import Kernel, Pointer, Span, Value
-from .lang.ops import maximum, minimum
+from .lang.ops import minimum, where
 from .output import Output
 from .relayout import relayout
 from .tensors import Place, Row, TensorView
@@ -41,6 +41,7 @@ def resample(k: Kernel, spec: ResampleSpec) -> None:
             passes.banded()
         else:
             passes.direct()
+    output.finish()
 
 
 def _patches(k: Kernel, channels: Value | int) -> Iterator[_Patch]:
@@ -64,10 +65,10 @@ class _Passes:
     ) -> None:
         self.k, self.spec, self.output, self.patch, self.channels = k, spec, output, patch, channels
         self.arithmetic = arithmetic_of(spec)
+        self.src = TensorView(k, "src", spec.src_dtype)
         self.height = Axis(k, "h", spec.height, self.arithmetic)
-        self.across_depth = (
-            Axis(k, "d", spec.depth, self.arithmetic).window(patch.d) if spec.depth else _only(patch.d)
-        )
+        self.depth = Axis(k, "d", spec.depth, self.arithmetic) if spec.depth else None
+        self.across_depth = self.depth.window(patch.d) if self.depth else _only(patch.d)
         tile = patch.tile
         self.columns = Columns(tile[Tile.DST_X], tile[Tile.DST_PIXELS], channels, tile[Tile.FETCH_OFFSET])
         self.src_offset, self.src_length = tile[Tile.SRC_OFFSET], tile[Tile.SRC_LENGTH]
@@ -80,7 +81,7 @@ class _Passes:
             if isinstance(fetch, ChannelFetch):
                 for pixel, channels in pixels_by_channels(k, fetch, self.arithmetic, self.columns, src):
                     out_pixel = out.skipping(pixel * k.integer("dst.gap"))
-                    for c in out.spans(self.channels):
+                    for c in out_pixel.spans(self.channels):
                         out_pixel[c + pixel * self.channels] = self._result(channels(c))
             else:
                 for x in out.spans():
@@ -91,66 +92,64 @@ class _Passes:
         # The ring's rows are source rows if the height is blended last, and otherwise output rows.
         first_row = self.height.start if self.spec.height_last else lambda y: y
         taps = self.height.argument("taps") if self.spec.height_last else 1
-        finished, needed = k.variable(0), first_row(patch.bottom - 1) + taps
+        origin, needed = first_row(patch.top), first_row(patch.bottom - 1) + taps
+        ring, finished = self._scratch("ring"), k.variable(origin)
+
+        def ring_from(row: Value) -> Rows:
+            # A ring holds a whole number of bands, so no band wraps round.
+            return Rows(ring((row - origin) & k.integer("ring.mask")), ring.pitch)
+
         for y in k.nonempty_loop(patch.top, patch.bottom):
-            start = first_row(y)
-            finished.set(maximum(finished.get(), start))
-            for _ in k.repeat_while(lambda: finished.get() < start + taps):  # noqa: B023
-                rows = minimum(k.integer("band_rows"), needed - finished.get())
-                self._fill_band(finished.get(), rows)
-                self._fill_ring(finished.get(), rows)
-                finished.set(finished.get() + rows)
-            self._write_row(y)
+            for _ in k.repeat_while(lambda: finished.get() < first_row(y) + taps):  # noqa: B023
+                first = finished.get()
+                rows = minimum(k.integer("band_rows"), needed - first)
+                self._fill_band(first, rows)
+                self._filter_band(rows, ring_from(first), self._upcoming(y, first + rows))
+                finished.set(first + rows)
+            self._write_row(y, lambda row: ring_from(row).first)
 
     def _fill_band(self, first: Value, rows: Value) -> None:
-        k, spec = self.k, self.spec
+        k, spec, band = self.k, self.spec, self._scratch("band")
+        change = spec.src_relayout
         assert spec.staging
         for row in k.nonempty_loop(0, rows):
             across_height = _only(first + row) if spec.height_last else self.height.window(first + row)
-            for run, channel in self._runs(spec.src_relayout):
+            for run, channel in self._runs(change):
                 src = self._source_row(channel, across_height)
-                staged = (
-                    self._scratch_row("src_runs", run)
-                    if spec.src_relayout
-                    else self._scratch_row("band", row)
-                )
+                staged = self._scratch("src_runs")(run) if change else band(row)
                 for x in k.vectors(self.src_length, spec.staging):
                     staged[x] = self.arithmetic.decode(src(x))
-            if spec.src_relayout:
-                pixels, interleaved = self.patch.tile[Tile.SRC_PIXELS], self._scratch_row("band", row)
-                relayout(
-                    k,
-                    spec.src_relayout,
-                    pixels,
-                    self.channels,
-                    interleaved,
-                    lambda i: self._scratch_row("src_runs", i),
-                )
+            if change:
+                pixels = self.patch.tile[Tile.SRC_PIXELS]
+                relayout(k, change, pixels, self.channels, band(row), self._scratch("src_runs"))
 
-    def _fill_ring(self, first: Value, rows: Value) -> None:
+    def _upcoming(self, y: Value, unfinished: Value) -> Value:
+        """Where output row `y` lies, or the first source row that no band has read: whichever has more traffic."""
+        patch, height, depth = self.patch, self.height, self.depth
+        h = unfinished if self.spec.height_last else height.start(unfinished - 1) + height.argument("taps")
+        d = depth.start(patch.d) + depth.argument("taps") - 1 if depth else patch.d
+        src = self.src.at(Place(patch.n, patch.channel, d, h, 0)) + self.src_offset
+        dst = self.output.dst.at(self._place(patch.channel, y))
+        return where(self.k.integer("prefetch_dst") != 0, dst.address, src.address)
+
+    def _filter_band(self, rows: Value, ring: Rows, upcoming: Value) -> None:
         k, change = self.k, self.spec.dst_relayout
-
-        def filtered(row: Value) -> Pointer:
-            return self._scratch_row("filtered", row) if change else self._ring_row(first + row)
-
-        band = Band(rows, lambda row: self._scratch_row("band", row), filtered)
+        band = Band(rows, self._scratch("band"), self._scratch("filtered") if change else ring, upcoming)
         filter_band(k, self.spec.fetch, self.arithmetic, self.columns, band)
         if change:
             for row in k.nonempty_loop(0, rows):
-                pixels = self.columns.pixels
-                relayout(
-                    k, change, pixels, self.channels, filtered(row), lambda i: self._ring_row(first + row, i)
-                )  # noqa: B023
+                runs = Rows(ring(row), k.integer("ring.run_pitch"))
+                relayout(k, change, self.columns.pixels, self.channels, band.dst(row), runs)
 
-    def _write_row(self, y: Value) -> None:
+    def _write_row(self, y: Value, ring_row: Callable[[Value], Pointer]) -> None:
         change = self.spec.dst_relayout
         across_height = self.height.window(y) if self.spec.height_last else _only(y)
         for run, channel in self._runs(change):
-            out = self.output.row(
-                self._place(channel, y), self.columns.pixels, change.run if change else self.channels
-            )
+            channels = change.run if change else self.channels
+            out = self.output.row(self._place(channel, y), self.columns.pixels, channels)
+            skipped = run * self.k.integer("ring.run_pitch")
             for x in out.spans():
-                out[x] = self._result(across_height(lambda row: self._ring_row(row, run)[x]))  # noqa: B023
+                out[x] = self._result(across_height(lambda row: (ring_row(row) + skipped)[x]))  # noqa: B023
 
     def _runs(self, change: Relayout | None) -> Iterator[tuple[Value | int, Value]]:
         """The number and the first channel of each run that a tensor keeps the patch's channels in."""
@@ -163,18 +162,14 @@ class _Passes:
             yield channel // change.run, first + channel
 
     def _source_row(self, channel: Value, across_height: Callable[[Samples], Value]) -> Row:
-        src, indexed = TensorView(self.k, "src", self.spec.src_dtype), self.spec.src_indexed
+        src = self.src
         plane = src.at(Place(self.patch.n, channel, 0, 0, 0)) + self.src_offset
 
-        def row(x: Span) -> Value:
-            def in_slice(d: Value) -> Value:
-                return across_height(
-                    lambda h: src.load(plane + d * src.stride("d") + h * src.stride("h"), x, indexed)
-                )
+        def sample(d: Value, h: Value, x: Span) -> Value:
+            row = plane + d * src.stride("d") + h * src.stride("h")
+            return src.load(row, x, self.spec.src_indexed)
 
-            return self.across_depth(in_slice)
-
-        return row
+        return lambda x: self.across_depth(lambda d: across_height(lambda h: sample(d, h, x)))
 
     def _place(self, channel: Value, y: Value) -> Place:
         return Place(self.patch.n, channel, self.patch.d, y, self.columns.first)
@@ -182,13 +177,8 @@ class _Passes:
     def _result(self, row: Value) -> Value:
         return self.arithmetic.result(self.arithmetic.decode(row), self.spec.output)
 
-    def _scratch_row(self, region: str, row: Value | int) -> Pointer:
-        return self.k.scratch(region, self.arithmetic.row_dtype) + row * self.k.integer(f"{region}.pitch")
-
-    def _ring_row(self, row: Value, run: Value | int = 0) -> Pointer:
-        return self._scratch_row("ring", row & self.k.integer("ring.mask")) + run * self.k.integer(
-            "ring.run_pitch"
-        )
+    def _scratch(self, region: str) -> Rows:
+        return Rows(self.k.scratch(region, self.arithmetic.row_dtype), self.k.integer(f"{region}.pitch"))
 
 
 def _only(index: Value) -> Callable[[Samples], Value]:

@@ -51,5 +51,7 @@ class TensorView:
     def store(self, row: Pointer, x: Span, indexed: bool, value: Value) -> None:
         if indexed:
             row.scatter(self.offsets + x.offset, value)
+        elif x.streamed:
+            (row + x.offset).stream(value)
         else:
             row[x] = value

@@ -13,7 +13,7 @@ from .options import Coordinates, Rounding
 MAX_AXIS = 2**27
 
 #: A `(start, stop)` in pixel edges.
-Interval = tuple[float, float]
+Interval = tuple[float | Fraction, float | Fraction]
 
 
 def check_axis_limit(name: str, sizes: tuple[int, ...]) -> None:

@@ -40,6 +40,7 @@ _BINARY: dict[str, Formula] = {
 FORMULAS: dict[str, Formula] = {
     "sum": lambda m, x, old, scale, zero_point: m.fma(old - zero_point, scale, x),
     "select": lambda m, x, condition, other: m.where(condition != 0, x, other),
+    "affine": lambda m, x, gain, bias: m.fma(x, gain, bias),
     **_BINARY,
     **{name: each.forward for name, each in ACTIVATIONS.items()},
     **{f"{name}'": each.derivative for name, each in ACTIVATIONS.items()},

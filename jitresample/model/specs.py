@@ -72,6 +72,10 @@ class OutputSpec:
     post_ops: tuple[PostOpSpec, ...]
     #: The float type of the post-ops.
     working: DType
+    #: Whether stores bypass the caches. The kernel then ends with `Output.finish`.
+    streaming: bool = False
+    #: How many bytes ahead of each plain store to prefetch; 0 for not at all.
+    lookahead: int = 0
 
 
 class Blend(Enum):
@@ -102,6 +106,8 @@ class ChannelFetch:
 
     axis: AxisSpec
     stepping: Stepping
+    #: The cache lines that each step prefetches, in a band.
+    prefetches: int = 0
 
 
 class Shuffle(Enum):
@@ -128,6 +134,10 @@ class WindowFetch:
     #: How many of the piece's `piece / fold` outputs are real.
     live: int
     shuffle: Shuffle
+    #: Whether one load of the pieces holds the taps of all steps.
+    shared: bool = False
+    #: The cache lines that each group prefetches.
+    prefetches: int = 0
 
     @property
     def outputs(self) -> int:

@@ -54,6 +54,9 @@ class OutputRows(NamedTuple):
     #: Whether to store through a table of offsets; `Tensor.is_dense` tells when there is no need.
     indexed: bool
     stepping: Stepping
+    #: As in `OutputSpec`.
+    streaming: bool = False
+    lookahead: int = 0
 
 
 def plan_output(
@@ -79,9 +82,11 @@ def plan_output(
         mine = tuple([next(remaining) for _ in step.operands])
         post_ops.append(PostOpSpec(step.formula, len(step.constants), mine, step.reads_dst))
         arguments |= {f"post_op{index}.{number}": real(each) for number, each in enumerate(step.constants)}
-    return OutputSpec(
-        tensor.dtype, rows.stepping, rows.indexed, padded_block, tuple(post_ops), working
-    ), arguments
+    stores = (rows.streaming, rows.lookahead)
+    spec = OutputSpec(
+        tensor.dtype, rows.stepping, rows.indexed, padded_block, tuple(post_ops), working, *stores
+    )
+    return spec, arguments
 
 
 def _access(operand: Tensor, rows: OutputRows, padded_block: int) -> Access:

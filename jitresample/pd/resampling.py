@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..model.dtypes import DType, working_float
-from ..model.isa import Isa
+from ..model.dtypes import working_float
+from ..model.isa import BLOCK_BYTES, Isa
 from ..model.plans import Task
 from ..model.precision import Precision
 from ..model.specs import Relayout, ResampleSpec, Stepping
@@ -33,6 +33,8 @@ class Resize(NamedTuple):
     precision: Precision | None = None
     #: With `Precision.PILLOW8`: the last of 2 or 4 densely interleaved channels is alpha.
     premultiply: bool = False
+    #: Whether the height is blended after the width. None for the faster order.
+    height_last: bool | None = None
 
 
 def plan_resize(resize: Resize, isa: Isa) -> tuple[Task, ...]:
@@ -74,6 +76,12 @@ class _Planner:
         self.precision = resize.precision or choose_precision(src.dtype, dst.dtype, resize.axes)
         self.row_dtype = self.precision.row_dtype(src.dtype)
         self.working = working_float(src.dtype, dst.dtype)
+        planes = resize.batch * channels
+        self.outputs = planes * self.depth.size_out * self.height.size_out * self.width.size_out
+        self.src_bytes = (
+            planes * self.depth.size_in * self.height.size_in * self.width.size_in * src.dtype.size
+        )
+        self.dst_bytes = self.outputs * dst.dtype.size
 
         # Rows are filtered with the channels of a group interleaved. A tensor with other runs is relaid in scratch.
         self.src_run, self.dst_run = src.run(channels), dst.run(channels)
@@ -82,7 +90,8 @@ class _Planner:
         self.source, self.src_indexed = self._source_row()
         self.copies = self.width.is_identity and self.source.is_dense
 
-        self.height_last = schedule.blends_height_last(resize.axes, self.precision)
+        order = resize.height_last
+        self.height_last = schedule.blends_height_last(resize.axes) if order is None else order
         dst_dense = dst.is_dense(self.dst_run, self.width.size_out)
         dst_has_gaps = not dst_dense and dst.c == 1 and self.dst_run >= 4
         self.direct = self._goes_direct(dst_has_gaps)
@@ -118,7 +127,9 @@ class _Planner:
         if dst_has_gaps:
             return math.prod(axis.taps for axis in self.resize.axes) <= 16
         wide = self.group >= min(schedule.register_lanes(self.isa, self.row_dtype), 8) and self.group > 4
-        return wide and schedule.direct_is_cheaper(self.resize.axes)
+        return wide and schedule.direct_is_cheaper(
+            self.resize.axes, self.resize.src.dtype is not self.row_dtype
+        )
 
     def task(self) -> Task:
         resize, scratch = self.resize, Scratch()
@@ -127,9 +138,7 @@ class _Planner:
         depth, depth_arguments = (
             (None, {}) if self.depth.is_identity else broadcast_axis("d", self.precision, self.depth)
         )
-        rows = OutputRows(
-            resize.channels, self.dst_run, row.most_dst, self.dst_indexed, self._output_stepping(row)
-        )
+        rows = self._output_rows(row)
         output, arguments = plan_output(resize.dst, rows, self.working, scratch)
         groups = -(-resize.channels // self.group)
         arguments.update(row.arguments, **height_arguments, **depth_arguments, **resize.src.arguments("src"))
@@ -137,6 +146,7 @@ class _Planner:
             group_channels=self.group, groups=groups, depth=self.depth.size_out, height=self.height.size_out
         )
         arguments["dst.gap"] = 0 if self.dst_indexed else resize.dst.tensor.w - self.group
+        arguments["prefetch_dst"] = self.dst_bytes > self.src_bytes and not rows.streaming
         if self.src_indexed:
             arguments["src.offsets"] = resize.src.row_offsets(self.src_run, row.most_src)
         if not self.direct:
@@ -159,17 +169,40 @@ class _Planner:
             resize.channels if resize.premultiply else 0,
         )
         rows_in_all = resize.batch * groups * self.depth.size_out * self.height.size_out
-        outputs = rows_in_all * self.width.size_out * self.group
         lanes = schedule.register_lanes(self.isa, self.row_dtype)
-        time = schedule.nanoseconds(resize.axes, outputs, lanes, output.dtype, len(output.post_ops))
+        time = self.outputs * schedule.nanoseconds(resize.axes, lanes, output.dtype, len(output.post_ops))
         return Task(spec, arguments, rows_in_all * row.tiles, scratch.size, time)
+
+    def _output_rows(self, row: RowPlan) -> OutputRows:
+        stepping = self._output_stepping(row)
+        lookahead = 0 if self.dst_indexed else schedule.LOOKAHEAD_BYTES
+        streaming = self.src_bytes + self.dst_bytes >= schedule.STREAMING_BYTES and self._can_stream(
+            row, stepping
+        )
+        channels = self.resize.channels
+        return OutputRows(
+            channels, self.dst_run, row.most_dst, self.dst_indexed, stepping, streaming, lookahead
+        )
+
+    def _can_stream(self, row: RowPlan, stepping: Stepping) -> bool:
+        """Streaming pays where it fills whole cache lines of an output that is most of the traffic."""
+        dst, size = self.resize.dst, self.resize.dst.tensor.dtype.size
+        if dst.is_read or self.dst_bytes < self.src_bytes or stepping.lanes * size < BLOCK_BYTES:
+            return False
+        if not dst.tensor.is_dense(self.dst_run, self.width.size_out):
+            return False
+        length = self.group if self.by_channels else row.fewest_dst * self.dst_run
+        gapless = self.dst_run == self.group and dst.tensor.h in (0, self.width.size_out * self.group)
+        return (gapless and length % stepping.lanes == 0) or length * size >= schedule.STREAMING_ROW_BYTES
 
     def _output_stepping(self, row: RowPlan) -> Stepping:
         dst, computed = self.resize.dst, self.row_dtype
         converts = self.precision is Precision.BITS and dst.tensor.dtype is not computed
         if dst.steps or (self.precision is Precision.FIXED and dst.tensor.dtype.is_float) or converts:
             computed = self.working
-        long_chains = schedule.has_long_chains(dst.steps)
+        long_chains = schedule.has_long_chains(dst.steps) or (
+            self.group > _FEW_CHANNELS and len(dst.steps) <= 3
+        )
         lanes = schedule.step_lanes(self.isa, computed, dst.tensor.dtype, long_chains=long_chains)
         count = row.fewest_dst * self.dst_run
         if self.by_channels:
@@ -179,8 +212,7 @@ class _Planner:
         return schedule.exact_stepping(self.isa, lanes, count, indexed=indexed, output_is_read=dst.is_read)
 
     def _staging(self) -> Stepping:
-        taps = self.depth.taps * (1 if self.height_last else self.height.taps)
-        long_chains = taps > 4 and self.row_dtype is not DType.S16
+        long_chains = max(self.depth.taps, 1 if self.height_last else self.height.taps) > 4
         lanes = schedule.step_lanes(self.isa, self.row_dtype, self.resize.src.dtype, long_chains=long_chains)
         return schedule.exact_stepping(
             self.isa, lanes, self.source.length(self.width.size_in), indexed=self.src_indexed

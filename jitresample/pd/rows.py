@@ -70,14 +70,18 @@ def _choose_fetch(
     isa: Isa, row: RowFormat, table: AxisTaps, direct: bool
 ) -> tuple[Fetch, Arguments, AxisTaps]:
     register = schedule.register_lanes(isa, row.dtype)
-    lanes = max(schedule.channel_lanes(2 * register, row.channels, register), BLOCK_BYTES // row.dtype.size)
+    lanes = max(schedule.channel_lanes(4 * register, row.channels, register), BLOCK_BYTES // row.dtype.size)
     # Windows expand each weight for every channel, which pays only while channels are few.
     if not direct and row.channels <= max(register, 4):
         cost = schedule.channel_cost(lanes, row.channels, table.taps) if row.channel_step == 1 else math.inf
         if packed := pack_windows(isa, row, table, cost):
             return packed
     axis, arguments = broadcast_axis("w", row.precision, table)
-    return ChannelFetch(axis, Stepping(lanes, Tail.OVERRUN)), arguments, table
+    return (
+        ChannelFetch(axis, Stepping(lanes, Tail.OVERRUN), schedule.prefetches(row.dtype, axis, 1)),
+        arguments,
+        table,
+    )
 
 
 def _tiles(source: SourceRow, table: AxisTaps, pixels: int) -> list[tuple[int, ...]]:

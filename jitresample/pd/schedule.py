@@ -6,22 +6,28 @@ from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.post_ops import Step
 from ..model.precision import Precision
-from ..model.specs import Fetch, Shuffle, Stepping, Tail, WindowFetch
+from ..model.specs import AxisSpec, Fetch, Shuffle, Stepping, Tail, WindowFetch
 from .taps import AxisTaps
 
 #: A source row with gaps is read whole up to this many elements per wanted one; beyond, it is gathered.
 MAX_SPARSITY = 4
 #: The band and the ring should stay in a 32 KiB L1 cache beside the rows that stream through it.
 BAND_BYTES = 20 * 1024
-MAX_BAND_ROWS = 8
+MIN_BAND_ROWS, MAX_BAND_ROWS = 4, 8
 #: Tiles that are much shorter than a page would defeat the hardware prefetcher.
-TILE_BYTES = 24 * 1024
+TILE_BYTES = 96 * 1024
 #: Without scratch, tiles only serve to share a long row among threads, and to bound the tables of offsets.
 DIRECT_TILE_BYTES = 256 * 1024
 #: A tile of this many pixels fills whole cache lines of each plane when the layout changes.
 MIN_TILE_PIXELS = 64
 #: No loop step is wider, so none is wider than a tile.
 MAX_STEP_LANES = 64
+#: Stores that miss the cache hold up all later ones, scratch included, so their lines are asked for this early.
+LOOKAHEAD_BYTES = 2048
+#: Tensors this large push each other out of a typical last-level cache, and streaming saves reading the output.
+STREAMING_BYTES = 20 * 2**20
+#: The ends of an unaligned row are not streamed, and are slow. They matter little in a row this long.
+STREAMING_ROW_BYTES = 8192
 # Gathers and scatters are a few instructions for each lane, so wider steps only lengthen the code.
 _INDEXED_LANES = 8
 _SLOW_ACTIVATIONS = {"tanh", "exp", "logistic", "swish", "elu", "gelu_tanh", "log"}
@@ -82,29 +88,35 @@ def pass_costs(axes: Sequence[AxisTaps], *, by_channels: bool = False) -> tuple[
     return first, last
 
 
-def blends_height_last(axes: Sequence[AxisTaps], precision: Precision) -> bool:
+def blends_height_last(axes: Sequence[AxisTaps]) -> bool:
     """The order of the passes. It changes 8-bit results, so only the whole problem's sizes decide it."""
     whole = [axis.whole for axis in axes]
     height = whole[1]
-    if precision in (Precision.PILLOW8, Precision.PILLOW16):
-        return not (height.size_in > 100 * whole[2].size_in and height.size_out < height.size_in)
     first, last = pass_costs(whole)
     return last < first and height.ascends
 
 
-def direct_is_cheaper(axes: Sequence[AxisTaps]) -> bool:
+def direct_is_cheaper(axes: Sequence[AxisTaps], converts: bool) -> bool:
     """Whether to read all taps of each output from the source, where arithmetic and memory traffic overlap."""
     taps = axes[0].taps * axes[1].taps * axes[2].taps
-    return _across(taps) <= 1.0 * min(pass_costs(axes, by_channels=True))
+    return _across(taps) * (1.5 if converts else 1) <= min(pass_costs(axes, by_channels=True))
 
 
 def window_cost(fetch: WindowFetch, steps: int) -> float:
     """Per output."""
     pieces = fetch.lanes // fetch.piece
     shuffle = {Shuffle.NONE: 0, Shuffle.BLOCK: 0.5, Shuffle.WIDE: 0.8}[fetch.shuffle]
-    vector = 0.5 * pieces * fetch.window / fetch.piece + 0.3 * (pieces - 1) + shuffle + 0.4
+    loads = 0.5 * pieces * fetch.window / fetch.piece + 0.3 * (pieces - 1)
+    vector = loads / (steps if fetch.shared else 1) + shuffle + 0.4
     compaction = fetch.outputs < fetch.lanes
     return (fetch.fold * (steps * vector + 0.3 * pieces + 0.8) + compaction) / fetch.outputs
+
+
+def prefetches(dtype: DType, axis: AxisSpec, fold: int) -> int:
+    """About as many cache lines as memory delivers while a group is computed. Narrow types are not bound by it."""
+    if dtype.size < 4:
+        return 0
+    return 4 if not axis.steps else 1 if fold == 1 else 3
 
 
 def channel_cost(lanes: int, channels: int, taps: int) -> float:
@@ -112,9 +124,9 @@ def channel_cost(lanes: int, channels: int, taps: int) -> float:
     return (-(-channels // lanes) * (0.9 * taps + 0.8) + 1 + 0.5 * taps) / channels
 
 
-def nanoseconds(axes: Sequence[AxisTaps], outputs: int, lanes: int, dst: DType, post_ops: int) -> float:
-    arithmetic = (min(pass_costs(axes)) + 3 * post_ops) / lanes / 3
-    return outputs * (arithmetic + dst.size / 60)
+def nanoseconds(axes: Sequence[AxisTaps], lanes: int, dst: DType, post_ops: int) -> float:
+    """Per output."""
+    return (min(pass_costs(axes)) + 3 * post_ops) / lanes / 3 + dst.size / 60
 
 
 def has_long_chains(steps: Sequence[Step]) -> bool:
@@ -123,7 +135,12 @@ def has_long_chains(steps: Sequence[Step]) -> bool:
 
 
 def band_and_ring_rows(row_bytes: int, taps: int, fetch: Fetch) -> tuple[int, int]:
-    """A ring is a power of two, and holds a band and the `taps - 1` rows before it."""
-    wanted = min(max(BAND_BYTES // row_bytes, 3 if isinstance(fetch, WindowFetch) else 1), MAX_BAND_ROWS)
-    ring = 1 << (max(taps + wanted // 2, wanted) - 1).bit_length()
-    return min(ring - taps + 1, MAX_BAND_ROWS), ring
+    """Both are powers of two. A ring holds a band and the `taps - 1` rows before it."""
+    # A window fetch reads its tables once a band; the others have nothing to share.
+    wanted = (
+        min(max(BAND_BYTES // row_bytes, MIN_BAND_ROWS), MAX_BAND_ROWS)
+        if isinstance(fetch, WindowFetch)
+        else 1
+    )
+    band = 1 << (wanted.bit_length() - 1)
+    return band, 1 << (band + taps - 2).bit_length()

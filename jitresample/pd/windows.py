@@ -41,11 +41,16 @@ def pack_windows(isa: Isa, row: RowFormat, table: AxisTaps, cost_to_beat: float)
         if cost >= cost_to_beat:
             break
         pixels_apart = (fetch.live - 1) // row.channels
-        if (pixels_apart * spacing + fetch.fold - 1) * abs(row.pitch) < fetch.window and (
-            packed := _packed(fetch, row, table)
-        ):
+        if (pixels_apart * spacing + fetch.fold - 1 + _later_taps(fetch)) * abs(
+            row.pitch
+        ) < fetch.window and (packed := _packed(fetch, row, table)):
             return packed
     return None
+
+
+def _later_taps(fetch: WindowFetch) -> int:
+    """How many taps a window must hold beyond those of the first step."""
+    return (fetch.axis.steps - 1) * fetch.fold if fetch.shared else 0
 
 
 @lru_cache(maxsize=512)
@@ -57,8 +62,11 @@ def _candidates(isa: Isa, row: RowFormat, taps: int, picks: bool) -> list[tuple[
         unrolled = steps if steps == 1 else schedule.unrolled_steps(steps, row.precision)
         axis = AxisSpec(Blend.PICK) if picks else AxisSpec(Blend.SUM, unrolled)
         for piece, window, live, shuffle in _shapes(isa, row, lanes, fold):
-            fetch = WindowFetch(axis, lanes, fold, piece, window, live, shuffle)
-            costed.append((schedule.window_cost(fetch, steps), fetch))
+            prefetches = schedule.prefetches(row.dtype, axis, fold)
+            can_share = unrolled > 1 and shuffle is not Shuffle.NONE and row.pitch > 0
+            for shared in (False, True)[: 1 + can_share]:
+                fetch = WindowFetch(axis, lanes, fold, piece, window, live, shuffle, shared, prefetches)
+                costed.append((schedule.window_cost(fetch, steps), fetch))
     return sorted(costed, key=lambda each: each[0])
 
 
@@ -126,7 +134,7 @@ def _packed(fetch: WindowFetch, row: RowFormat, table: AxisTaps) -> PackedWindow
     places = np.ascontiguousarray(places.reshape(-1, fetch.piece).T)
     offsets = places.min(axis=0)
     picks = places - offsets
-    if picks.max() >= fetch.window:
+    if picks.max() + _later_taps(fetch) * row.pitch >= fetch.window:
         return None
 
     arguments: dict[str, int] = {"w.offsets": Table(offsets, DType.S64), "w.steps": steps}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from llvmlite import ir
 
 from ...model.dtypes import DType
+from ...model.isa import BLOCK_BYTES
 from .shuffles import from_scalars
 from .values import SCALAR, Value, llvm_type
 
@@ -27,6 +28,8 @@ class Span:
     mask: Value | None = None
     #: In a tail that was moved back over the span before it, the lanes that are its own.
     fresh: Value | None = None
+    #: Whether the span's place in the output is aligned for `Pointer.stream`.
+    streamed: bool = False
 
     def __add__(self, elements: Value | int) -> Span:
         return replace(self, offset=self.offset + elements)
@@ -69,6 +72,11 @@ class Pointer:
         if value.dtype is not self.dtype:
             raise TypeError(f"cannot store {value.dtype} as {self.dtype}")
         self.k.builder.store(value.ir, self.ir, align=1)
+
+    def stream(self, value: Value) -> None:
+        """Stores past the caches, at a multiple of 16 bytes. Other threads see it only after a `store_fence`."""
+        store = self.k.builder.store(value.ir, self.ir, align=BLOCK_BYTES)
+        store.set_metadata("nontemporal", self.k.module.add_metadata([ir.IntType(32)(1)]))
 
     def __getitem__(self, at: Span | Value | int) -> Value:
         """One element, or the vector at a span. Lanes that a mask leaves out are zero."""
