@@ -108,19 +108,18 @@ class Fixed(Arithmetic):
         return a + resized(a.k.target.multiply_q15(difference, weight), a.lanes)
 
     def add_rows(self, totals: Totals | None, taps: Sequence[Value], weight: Value) -> Totals:
-        sums = weight.k.target.weigh_two_rows(_whole_blocks(taps[0]), _whole_blocks(taps[1]), weight)
-        return sums if totals is None else [total + each for total, each in zip(totals, sums, strict=True)]
+        return weight.k.target.weigh_two_rows(totals, _whole_blocks(taps[0]), _whole_blocks(taps[1]), weight)
 
     def finish_rows(self, totals: Totals, like: Value, weight_bits: Value) -> Value:
         surplus = weight_bits - (0 if like.dtype is DType.S16 else FRACTION_BITS)
         return resized(like.k.target.pack_rows([_drop_bits(total, surplus) for total in totals]), like.lanes)
 
     def add_lanes(self, total: Value | None, samples: Value, weights: Value) -> Value:
-        sums = samples.k.target.multiply_add_pairs(samples, weights)
-        return sums if total is None else total + sums
+        return samples.k.target.add_pair_products(total, samples, weights)
 
     def finish_lanes(self, totals: Totals, weight_bits: Value) -> Value:
-        low, high = (_drop_bits(total, weight_bits) for total in add_neighbours(totals, len(totals) // 2))
+        sums = [total.k.target.pair_sums(total) for total in totals]
+        low, high = (_drop_bits(total, weight_bits) for total in add_neighbours(sums, len(sums) // 2))
         return low.k.target.pack(low, high)
 
     def result(self, row: Value, output: OutputSpec) -> Value:

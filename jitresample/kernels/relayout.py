@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ..model.specs import Relayout, Stepping, Tail
 from .lang import Kernel, Pointer, Value
-from .lang.shuffles import concat, shuffle, split, transpose
+from .lang.shuffles import concat, shuffle, transpose
 
 _SQUARE = 8
 
@@ -39,8 +39,7 @@ def relayout(
         lanes = k.isa.integer_bytes // interleaved.dtype.size
         for x in k.nonempty_loop(0, pixels, lanes):
             planes = [run(k.index(each)) + x for each in range(channels)]
-            vectors = [interleaved + x * channels + each * lanes for each in range(channels)]
-            move(planes, vectors, lanes, _to_planes if spec.to_runs else _to_pixels)
+            (_to_planes if spec.to_runs else _to_pixels)(interleaved + x * channels, planes, lanes)
     else:
         for first in k.vectors(channels, Stepping(_SQUARE, Tail.OVERLAP)):
             for x in k.nonempty_loop(0, pixels, _SQUARE):
@@ -49,12 +48,15 @@ def relayout(
                 move(planes, vectors, _SQUARE, transpose)
 
 
-def _to_planes(vectors: Sequence[Value]) -> list[Value]:
-    pixels = concat(vectors)
-    return [shuffle(pixels, range(channel, pixels.lanes, len(vectors))) for channel in range(len(vectors))]
+# LLVM knows one wide load or store beside these shuffles as an interleaved access: ld3 and st3 in NEON.
 
 
-def _to_pixels(planes: Sequence[Value]) -> list[Value]:
-    lanes = planes[0].lanes
+def _to_planes(pixels: Pointer, planes: Sequence[Pointer], lanes: int) -> None:
+    samples = pixels.load(lanes * len(planes))
+    for channel, plane in enumerate(planes):
+        plane.store(shuffle(samples, range(channel, samples.lanes, len(planes))))
+
+
+def _to_pixels(pixels: Pointer, planes: Sequence[Pointer], lanes: int) -> None:
     order = [channel * lanes + x for x in range(lanes) for channel in range(len(planes))]
-    return split(shuffle(concat(planes), order), lanes)
+    pixels.store(shuffle(concat([plane.load(lanes) for plane in planes]), order))

@@ -23,26 +23,14 @@ def convert(x: Value, dtype: DType) -> Value:
         return ((x < 0) | (x > 0)).cast(DType.U8)
     if dtype.is_float:
         return x.cast(dtype)
-    return _float_to_integer(x, dtype) if x.dtype.is_float else _saturate(x, dtype)
-
-
-def _saturate(x: Value, dtype: DType) -> Value:
-    """LLVM knows this pattern as the saturating pack or narrow of each ISA."""
-    (low, high), (lowest, highest) = dtype.limits, x.dtype.limits
-    if low > lowest:
-        x = maximum(x, low)
-    if high < highest:
-        x = minimum(x, high)
-    return x.cast(dtype)
+    return _float_to_integer(x, dtype) if x.dtype.is_float else x.k.target.saturate(x, dtype)
 
 
 def _float_to_integer(x: Value, dtype: DType) -> Value:
-    low, high = dtype.limits
-    if low < 0:
-        x = where(x != x, 0, x)
     if dtype.size < 4:
-        return _saturate(x.k.target.round_to_s32(clamp(x, low, high)), dtype)
-    x = rint(x.cast(DType.F64))
+        return x.k.target.round_and_saturate(x, dtype)
+    low, high = dtype.limits
+    x = rint(where(x != x, 0, x).cast(DType.F64))
     if dtype.size == 4:
         return clamp(x, low, high).cast(dtype)
     # No float64 equals the highest 64-bit integer; the one that it rounds to is just out of range.

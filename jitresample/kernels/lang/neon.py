@@ -2,9 +2,8 @@
 
 from ...model.dtypes import DType
 from ...model.isa import BLOCK_BYTES
-from .ops import clamp
 from .portable import Portable
-from .shuffles import concat, shuffle, split
+from .shuffles import block_lanes, concat, shuffle, split
 from .values import Value
 
 
@@ -21,22 +20,53 @@ class Neon(Portable):
         name = f"llvm.aarch64.neon.tbl{len(registers)}"
         return window.k.intrinsic(name, picks, *registers, picks, overloaded=[picks]).bitcast(window.dtype)
 
-    def weigh_two_rows(self, a: Value, b: Value, weights: Value) -> list[Value]:
+    def add_pair_products(self, total: Value | None, a: Value, b: Value) -> Value:
+        # A widening multiply-add has a lane for each product, so the pairs are added once, at the end.
+        products = a.cast(DType.S32) * b.cast(DType.S32)
+        return products if total is None else total + products
+
+    def pair_sums(self, total: Value) -> Value:
+        return shuffle(total, range(0, total.lanes, 2)) + shuffle(total, range(1, total.lanes, 2))
+
+    def weigh_two_rows(self, totals: list[Value] | None, a: Value, b: Value, weights: Value) -> list[Value]:
         # Widening multiply-adds take each row as it lies, so nothing is interleaved.
-        pair = weights.bitcast(DType.S16)
-        first, second = (shuffle(pair, [tap] * a.lanes).cast(DType.S32) for tap in (0, 1))
-        return [a.cast(DType.S16).cast(DType.S32) * first + b.cast(DType.S16).cast(DType.S32) * second]
+        total, pair = totals[0] if totals else None, weights.bitcast(DType.S16)
+        for tap, row in enumerate((a, b)):
+            total = self.add_pair_products(total, row.cast(DType.S16), shuffle(pair, [tap] * row.lanes))
+        assert total is not None
+        return [total]
 
     def pack_rows(self, sums: list[Value]) -> Value:
-        return clamp(sums[0], *DType.S16.limits).cast(DType.S16)
+        return self.saturate(sums[0], DType.S16)
 
     def multiply_q15(self, a: Value, b: Value) -> Value:
         return _per_register("sqrdmulh", a, b)
+
+    def round_to_s32(self, x: Value) -> Value:
+        return _round(x).cast(DType.S32)
+
+    def round_and_saturate(self, x: Value, dtype: DType) -> Value:
+        return self.saturate(_round(x), dtype)
+
+    def saturate(self, x: Value, dtype: DType) -> Value:
+        # An instruction halves the width, and LLVM finds only one at a time.
+        while x.dtype.size > 2 * dtype.size:
+            x = super().saturate(x, DType.integer(x.dtype.size // 2, signed=x.dtype.is_signed))
+        return super().saturate(x, dtype)
 
     def pause(self, beside: Value) -> None:
         # `yield` takes no time on most cores; a pipeline flush is the usual stand-in.
         full_system = beside.k.constant(15, DType.S32)
         beside.k.effect("llvm.aarch64.isb", full_system)
+
+
+def _round(x: Value) -> Value:
+    """The nearest integers of the same width, ties to even. The instruction saturates, and makes NaN 0."""
+    dtype, rounded = DType.integer(x.dtype.size, signed=True), []
+    for part in split(x, block_lanes(x)) if x.lanes else [x]:
+        like = part.bitcast(dtype)
+        rounded.append(x.k.intrinsic("llvm.aarch64.neon.fcvtns", like, part, overloaded=[like, part]))
+    return concat(rounded)
 
 
 def _per_register(name: str, a: Value, b: Value) -> Value:

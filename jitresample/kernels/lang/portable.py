@@ -1,8 +1,8 @@
-"""The hard operations, in a form that is right on any CPU. An ISA overrides those it has an instruction for."""
+"""The hard operations, in a form that suits any CPU. An ISA overrides those it has an instruction for."""
 
 from ...model.dtypes import DType
 from ...model.isa import BLOCK_BYTES
-from .ops import clamp, rint
+from .ops import clamp, maximum, minimum, rint, where
 from .shuffles import block_lanes, concat, from_scalars, interleave, shuffle, split
 from .values import Value
 
@@ -14,7 +14,7 @@ class Portable:
         return concat([Portable.permute(self, block, picks) for block, picks in blocks])
 
     def permute(self, window: Value, indices: Value) -> Value:
-        """Lane i is lane indices[i] of `window`, which is one register or two. Indices are as wide as lanes."""
+        """Lane i is lane indices[i] of `window`, one register or two. Indices are as wide as lanes."""
         return from_scalars(
             [window.lane(indices.lane(lane).cast(DType.S32)) for lane in range(indices.lanes)]
         )
@@ -24,8 +24,16 @@ class Portable:
         products = a.cast(DType.S32) * b.cast(DType.S32)
         return shuffle(products, range(0, a.lanes, 2)) + shuffle(products, range(1, a.lanes, 2))
 
-    def weigh_two_rows(self, a: Value, b: Value, weights: Value) -> list[Value]:
-        """a * w0 + b * w1 in s32, for rows of s16 or 8-bit lanes and an s32 scalar that holds both s16 weights.
+    def add_pair_products(self, total: Value | None, a: Value, b: Value) -> Value:
+        """Adds `multiply_add_pairs` to a total, in a form of the target's choosing that `pair_sums` reads."""
+        sums = self.multiply_add_pairs(a, b)
+        return sums if total is None else total + sums
+
+    def pair_sums(self, total: Value) -> Value:
+        return total
+
+    def weigh_two_rows(self, totals: list[Value] | None, a: Value, b: Value, weights: Value) -> list[Value]:
+        """Adds a * w0 + b * w1 in s32, for rows of s16 or 8-bit lanes, and two s16 weights in one s32.
 
         The sums come in an order of the target's choosing, which `pack_rows` undoes.
         """
@@ -33,7 +41,8 @@ class Portable:
         if a.dtype.size == 1:
             pairs = [half for pair in pairs for half in _widen_in_blocks(pair)]
         spread = weights.splat(pairs[0].lanes // 2).bitcast(DType.S16)
-        return [self.multiply_add_pairs(pair, spread) for pair in pairs]
+        terms = zip(totals or [None] * len(pairs), pairs, strict=True)
+        return [self.add_pair_products(total, pair, spread) for total, pair in terms]
 
     def pack_rows(self, sums: list[Value]) -> Value:
         """The results of `weigh_two_rows` as one row of s16, saturated."""
@@ -53,6 +62,21 @@ class Portable:
     def round_to_s32(self, x: Value) -> Value:
         """The nearest integer, ties to even, of floats that s32 can hold."""
         return rint(x).cast(DType.S32)
+
+    def saturate(self, x: Value, dtype: DType) -> Value:
+        """Integers as those of another type. LLVM knows this pattern as a saturating pack or narrow."""
+        (low, high), (lowest, highest) = dtype.limits, x.dtype.limits
+        if low > lowest:
+            x = maximum(x, low)
+        if high < highest:
+            x = minimum(x, high)
+        return x.cast(dtype)
+
+    def round_and_saturate(self, x: Value, dtype: DType) -> Value:
+        """Floats as the nearest 8- or 16-bit integers, ties to even. NaN becomes 0."""
+        low, high = dtype.limits
+        numbers = where(x != x, 0, x) if low < 0 else x
+        return self.saturate(self.round_to_s32(clamp(numbers, low, high)), dtype)
 
     def pause(self, beside: Value) -> None:
         """Tells the CPU that the function of `beside` is in a spin loop."""

@@ -3,15 +3,22 @@
 from ...model.dtypes import DType
 from ...model.isa import BLOCK_BYTES
 from .portable import Portable
-from .shuffles import concat, split
+from .shuffles import concat, shuffle, split
 from .values import Value
+
+_ZMM_BYTES = 64
 
 # LLVM's intrinsics, by the bytes of the register.
 _SHUFFLE_BYTES = {16: "ssse3.pshuf.b.128", 32: "avx2.pshuf.b", 64: "avx512.pshuf.b.512"}
 _MULTIPLY_ADD_PAIRS = {16: "sse2.pmadd.wd", 32: "avx2.pmadd.wd", 64: "avx512.pmaddw.d.512"}
-_PACK = {16: "sse2.packssdw.128", 32: "avx2.packssdw", 64: "avx512.packssdw.512"}
+_PACKS = {
+    DType.S16: {16: "sse2.packssdw.128", 32: "avx2.packssdw", 64: "avx512.packssdw.512"},
+    DType.U16: {64: "avx512.packusdw.512"},
+    DType.S8: {64: "avx512.packsswb.512"},
+    DType.U8: {64: "avx512.packuswb.512"},
+}
 _MULTIPLY_Q15 = {16: "ssse3.pmul.hr.sw.128", 32: "avx2.pmul.hr.sw", 64: "avx512.pmul.hr.sw.512"}
-_ROUND_TO_S32 = {16: "sse2.cvtps2dq", 32: "avx.cvt.ps2dq.256"}
+_ROUND_TO_S32 = {16: "sse2.cvtps2dq", 32: "avx.cvt.ps2dq.256", 64: "avx512.mask.cvtps2dq.512"}
 # By the bytes of the register and of a lane.
 _PERMUTE = {
     (32, 4): "avx2.permd",
@@ -39,7 +46,7 @@ class X86(Portable):
         return _per_register(_MULTIPLY_ADD_PAIRS, DType.S32, a, b)
 
     def pack(self, a: Value, b: Value) -> Value:
-        return _per_register(_PACK, DType.S16, a, b)
+        return _per_register(_PACKS[DType.S16], DType.S16, a, b)
 
     def multiply_q15(self, a: Value, b: Value) -> Value:
         return _per_register(_MULTIPLY_Q15, DType.S16, a, b)
@@ -48,7 +55,32 @@ class X86(Portable):
         register = min(x.nbytes, x.k.isa.vector_bytes)
         if x.dtype is not DType.F32 or register not in _ROUND_TO_S32 or x.nbytes % register:
             return super().round_to_s32(x)
-        return _per_register(_ROUND_TO_S32, DType.S32, x, register=register)
+        if register < _ZMM_BYTES:
+            return _per_register(_ROUND_TO_S32, DType.S32, x, register=register)
+        k, name = x.k, f"llvm.x86.{_ROUND_TO_S32[register]}"
+        like = k.constant(0, DType.S32, register // 4)
+        all_lanes, current_rounding = k.constant(-1, DType.S16), k.constant(4, DType.S32)
+        parts = split(x, like.lanes)
+        return concat([k.intrinsic(name, like, part, like, all_lanes, current_rounding) for part in parts])
+
+    def saturate(self, x: Value, dtype: DType) -> Value:
+        # LLVM narrows 512-bit registers one by one. Packing them in pairs takes a third of the shuffles.
+        count = x.dtype.size // dtype.size
+        wide = x.k.isa.integer_bytes == _ZMM_BYTES and x.nbytes % (max(count, 1) * _ZMM_BYTES) == 0
+        if not wide or count < 2 or x.dtype not in (DType.S16, DType.S32):
+            return super().saturate(x, dtype)
+        packed = []
+        for group in split(x, _ZMM_BYTES // dtype.size):
+            parts = split(group, group.lanes // count)
+            while len(parts) > 1:
+                half = dtype if len(parts) == 2 else DType.S16
+                pairs = zip(parts[::2], parts[1::2], strict=True)
+                parts = [_per_register(_PACKS[half], half, *pair) for pair in pairs]
+            # Each block now holds a piece of that block of every register.
+            pieces = parts[0].bitcast(DType.integer(BLOCK_BYTES // count, signed=False))
+            order = [piece for first in range(count) for piece in range(first, pieces.lanes, count)]
+            packed.append(shuffle(pieces, order).bitcast(dtype))
+        return concat(packed)
 
     def pause(self, beside: Value) -> None:
         beside.k.effect("llvm.x86.sse2.pause")
