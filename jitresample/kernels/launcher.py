@@ -1,8 +1,8 @@
 """The built-in function through which Python runs every kernel.
 
 `launch(job, expected, *arrays)` returns a `Status`. `job` and `expected` are bytes that hold the records of
-`model/abi.py`. If `expected` is empty, Python has checked the arrays already. The function's `self` is the bytes
-of its `Imports`.
+`model/abi.py`. If `expected` is empty, Python has checked the arrays already. The function's `self` is
+the bytes of its `Imports`.
 """
 
 from enum import auto
@@ -61,9 +61,7 @@ def emit_launcher(spec: LauncherSpec, isa: Isa) -> Function:
             run[Run.ARRAYS] = memory
             run[Run.SCRATCH] = (memory + 8 * count + CACHE_LINE - 1) & -CACHE_LINE
             run[Run.THREADS] = threads
-            thread_state = k.call(imports[Imports.PyEval_SaveThread])
             run_on_pool(k, imports, run)
-            k.call(imports[Imports.PyEval_RestoreThread], thread_state)
             k.call(imports[Imports.PyMem_RawFree], memory)
     k.finish(k.call(imports[Imports.PyLong_FromLong], status.get()))
     return k
@@ -107,7 +105,7 @@ def _check_each(
 def _check_overlap(
     k: Function, spec: LauncherSpec, expected: Pointer, arrays: Pointer, count: Value, status: Variable
 ) -> None:
-    """Passes written arrays whose span no other array enters. Python tells interleaved views from overlaps."""
+    """Passes written arrays whose span no other enters. Python tells interleaved views from overlaps."""
     for index in k.loop(0, where(status.get() == Status.DONE, count, 0)):
         mine, data = expected + index * EXPECTED_WORDS, _fields(spec, arrays[index])[_Ndarray.DATA]
         for other in k.loop(0, mine[Expected.WRITTEN] * count):

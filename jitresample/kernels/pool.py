@@ -53,7 +53,7 @@ def words(address: Value) -> Pointer:
 
 
 def run_on_pool(k: Function, imports: Pointer, run: Pointer) -> None:
-    """Does all items of `run`, on up to `Run.THREADS` threads. A caller that finds the pool busy works alone."""
+    """Does all items of `run` without the GIL, on up to `Run.THREADS` threads; alone if the pool is busy."""
     work = _emit_work(k)
     pool, helpers = words(imports[Imports.POOL]), k.variable(0)
     owner = k.variable(run[Run.THREADS] > 1)
@@ -65,6 +65,8 @@ def run_on_pool(k: Function, imports: Pointer, run: Pointer) -> None:
     run[Run.THREADS] = helpers.get() + 1
     run[Run.NEXT_ITEM] = 0
 
+    # Not earlier: starting a thread reads the state of whichever thread has the GIL.
+    thread_state = k.call(imports[Imports.PyEval_SaveThread])
     for thread in k.loop(1, helpers.get() + 1):
         slot = pool + thread * SLOT_WORDS
         slot[_Slot.RUN] = run.address
@@ -77,6 +79,7 @@ def run_on_pool(k: Function, imports: Pointer, run: Pointer) -> None:
             _wait_while(k, slot, _State.RUNNING, _State.AWAITED, _Slot.CALLER_LOCK)
     with k.when(owner.get()):
         (pool + Pool.BUSY).exchange(0)
+    k.call(imports[Imports.PyEval_RestoreThread], thread_state)
 
 
 def _start_workers(k: Function, imports: Pointer, wanted: Value, worker: Function) -> None:

@@ -13,9 +13,8 @@ from . import compiler, disk
 # llvmlite locks single calls, not a compilation, and has no fork handling: a fork waits for this lock.
 lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=lock.acquire, after_in_parent=lock.release, after_in_child=lock._at_fork_reinit
-    )  # type: ignore[attr-defined]
+    _reset_lock = lock._at_fork_reinit  # type: ignore[attr-defined]
+    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=_reset_lock)
 
 
 class LoadedKernel(NamedTuple):

@@ -78,7 +78,7 @@ _library_numbers = itertools.count()
 
 
 def load(image: bytes) -> int:
-    """Links object code into this process, and returns its entry. It stays for good: a worker may be running it."""
+    """Links object code into this process and returns its entry. It stays: a worker may be running it."""
     builder = llvm.JITLibraryBuilder().add_object_img(image).export_symbol(Kernel.ENTRY)
     library = builder.link(_jit(), f"kernel{next(_library_numbers)}")
     library.detach()

@@ -8,6 +8,7 @@ import llvmlite.binding as llvm
 from ..model.errors import InvalidArgument
 from ..model.isa import HOST_ARCH, ISAS, Isa, parse_isa
 from ..model.parsing import invalid
+from .cache import lock
 
 ISA_VARIABLE = "JITRESAMPLE_ISA"
 
@@ -16,7 +17,8 @@ ISA_VARIABLE = "JITRESAMPLE_ISA"
 def host_features() -> frozenset[str]:
     """The features that both the CPU and the operating system support, by LLVM's names."""
     try:
-        found = {name for name, present in llvm.get_host_cpu_features().items() if present}
+        with lock:
+            found = {name for name, present in llvm.get_host_cpu_features().items() if present}
     except RuntimeError:  # LLVM cannot read them on some systems
         found = set()
     # Every 64-bit Arm CPU has NEON.
@@ -24,7 +26,8 @@ def host_features() -> frozenset[str]:
 
 
 def cpu_name() -> str:
-    return str(llvm.get_host_cpu_name())
+    with lock:
+        return str(llvm.get_host_cpu_name())
 
 
 def can_run(isa: Isa) -> bool:

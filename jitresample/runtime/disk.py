@@ -8,7 +8,6 @@ import hashlib
 import os
 import stat
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 import llvmlite
@@ -38,11 +37,10 @@ def directory() -> Path | None:
 
 
 def key_of(spec: Spec, isa: Isa) -> str:
-    parts = (spec, isa, triple(isa), llvmlite.__version__, llvm_version(), _generator_digest())
+    parts = (spec, isa, triple(isa), llvmlite.__version__, llvm_version(), _GENERATOR_DIGEST)
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-@cache
 def _generator_digest() -> str:
     """A digest of every source file that can shape a kernel."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
@@ -54,6 +52,10 @@ def _generator_digest() -> str:
     except OSError:  # installed without sources: no other process can be known to have the same generator
         digest.update(os.urandom(16))
     return digest.hexdigest()
+
+
+# Read now: after an upgrade, a process that runs the old generator must not write under the new one's keys.
+_GENERATOR_DIGEST = _generator_digest()
 
 
 def _is_private(status: os.stat_result) -> bool:
