@@ -1,4 +1,4 @@
-"""What every test run shares: a kernel cache of its own, and under CI a ban on skipping for want of a tool."""
+"""Gives each run a kernel cache of its own, and under CI a ban on skipping for want of a tool."""
 
 import os
 import re
