@@ -22,6 +22,8 @@ from .frames import Frame, NewArray, frame_of, parse_out_axes, spatial_axes
 
 #: Keyword options in a form that can be a cache key.
 Options = tuple[tuple[str, Any], ...]
+_NUMBERS = frozenset([int, float])
+_FROZEN = (str, int, float, PostOp, np.dtype, type)
 
 
 def freeze_options(function: str, options: Mapping[str, object], allowed: Sequence[str]) -> Options:
@@ -31,10 +33,12 @@ def freeze_options(function: str, options: Mapping[str, object], allowed: Sequen
     return tuple([(name, freeze(name, value)) for name, value in options.items()])
 
 
-def freeze(name: str, value: object, depth: int = 2) -> Hashable:
+def freeze(name: str, value: Any, depth: int = 2) -> Hashable:
     """`value` with its sequences as tuples and its NumPy scalars as Python's."""
-    if value is None or isinstance(value, str | int | float | PostOp | np.dtype | type):
+    if value is None or isinstance(value, _FROZEN):
         return value
+    if type(value) in (list, tuple) and _NUMBERS.issuperset(map(type, value)):
+        return tuple(value)
     if is_sequence(value) and depth:
         return tuple(
             [freeze(name, item, depth - 1) for item in sequence(name, value, "a shorter sequence", 2**20)]

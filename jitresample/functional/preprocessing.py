@@ -20,7 +20,7 @@ from ..model.plans import Task
 from ..model.post_ops import Step
 from ..pd.memo import memoised
 from ..pd.output import Destination
-from ..pd.preprocessing import Batch, plan_image
+from ..pd.preprocessing import BatchPlanner
 from ..pd.tensors import Tensor
 from ..runtime import verbose
 from ..runtime.checks import refuse_overlap, refuse_read_only
@@ -75,25 +75,26 @@ def preprocess(
     channels = (
         max([array.shape[2] for array in arrays]) if arrays else _channels_of_nothing(images, mean, std)
     )
-    names = ("algorithm", "antialias", "fit", "scale", "mean", "std", "fill", "out_dtype", "out_layout")
-    options = _Options(
-        *map(freeze, names, (algorithm, antialias, fit, scale, mean, std, fill, out_dtype, out_layout))
-    )
+    given = (algorithm, antialias, fit, scale, mean, std, fill, out_dtype, out_layout)
+    options = _Options(*map(freeze, _Options._fields, given))
     isa, reverse = choose_isa(None), flag("reverse_channels", reverse_channels)
     # A call's arrays are the result, the constants of each source type, and the images.
     dtypes = tuple(dict.fromkeys([array.dtype for array in arrays]))
     setup = _set_up(options, _parse_size("size", size), len(arrays), channels, dtypes, out_frame(out), isa)
 
-    tasks: list[Task] = []
-    with verbose.logged("create", isa, "preprocess"):
+    def plan() -> list[Task]:
+        tasks, first_slot = [], 1 + len(dtypes)
         each_image = zip(
             arrays, _one_each("boxes", boxes, arrays), _one_each("flips", flips, arrays), strict=True
         )
         for index, (array, box, flip) in enumerate(each_image):
-            batch = setup.batches[array.dtype]
-            tensor, box_size = _boxed(array, index, 1 + len(dtypes) + index, box, channels, reverse)
+            tensor, box_size = _boxed(array, index, first_slot + index, box, channels, reverse)
             flipped = flip is not None and flag(f"flips[{index}]", flip)
-            tasks += plan_image(batch, index, tensor, box_size, flipped)
+            tasks += setup.batches[array.dtype].tasks(index, tensor, box_size, flipped)
+        return tasks
+
+    with verbose.logged("create", isa, "preprocess"):
+        tasks = plan()
         job = pack_job(tasks, isa, threads_or_default(threads))
 
     if out is None:
@@ -179,10 +180,7 @@ def _boxed(
     c = 0 if own_channels == 1 else -c if reverse else c
     origin = top * h + left * w - (c * (channels - 1) if reverse else 0)
     dtype = parse_dtype("dtype", array.dtype)
-    return Tensor(slot, dtype, 0, c, 0, h if height > 1 else 0, w if width > 1 else 0, origin=origin), (
-        height,
-        width,
-    )
+    return Tensor(slot, dtype, 0, c, 0, h, w, origin=origin), (height, width)
 
 
 class _Options(NamedTuple):
@@ -200,7 +198,7 @@ class _Options(NamedTuple):
 class _Setup(NamedTuple):
     result: NewArray
     #: For each source type: its plan, and an array of each channel's gain, bias and fill.
-    batches: dict[np.dtype[Any], Batch]
+    batches: dict[np.dtype[Any], BatchPlanner]
     constants: tuple[Array, ...]
 
 
@@ -248,5 +246,5 @@ def _set_up(
         if (gain != 1).any() or bias.any():
             operand = MemoryDesc((1, channels, 1, 1), working)
             dst = Destination(tensor, (Step("affine", operands=(operand, operand)),), (gains, biases))
-        batches[numpy_dtype] = Batch(isa, rule, fit, size, channels, dst, fills)
+        batches[numpy_dtype] = BatchPlanner(isa, rule, fit, size, channels, dst, fills)
     return _Setup(result, batches, tuple(constants))

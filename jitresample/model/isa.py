@@ -37,6 +37,9 @@ class Isa:
     #: How many registers one permute can select from.
     permute_sources: int = 1
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
 
 GENERIC = Isa("generic", HOST_ARCH)
 SSE41 = Isa("sse41", "x86_64", ("sse3", "ssse3", "sse4.1"), "x86", has_rounding=True, has_byte_shuffle=True)

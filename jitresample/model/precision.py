@@ -1,6 +1,6 @@
 """The number formats of resizing."""
 
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 from .dtypes import DType
 
@@ -13,7 +13,7 @@ EXACT_FRACTION_BITS, EXACT_WEIGHT_BITS = 7, 36
 PILLOW_WEIGHT_BITS = 22
 
 
-class Precision(Enum):
+class Precision(StrEnum):
     #: Every output is one source sample, and is copied.
     BITS = auto()
     F32 = auto()

@@ -4,7 +4,8 @@ A spec holds no spatial size, stride or constant: those are run-time arguments, 
 """
 
 from dataclasses import dataclass
-from enum import Enum, IntEnum, auto
+from enum import IntEnum, StrEnum, auto
+from typing import NamedTuple
 
 from .dtypes import DType
 from .precision import Precision
@@ -15,7 +16,7 @@ class Spec:
     """Base of the specs of whole kernels."""
 
 
-class Tail(Enum):
+class Tail(StrEnum):
     """How a vector loop covers the elements after its last whole step."""
 
     #: Runs past the end. For scratch rows only, which are padded.
@@ -28,13 +29,12 @@ class Tail(Enum):
     MASK = auto()
 
 
-@dataclass(frozen=True)
-class Stepping:
+class Stepping(NamedTuple):
     lanes: int
     tail: Tail
 
 
-class Access(Enum):
+class Access(StrEnum):
     """How the elements that a row of the output needs lie in a post-op's operand."""
 
     DENSE = auto()
@@ -44,14 +44,12 @@ class Access(Enum):
     STAGED = auto()
 
 
-@dataclass(frozen=True)
-class OperandSpec:
+class OperandSpec(NamedTuple):
     dtype: DType
     access: Access
 
 
-@dataclass(frozen=True)
-class PostOpSpec:
+class PostOpSpec(NamedTuple):
     #: A key of `post_ops.FORMULAS`.
     formula: str
     constants: int
@@ -59,8 +57,7 @@ class PostOpSpec:
     reads_dst: bool
 
 
-@dataclass(frozen=True)
-class OutputSpec:
+class OutputSpec(NamedTuple):
     """The last stage of every kernel: post-ops, conversion and the store."""
 
     dtype: DType
@@ -78,7 +75,7 @@ class OutputSpec:
     lookahead: int = 0
 
 
-class Blend(Enum):
+class Blend(StrEnum):
     """The form of one axis's weighted sum."""
 
     #: One tap whose weight is one.
@@ -88,8 +85,7 @@ class Blend(Enum):
     SUM = auto()
 
 
-@dataclass(frozen=True)
-class AxisSpec:
+class AxisSpec(NamedTuple):
     blend: Blend
     #: The multiply-adds of a sum if they are unrolled; 0 for a run-time loop.
     steps: int = 1
@@ -100,8 +96,7 @@ class CopyFetch:
     """The row keeps its length and order."""
 
 
-@dataclass(frozen=True)
-class ChannelFetch:
+class ChannelFetch(NamedTuple):
     """A vector is some channels of one pixel, and the weights are broadcast."""
 
     axis: AxisSpec
@@ -110,7 +105,7 @@ class ChannelFetch:
     prefetches: int = 0
 
 
-class Shuffle(Enum):
+class Shuffle(StrEnum):
     NONE = auto()
     #: Bytes move within 128-bit blocks.
     BLOCK = auto()
@@ -118,8 +113,7 @@ class Shuffle(Enum):
     WIDE = auto()
 
 
-@dataclass(frozen=True)
-class WindowFetch:
+class WindowFetch(NamedTuple):
     """A vector is put together from pieces of the row, and a table shuffles each tap into its lane.
 
     One group of outputs takes `fold` vectors, in which each output has `fold` adjacent lanes, one per tap.
@@ -148,8 +142,7 @@ class WindowFetch:
 Fetch = CopyFetch | ChannelFetch | WindowFetch
 
 
-@dataclass(frozen=True)
-class Relayout:
+class Relayout(NamedTuple):
     """A change in scratch between interleaved pixels and runs of `run` channels: planes, or channel blocks."""
 
     run: int

@@ -12,9 +12,9 @@ import numpy as np
 
 from ..model.plans import Table
 
-GENERATION_BYTES = 24 * 2**20
+GENERATION_BYTES = 28 * 2**20
 # A key, an entry and the small objects around the arrays.
-_ENTRY_BYTES = 1500
+_ENTRY_BYTES = 1000
 
 _T = TypeVar("_T")
 _Ts = TypeVarTuple("_Ts")
@@ -50,8 +50,7 @@ def memoised(function: Callable[[*_Ts], _T]) -> Callable[[*_Ts], _T]:
             entry = _entries.old.pop(key, None)
             if entry is None:
                 made = function(*arguments)
-                # A key keeps its tables alive, even after their own entries have gone.
-                entry = made, _ENTRY_BYTES + _held_bytes((made, arguments))
+                entry = made, _ENTRY_BYTES + _held_bytes(made)
             _entries.add(key, entry)
         result: _T = entry[0]
         return result

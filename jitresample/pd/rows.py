@@ -8,6 +8,7 @@ import numpy as np
 from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.plans import Arguments, Table
+from ..model.precision import Precision
 from ..model.specs import ChannelFetch, CopyFetch, Fetch, Stepping, Tail, WindowFetch
 from . import schedule
 from .memo import memoised
@@ -17,10 +18,13 @@ from .windows import RowFormat, pack_windows
 
 
 class SourceRow(NamedTuple):
-    """How a run of a source row gets from memory to the fetch."""
+    """How a source row gets from memory to the fetch."""
 
-    format: RowFormat
-    #: The channels of the run, and the stride of its pixels in memory.
+    #: The row that the fetch sees, as in `RowFormat`.
+    channels: int
+    pitch: int
+    channel_step: int
+    #: The channels of one run of it, and the stride of their pixels in memory.
     run: int
     stride: int
     #: Whether the fetch sees the row as it lies in memory, gaps and all, and not a dense copy of it.
@@ -28,26 +32,35 @@ class SourceRow(NamedTuple):
 
     @property
     def is_dense(self) -> bool:
-        return self.format.pitch == self.format.channels and self.format.channel_step == 1
+        return not self.as_in_memory
 
     def length(self, pixels: int) -> int:
         """The elements that a run of `pixels` takes."""
-        return (pixels - 1) * abs(self.format.pitch) + self.run if self.as_in_memory else pixels * self.run
+        return (pixels - 1) * abs(self.pitch) + self.run if self.as_in_memory else pixels * self.run
+
+
+class Extents(NamedTuple):
+    """Bounds on the tiles of a row. They are rounded outwards, so that many widths share them."""
+
+    #: In pixels.
+    most_dst: int
+    fewest_dst: int
+    most_src: int
+    #: In elements.
+    shortest_src: int
 
 
 class RowPlan(NamedTuple):
     fetch: Fetch
     arguments: Arguments
-    tiles: int
-    #: The most and the fewest pixels that a tile writes, and the most that it reads.
-    most_dst: int
-    fewest_dst: int
-    most_src: int
+    extents: Extents
 
 
 @memoised
-def plan_row(isa: Isa, source: SourceRow, table: AxisTaps, direct: bool, copies: bool) -> RowPlan:
-    row = source.format
+def plan_row(
+    isa: Isa, source: SourceRow, precision: Precision, src: DType, table: AxisTaps, direct: bool, copies: bool
+) -> RowPlan:
+    row = RowFormat(precision, precision.row_dtype(src), source.channels, source.pitch, source.channel_step)
     fetch: Fetch = CopyFetch()
     arguments: Arguments = {}
     if not copies:
@@ -59,11 +72,16 @@ def plan_row(isa: Isa, source: SourceRow, table: AxisTaps, direct: bool, copies:
     budget = schedule.DIRECT_TILE_BYTES if direct else schedule.TILE_BYTES
     pixels = max(int(budget / pixel_bytes), schedule.MIN_TILE_PIXELS)
     tiles = _tiles(source, table, pixels + -pixels % unit)
-    _, dst_pixels, _, _, src_pixels, _ = zip(*tiles, strict=True)
+    _, dst_pixels, _, src_lengths, src_pixels, _ = zip(*tiles, strict=True)
+    fewest, shortest = (min(*each, schedule.MAX_STEP_LANES) for each in (dst_pixels, src_lengths))
+    extents = Extents(_rounded_up(max(dst_pixels)), fewest, _rounded_up(max(src_pixels)), shortest)
     shared = {"tiles": Table(np.array(tiles), DType.S64), "tile_count": len(tiles), "w.pitch": row.pitch}
-    return RowPlan(
-        fetch, {**arguments, **shared}, len(tiles), max(dst_pixels), min(dst_pixels), max(src_pixels)
-    )
+    return RowPlan(fetch, {**arguments, **shared}, extents)
+
+
+def _rounded_up(count: int) -> int:
+    """To three significant bits."""
+    return count + -count % (1 << max(count.bit_length() - 3, 0))
 
 
 def _choose_fetch(
@@ -96,15 +114,14 @@ def _tiles(source: SourceRow, table: AxisTaps, pixels: int) -> list[tuple[int, .
         lows = np.minimum.reduceat(table.starts, edges[:-1]).tolist()
         highs = (np.maximum.reduceat(table.starts, edges[:-1]) + table.taps).tolist()
 
-    row = source.format
     tiles: list[tuple[int, ...]] = []
     # A tile reads at least one loop step of the source, however little it needs.
     fewest = min(table.size_in, -(-schedule.MAX_STEP_LANES // source.run))
     for begin, end, low, high in zip(edges, edges[1:], lows, highs, strict=False):
         read = max(high - low, fewest)
         first = min(low, table.size_in - read)
-        lowest = min(first * row.pitch, (first + read - 1) * row.pitch) + min(
-            0, (source.run - 1) * row.channel_step
+        lowest = min(first * source.pitch, (first + read - 1) * source.pitch) + min(
+            0, (source.run - 1) * source.channel_step
         )
         in_memory = lowest if source.as_in_memory else first * source.stride
         tiles.append((begin, end - begin, in_memory, source.length(read), read, lowest))

@@ -22,6 +22,8 @@ DIRECT_TILE_BYTES = 256 * 1024
 MIN_TILE_PIXELS = 64
 #: No loop step is wider, so none is wider than a tile.
 MAX_STEP_LANES = 64
+#: Up to this many taps in all, a direct kernel beats scattering to a destination with gaps.
+MAX_TAPS_OVER_GAPS = 16
 #: Stores that miss the cache hold up all later ones, scratch included, so their lines are asked for this early.
 LOOKAHEAD_BYTES = 2048
 #: Tensors this large push each other out of a typical last-level cache, and streaming saves reading the output.
@@ -82,18 +84,23 @@ def pass_costs(axes: Sequence[AxisTaps], *, by_channels: bool = False) -> tuple[
     """The cost per vector of outputs with the height blended first, and with it blended last."""
     depth, height, width = axes
     along = _across(width.taps) if by_channels else _along(width.taps)
-    columns, rows = ((axis.extent[1] - axis.extent[0]) / axis.size_out for axis in (width, height))
+    columns, rows = width.spacing, height.spacing
     first = columns * _across(depth.taps * height.taps) + along + _across(1)
     last = rows * (columns * _across(depth.taps) + along) + _across(height.taps)
     return first, last
 
 
-def blends_height_last(axes: Sequence[AxisTaps]) -> bool:
-    """The order of the passes. It changes 8-bit results, so only the whole problem's sizes decide it."""
-    whole = [axis.whole for axis in axes]
-    height = whole[1]
-    first, last = pass_costs(whole)
-    return last < first and height.ascends
+def blends_height_last(axes: Sequence[AxisTaps], costs: tuple[float, float]) -> bool:
+    """The order of the passes. It changes 8-bit results, so only the whole problem's `costs` decide it."""
+    return costs[1] < costs[0] and axes[1].whole.ascends
+
+
+def prefetches_dst(read: int, written: int, precision: Precision) -> bool:
+    """Which tensor the pass along a row prefetches: the one with more bytes.
+
+    Fixed point is slow enough for the lookahead of its stores to keep up.
+    """
+    return written > read and precision is not Precision.FIXED
 
 
 def direct_is_cheaper(axes: Sequence[AxisTaps], converts: bool) -> bool:
@@ -113,9 +120,9 @@ def window_cost(fetch: WindowFetch, steps: int) -> float:
 
 
 def prefetches(dtype: DType, axis: AxisSpec, fold: int) -> int:
-    """About as many cache lines as memory delivers while a group is computed. Narrow types are not bound by it."""
+    """About as many cache lines as memory delivers while a group is computed. Narrow types need few."""
     if dtype.size < 4:
-        return 0
+        return 1
     return 4 if not axis.steps else 1 if fold == 1 else 3
 
 
@@ -124,9 +131,9 @@ def channel_cost(lanes: int, channels: int, taps: int) -> float:
     return (-(-channels // lanes) * (0.9 * taps + 0.8) + 1 + 0.5 * taps) / channels
 
 
-def nanoseconds(axes: Sequence[AxisTaps], lanes: int, dst: DType, post_ops: int) -> float:
+def nanoseconds(pass_cost: float, lanes: int, dst: DType, post_ops: int) -> float:
     """Per output."""
-    return (min(pass_costs(axes)) + 3 * post_ops) / lanes / 3 + dst.size / 60
+    return (pass_cost + 3 * post_ops) / lanes / 3 + dst.size / 60
 
 
 def has_long_chains(steps: Sequence[Step]) -> bool:

@@ -55,6 +55,11 @@ class AxisTaps:
             return 0, self.size_in
         return int(self.starts.min()), int(self.starts.max()) + self.taps
 
+    @cached_property
+    def spacing(self) -> float:
+        """The source samples that are read for each output."""
+        return (self.extent[1] - self.extent[0]) / self.size_out
+
     def part(self, begin: int, end: int) -> tuple[slice, "AxisTaps"]:
         """The source samples that outputs `begin` to `end` read, and their table on just those samples."""
         if self.is_identity:

@@ -57,7 +57,7 @@ class Tensor(NamedTuple):
         finest = abs(self.w or self.h or self.d)
         return channels if self.c and (abs(self.c) < finest or not finest) else 1
 
-    def is_dense(self, run: int, width: int) -> bool:
+    def is_dense(self, run: int, width: int | None = None) -> bool:
         """Whether a row of `width` pixels of `run` channels is adjacent elements in order."""
         return (run == 1 or self.c == 1) and (width == 1 or self.w == run)
 

@@ -1,5 +1,6 @@
 """Packs a row's table for `WindowFetch`: finds the cheapest shape of piece that every output's taps fit in."""
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from ..model.plans import Table
 from ..model.precision import Precision
 from ..model.specs import AxisSpec, Blend, Shuffle, WindowFetch
 from . import schedule
+from .memo import memoised
 from .taps import AxisTaps
 from .weights import weights_in
 
@@ -36,14 +38,15 @@ class PackedWindows(NamedTuple):
 
 def pack_windows(isa: Isa, row: RowFormat, table: AxisTaps, cost_to_beat: float) -> PackedWindows | None:
     """None if no shape fits, or none is cheaper than `cost_to_beat`."""
-    spacing = (table.extent[1] - table.extent[0] - table.taps) // max(table.size_out - 1, 1)
+    ratio = (table.extent[1] - table.extent[0] - table.taps) / max(table.size_out - 1, 1)
     for cost, fetch in _candidates(isa, row, table.taps, table.picks):
         if cost >= cost_to_beat:
             break
-        pixels_apart = (fetch.live - 1) // row.channels
-        if (pixels_apart * spacing + fetch.fold - 1 + _later_taps(fetch)) * abs(
-            row.pitch
-        ) < fetch.window and (packed := _packed(fetch, row, table)):
+        # Most shapes that cannot fit are plain from the average ratio, without packing.
+        apart = (
+            math.ceil((fetch.live - 1) // row.channels * ratio - 0.01) + fetch.fold - 1 + _later_taps(fetch)
+        )
+        if apart * abs(row.pitch) < fetch.window and (packed := _packed(fetch, row, table)):
             return packed
     return None
 
@@ -95,20 +98,29 @@ def _shapes(isa: Isa, row: RowFormat, lanes: int, fold: int) -> Iterator[tuple[i
 
 
 class _Lanes(NamedTuple):
-    """For each lane of a group's vectors: the output that it belongs to, and its tap within a step."""
+    """For each lane of each vector of a row: its output pixel, and what a table has to add for its tap."""
 
-    output: Array
-    tap: Array
+    #: These two are (lane of the piece, piece), because NumPy is slow to reduce along a short last axis.
+    pixels: Array
+    places: Array
+    #: (group, step, lane): where the lane's weight is in a table of weights.
+    cells: Array
 
 
-@lru_cache(maxsize=512)
-def _lanes(fetch: WindowFetch, block: int) -> _Lanes:
+@memoised
+def _lanes(fetch: WindowFetch, row: RowFormat, size_out: int, steps: int) -> _Lanes:
     # Folding sums block j of all vectors into block j of the result, so the vectors take blocks in turn.
-    in_order = np.arange(fetch.fold * fetch.lanes).reshape(-1, fetch.fold, block).transpose(1, 0, 2).ravel()
-    slot, tap = np.divmod(in_order, fetch.fold)
+    blocks = np.arange(fetch.fold * fetch.lanes).reshape(-1, fetch.fold, BLOCK_BYTES // row.dtype.size)
+    slot, tap = np.divmod(blocks.transpose(1, 0, 2).ravel(), fetch.fold)
     piece, place = np.divmod(slot, fetch.piece // fetch.fold)
-    # A dead lane repeats the last live one.
-    return _Lanes(piece * fetch.live + np.minimum(place, fetch.live - 1), tap)
+    # A dead lane repeats the last live one, and the last group is filled up with the last output.
+    count, in_group = size_out * row.channels, piece * fetch.live + np.minimum(place, fetch.live - 1)
+    outputs = np.minimum(np.arange(0, count, fetch.outputs)[:, None] + in_group, count - 1)
+    pixels, channels = np.divmod(outputs, row.channels)
+    places = tap * row.pitch + channels * row.channel_step
+    taps = steps * fetch.fold
+    cells = (pixels * taps + tap)[:, None, :] + np.arange(0, taps, fetch.fold)[:, None]
+    return _Lanes(pixels.reshape(-1, fetch.piece).T.copy(), places.reshape(-1, fetch.piece).T.copy(), cells)
 
 
 def _packed(fetch: WindowFetch, row: RowFormat, table: AxisTaps) -> PackedWindows | None:
@@ -123,15 +135,8 @@ def _packed(fetch: WindowFetch, row: RowFormat, table: AxisTaps) -> PackedWindow
         elif taps != table.taps:
             return None
 
-    block = BLOCK_BYTES // row.dtype.size
-    lanes, count = _lanes(fetch, block), table.size_out * row.channels
-    # The last group is filled up with the last output.
-    outputs = np.minimum(np.arange(0, count, fetch.outputs)[:, None] + lanes.output, count - 1)
-    pixels = outputs // row.channels
-    channels = outputs - pixels * row.channels
-    places = (table.starts[pixels] + lanes.tap) * row.pitch + channels * row.channel_step
-    # Lanes are the first axis here, because NumPy is slow to reduce along a short last one.
-    places = np.ascontiguousarray(places.reshape(-1, fetch.piece).T)
+    lanes = _lanes(fetch, row, table.size_out, steps)
+    places = (table.starts * row.pitch).take(lanes.pixels) + lanes.places
     offsets = places.min(axis=0)
     picks = places - offsets
     if picks.max() + _later_taps(fetch) * row.pitch >= fetch.window:
@@ -144,8 +149,7 @@ def _packed(fetch: WindowFetch, row: RowFormat, table: AxisTaps) -> PackedWindow
         weights, arguments["w.weight_bits"] = weights_in(row.precision, table)
         padded = np.zeros((table.size_out, taps), row.dtype.numpy)
         padded[:, : table.taps] = weights
-        cells = (pixels * taps + lanes.tap)[:, None, :] + np.arange(0, taps, fetch.fold)[:, None]
-        arguments["w.weights"] = Table(padded.take(cells), row.dtype)
+        arguments["w.weights"] = Table(padded.take(lanes.cells), row.dtype)
     return PackedWindows(fetch, arguments, table)
 
 

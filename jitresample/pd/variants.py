@@ -1,0 +1,144 @@
+"""Chooses the kernel of a resize and lays out its scratch, from a few facts that many sizes share."""
+
+from typing import NamedTuple
+
+from ..model.dtypes import DType, working_float
+from ..model.isa import Isa
+from ..model.precision import Precision
+from ..model.specs import AxisSpec, ChannelFetch, Fetch, Relayout, ResampleSpec, Stepping
+from . import schedule
+from .output import Destination, OutputRows, plan_output
+from .rows import Extents
+from .scratch import Scratch, padded_pitch
+from .tensors import Tensor
+
+# Channel counts up to this are compiled in, so that a pixel needs no loop.
+_FEW_CHANNELS = 16
+
+
+class Route(NamedTuple):
+    """The way of the data from one tensor to the other, whatever their sizes."""
+
+    isa: Isa
+    channels: int
+    src: Tensor
+    dst: Destination
+    premultiply: bool
+    #: The channels that lie side by side in each tensor, and in the rows that are filtered.
+    src_run: int
+    dst_run: int
+    group: int
+    #: The distance between the pixels of a row that is filtered.
+    pitch: int
+    src_indexed: bool
+
+    @property
+    def dst_is_dense(self) -> bool:
+        return self.dst.tensor.is_dense(self.dst_run)
+
+
+class Choices(NamedTuple):
+    """All that the sizes of a resize contribute to its kernel and its scratch."""
+
+    precision: Precision
+    depth: AxisSpec | None
+    height: AxisSpec
+    fetch: Fetch
+    direct: bool
+    #: The taps that the ring serves; 0 if the height is blended first.
+    ring_taps: int
+    streaming: bool
+    extents: Extents
+
+
+class Variant(NamedTuple):
+    spec: ResampleSpec
+    arguments: dict[str, int]
+    scratch_bytes: int
+    #: The lanes of a register of the arithmetic.
+    lanes: int
+
+
+def plan_variant(route: Route, choices: Choices) -> Variant:
+    src, dst, group = route.src, route.dst, route.group
+    row_dtype, working = choices.precision.row_dtype(src.dtype), working_float(src.dtype, dst.tensor.dtype)
+    by_channels = choices.direct and isinstance(choices.fetch, ChannelFetch)
+    # Only a kernel that goes pixel by pixel can step over gaps between them.
+    dst_indexed = not route.dst_is_dense and not (by_channels and dst.tensor.c == 1)
+
+    scratch = Scratch()
+    stepping = _output_stepping(route, choices, by_channels, dst_indexed)
+    stores = choices.streaming, 0 if dst_indexed else schedule.LOOKAHEAD_BYTES
+    rows = OutputRows(route.channels, route.dst_run, choices.extents.most_dst, dst_indexed, stepping, *stores)
+    output, arguments = plan_output(dst, rows, working, scratch)
+    arguments |= src.arguments("src")
+    arguments |= {"group_channels": group, "groups": -(-route.channels // group)}
+    arguments["dst.gap"] = 0 if dst_indexed else dst.tensor.w - group
+    if route.src_indexed:
+        arguments["src.offsets"] = src.row_offsets(route.src_run, choices.extents.most_src)
+    if not choices.direct:
+        _add_band_and_ring(route, choices, row_dtype, scratch)
+
+    spec = ResampleSpec(
+        precision=choices.precision,
+        src_dtype=src.dtype,
+        src_indexed=route.src_indexed,
+        channels=group if group <= _FEW_CHANNELS else 0,
+        depth=choices.depth,
+        height=choices.height,
+        fetch=choices.fetch,
+        output=output,
+        staging=None if choices.direct else _staging(route, choices, row_dtype),
+        height_last=choices.ring_taps > 0,
+        src_relayout=None if route.src_run == group else Relayout(route.src_run, to_runs=False),
+        dst_relayout=None if route.dst_run == group else Relayout(route.dst_run, to_runs=True),
+        alpha_channels=route.channels if route.premultiply else 0,
+    )
+    lanes = schedule.register_lanes(route.isa, row_dtype)
+    return Variant(spec, arguments | scratch.arguments, scratch.size, lanes)
+
+
+def _output_stepping(route: Route, choices: Choices, by_channels: bool, dst_indexed: bool) -> Stepping:
+    isa, dst, stored = route.isa, route.dst, route.dst.tensor.dtype
+    computed = choices.precision.row_dtype(route.src.dtype)
+    if dst.steps or (stored.is_float and stored is not computed):
+        computed = working_float(route.src.dtype, stored)
+    long_rows = route.group > _FEW_CHANNELS and len(dst.steps) <= 3
+    lanes = schedule.step_lanes(
+        isa, computed, stored, long_chains=long_rows or schedule.has_long_chains(dst.steps)
+    )
+    count = choices.extents.fewest_dst * route.dst_run
+    if by_channels:
+        count = route.group
+        lanes = schedule.channel_lanes(lanes, count, schedule.register_lanes(isa, computed))
+    indexed = dst_indexed or (choices.direct and route.src_indexed)
+    return schedule.exact_stepping(isa, lanes, count, indexed=indexed, output_is_read=dst.is_read)
+
+
+def _staging(route: Route, choices: Choices, row_dtype: DType) -> Stepping:
+    blended = [choices.depth, None if choices.ring_taps else choices.height]
+    looped = any(axis and not axis.steps for axis in blended)
+    lanes = schedule.step_lanes(route.isa, row_dtype, route.src.dtype, long_chains=looped)
+    return schedule.exact_stepping(route.isa, lanes, choices.extents.shortest_src, indexed=route.src_indexed)
+
+
+def _add_band_and_ring(route: Route, choices: Choices, dtype: DType, scratch: Scratch) -> None:
+    group, pitch = route.group, abs(route.pitch)
+    # No load or store of a fetch or a relayout goes further past its row than this many pixels or lanes.
+    overrun = schedule.MAX_STEP_LANES
+    src_pixels = choices.extents.most_src + (0 if route.src_run == group else overrun)
+    dst_pixels = choices.extents.most_dst + (0 if route.dst_run == group else overrun)
+    src_length, dst_length = src_pixels * pitch + group, dst_pixels * group + overrun
+
+    row_bytes = (src_length + dst_length) * dtype.size
+    band_rows, ring_rows = schedule.band_and_ring_rows(row_bytes, choices.ring_taps or 1, choices.fetch)
+    scratch.add("band", dtype, src_length, band_rows, margin=2 * overrun + 8 * pitch)
+    if route.src_run != group:
+        scratch.add("src_runs", dtype, src_pixels * route.src_run, -(-group // route.src_run))
+    run_pitch = 0
+    if route.dst_run != group:
+        scratch.add("filtered", dtype, dst_length, band_rows)
+        run_pitch = padded_pitch(dst_pixels * route.dst_run, dtype)
+        dst_length = run_pitch * -(-group // route.dst_run)
+    scratch.add("ring", dtype, dst_length, ring_rows)
+    scratch.arguments |= {"band_rows": band_rows, "ring.mask": ring_rows - 1, "ring.run_pitch": run_pitch}
