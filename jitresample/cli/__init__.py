@@ -1,0 +1,31 @@
+"""The `jitresample` command. Each subcommand is a module with `run`, which returns the exit status."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from .. import __version__
+from ..model.errors import InvalidArgument, Unsupported
+from . import demo, info, resize
+
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser("jitresample", description="Fast resampling of images and arrays.")
+    parser.add_argument("--version", action="version", version=f"jitresample {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, module in {"info": info, "demo": demo, "resize": resize}.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        command.set_defaults(run=module.run)
+        if module is resize:
+            resize.add_arguments(command)
+    arguments = parser.parse_args(argv)
+    try:
+        status: int = arguments.run(arguments)
+    except (InvalidArgument, Unsupported) as error:
+        print(f"jitresample: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return status

@@ -1,0 +1,201 @@
+"""A lazy resize of a chunked array.
+
+Each output chunk reads just the source that its taps reach, and applies a slice of the whole array's tables,
+so there are no seams.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+from dask.array.core import normalize_chunks
+from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
+
+from ..descs.resampling import ResamplingDesc, scaled_sizes
+from ..functional.calls import threads_or_default
+from ..functional.frames import frame_of, parse_axes, readable, spatial_axes
+from ..model.dtypes import Array, parse_dtype
+from ..model.errors import InvalidArgument, Unsupported
+from ..model.memory import MemoryDesc
+from ..model.parsing import integers, invalid, is_sequence
+from ..model.post_ops import Eltwise
+from ..pd.taps import AxisTaps, identity
+from ._tables import table_call
+
+__all__ = ["resize"]
+
+_OPTIONS = ("coordinates", "rounding", "antialias", "cubic_a", "edge", "roi", "post_ops")
+
+Region = tuple[slice, ...]
+
+
+def resize(
+    x: Any,
+    size: Sequence[int] | None = None,
+    algorithm: str = "linear",
+    *,
+    layout: str | None = None,
+    chunks: Any = None,
+    factors: float | Sequence[float] | None = None,
+    out_dtype: object = None,
+    threads: int | None = 1,
+    **options: Any,
+) -> Any:
+    """`jitresample.resize` as a Dask array.
+
+    Args:
+        x: A Dask array, or a store that can be sliced, such as a Zarr array. Each task reads its part of a store
+            itself, so no data passes between workers.
+        chunks: Those of the result, in any form that Dask takes. By default a task's source and its result are
+            each no larger than about one chunk of `x`.
+        threads: For each task. Dask already runs a task on each core.
+        options: As for `ResamplingDesc`. The post-ops must be `Eltwise`.
+    """
+    if unknown := options.keys() - set(_OPTIONS):
+        raise Unsupported(
+            f"dask.resize has no option {', '.join(sorted(unknown))}; it takes {', '.join(_OPTIONS)}"
+        )
+    if not all(hasattr(x, name) for name in ("shape", "dtype", "__getitem__")):
+        raise InvalidArgument(
+            f"x must be a Dask array, or a store that can be sliced; got {type(x).__name__}"
+        )
+    if np.isnan(x.shape).any():
+        raise invalid("the shape of x", x.shape, "known; call x.compute_chunk_sizes()")
+    if (size is None) == (factors is None):
+        raise InvalidArgument(f"give one of size and factors; got {'neither' if size is None else 'both'}")
+    size = None if size is None else integers("size", size, minimum=1)
+    per_axis: Any = factors if size is None else size
+    axes = parse_axes("layout", layout, x.shape, len(per_axis) if is_sequence(per_axis) else None)
+    lengths = dict(zip(axes, x.shape, strict=True))
+    spatial = [lengths[axis] for axis in spatial_axes(axes)]
+    leading = lengths.get("n", 1), lengths.get("c", 1)
+
+    src = MemoryDesc((*leading, *spatial), np.dtype(x.dtype).newbyteorder("="))
+    dtype = src.dtype if out_dtype is None else parse_dtype("out_dtype", out_dtype)
+    dst = MemoryDesc((*leading, *(size or scaled_sizes(spatial, factors))), dtype)
+    desc = ResamplingDesc(src, dst, algorithm, **options)
+    if not all(isinstance(post_op, Eltwise) for post_op in desc.post_ops):
+        raise Unsupported(f"dask.resize takes only Eltwise post_ops; got {desc.post_ops}")
+    return _lazy(x, _Resizer(desc, axes, threads_or_default(threads)), chunks)
+
+
+class _Resizer(NamedTuple):
+    """What all tasks share. It holds no table: each worker builds these once."""
+
+    desc: ResamplingDesc
+    axes: str
+    threads: int | None
+
+    def tables(self) -> list[AxisTaps]:
+        """One for each axis of the array."""
+        by_letter = dict(zip(spatial_axes(self.axes), self.desc._axes(), strict=True))
+        by_letter.update(n=identity(self.desc.src.dims[0]), c=identity(self.desc.src.dims[1]))
+        return [by_letter[axis] for axis in self.axes]
+
+
+class _Chunk:
+    """The task that makes one region of the result."""
+
+    def __init__(self, resizer: _Resizer, region: Region) -> None:
+        self.resizer, self.region = resizer, region
+        parts = self._parts()
+        self.source: Region = tuple([source for source, _ in parts])
+
+    def _parts(self) -> list[tuple[slice, AxisTaps]]:
+        axes = zip(self.resizer.tables(), self.region, strict=True)
+        return [table.part(span.start, span.stop) for table, span in axes]
+
+    def from_store(self, store: Any) -> Array:
+        return self._resized(store[self.source])
+
+    def from_pieces(self, pieces: list[Any]) -> Array:
+        return self._resized(np.block(pieces))
+
+    def _resized(self, source: Any) -> Array:
+        desc, axes, threads = self.resizer
+        src = readable("a chunk of x", source)
+        tables = [table for (_, table), axis in zip(self._parts(), axes, strict=True) if axis not in "nc"]
+        call = table_call(
+            frame_of(src), axes, tables, out_dtype=desc.dst.dtype, post_ops=desc.post_ops, threads=threads
+        )
+        result: Array = call.run((src,), None)
+        return result
+
+
+def _lazy(x: Any, resizer: _Resizer, chunks: Any) -> Any:
+    tables, dtype = resizer.tables(), resizer.desc.dst.dtype.numpy
+    shape = tuple([table.size_out for table in tables])
+    try:
+        chunks = normalize_chunks(
+            _default_chunks(x, tables) if chunks is None else chunks, shape, dtype=dtype
+        )
+    except (ValueError, TypeError) as error:
+        raise invalid("chunks", chunks, f"chunks of the shape {shape} ({error})") from None
+    if 0 in shape:
+        return da.empty(shape, dtype=dtype, chunks=chunks)
+    chunks = tuple([tuple(filter(None, lengths)) for lengths in chunks])
+
+    name, is_dask = f"jitresample-{tokenize(x, resizer, chunks)}", isinstance(x, da.Array)
+    graph: dict[Any, Any] = {} if is_dask else {f"store-{name}": x}
+    spans = [_spans(lengths) for lengths in chunks]
+    for index in np.ndindex(*map(len, chunks)):
+        chunk = _Chunk(resizer, tuple([along[i] for along, i in zip(spans, index, strict=True)]))
+        if is_dask:
+            graph[name, *index] = (chunk.from_pieces, _pieces(graph, f"piece-{name}", x, chunk.source))
+        else:
+            graph[name, *index] = (chunk.from_store, f"store-{name}")
+    layers = HighLevelGraph.from_collections(name, graph, [x] if is_dask else [])
+    return da.Array(layers, name, chunks, meta=np.empty((0,) * len(shape), dtype))
+
+
+def _default_chunks(x: Any, tables: list[AxisTaps]) -> tuple[int, ...]:
+    """Regular, as Zarr needs them. A store's own chunks may be tiny, so Dask chooses a multiple of them."""
+    own = getattr(x, "chunks", None)
+    source = (
+        own
+        if isinstance(x, da.Array)
+        else normalize_chunks("auto", x.shape, dtype=x.dtype, previous_chunks=own)
+    )
+    lengths = []
+    for along, table in zip(source, tables, strict=True):
+        read = max(table.extent[1] - table.extent[0], table.size_out, 1)
+        lengths.append(max(round(max(along) * table.size_out / read), 1))
+    return tuple(lengths)
+
+
+def _spans(lengths: Sequence[int]) -> list[slice]:
+    return [slice(*ends) for ends in itertools.pairwise(itertools.accumulate(lengths, initial=0))]
+
+
+def _pieces(graph: dict[Any, Any], name: str, x: Any, region: Region) -> list[Any]:
+    """Adds a task for the share of `region` in each chunk of `x`, and returns their keys as nested lists.
+
+    A piece is cut where its chunk lies, so that only a thin halo has to pass between workers.
+    """
+    shares = [_shares(lengths, span) for lengths, span in zip(x.chunks, region, strict=True)]
+    keys = np.empty([len(along) for along in shares], object)
+    for place in np.ndindex(keys.shape):
+        index, cut = zip(*[along[i] for along, i in zip(shares, place, strict=True)], strict=True)
+        keys[place] = key = (name, len(graph))
+        graph[key] = (_cut, (x.name, *index), cut)
+    nested: list[Any] = keys.tolist()
+    return nested
+
+
+def _shares(lengths: Sequence[int], wanted: slice) -> list[tuple[int, slice]]:
+    """The chunks of one axis that `wanted` meets, and the part of each."""
+    ends = np.cumsum(lengths)
+    first, last = np.searchsorted(ends, [wanted.start, wanted.stop - 1], side="right").tolist()
+    starts = {index: int(ends[index]) - lengths[index] for index in range(first, last + 1)}
+    return [
+        (index, slice(max(wanted.start - start, 0), wanted.stop - start)) for index, start in starts.items()
+    ]
+
+
+def _cut(block: Any, cut: Region) -> Array:
+    piece = readable("a chunk of x", block[cut])
+    # A view would keep its whole chunk in memory.
+    return piece.copy() if 2 * piece.size < block.size else piece

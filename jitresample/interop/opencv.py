@@ -1,0 +1,279 @@
+"""OpenCV's `resize`, `remap`, `warpAffine` and `warpPerspective`, without OpenCV."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..functional import sampling
+from ..functional.calls import Call, freeze
+from ..functional.frames import Frame, frame_of, readable
+from ..model.dtypes import Array
+from ..model.errors import Unsupported
+from ..model.geometry import MAX_AXIS, check_axis_limit
+from ..model.parsing import integer, integers, invalid, number
+from ..pd.memo import memoised
+from ..pd.taps import AxisTaps
+from . import _opencv_tables as tables
+from . import _pillow_tables
+from ._opencv_sampling import fill_of, map_of, matrix_of
+from ._tables import Shortcut, isa_setting, table_call
+
+INTER_NEAREST = 0
+INTER_LINEAR = 1
+INTER_CUBIC = 2
+INTER_AREA = 3
+INTER_LANCZOS4 = 4
+INTER_LINEAR_EXACT = 5
+INTER_NEAREST_EXACT = 6
+INTER_MAX = 7
+WARP_FILL_OUTLIERS = 8
+WARP_INVERSE_MAP = 16
+WARP_RELATIVE_MAP = 32
+
+BORDER_CONSTANT = 0
+BORDER_REPLICATE = 1
+BORDER_REFLECT = 2
+BORDER_WRAP = 3
+BORDER_REFLECT_101 = BORDER_REFLECT101 = BORDER_DEFAULT = 4
+BORDER_TRANSPARENT = 5
+BORDER_ISOLATED = 16
+
+ALGO_HINT_DEFAULT = 0
+ALGO_HINT_ACCURATE = 1
+ALGO_HINT_APPROX = 2
+
+__all__ = ["remap", "resize", "warpAffine", "warpPerspective"]
+__all__ += [name for name in dir() if name.startswith(("INTER_", "WARP_", "BORDER_", "ALGO_HINT_"))]
+
+_FILTERS = {
+    INTER_LINEAR: tables.LINEAR,
+    INTER_LINEAR_EXACT: tables.LINEAR,
+    INTER_CUBIC: tables.CUBIC,
+    INTER_LANCZOS4: tables.LANCZOS4,
+}
+_SAMPLERS = {INTER_NEAREST: "nearest", INTER_LINEAR: "linear", INTER_AREA: "linear", INTER_CUBIC: "cubic"}
+_NOT_SAMPLERS = {
+    INTER_LANCZOS4: "INTER_LANCZOS4",
+    INTER_LINEAR_EXACT: "INTER_LINEAR_EXACT",
+    INTER_NEAREST_EXACT: "INTER_NEAREST_EXACT",
+}
+_BORDERS = {
+    BORDER_CONSTANT: "constant",
+    BORDER_REPLICATE: "replicate",
+    BORDER_REFLECT: "reflect",
+    BORDER_WRAP: "wrap",
+    BORDER_REFLECT_101: "reflect_101",
+}
+
+
+def resize(
+    src: Any,
+    dsize: Sequence[int] | None,
+    dst: Any = None,
+    fx: float = 0,
+    fy: float = 0,
+    interpolation: int = INTER_LINEAR,
+) -> Any:
+    """`cv2.resize`. `dsize` is `(width, height)`; if it is None or `(0, 0)`, `fx` and `fy` give the size."""
+    if type(src) is np.ndarray and dst is None:
+        # OpenCV resizes a small image in 3 microseconds, so a repeated call has no time to parse anything.
+        try:
+            known = _shortcut(src.shape, src.strides, src.dtype, dsize, fx, fy, interpolation, isa_setting())
+        except TypeError:  # a list or an array cannot be a key
+            known = None
+        if known:
+            return known.run(src)
+    image = _image("src", src)
+    options = freeze("dsize", dsize), freeze("fx", fx, 0), freeze("fy", fy, 0)
+    key = (*options, integer("interpolation", interpolation), isa_setting())
+    call = _resize_call(frame_of(image), None, *key)
+    if (out := _reusable(dst, image, call.result.dense_shape[:2])) is None:
+        return call.run((image,), None)
+    image = _apart(image, out)
+    _resize_call(frame_of(image), frame_of(out), *key).run((image,), out)
+    return dst
+
+
+@memoised
+def _shortcut(
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    dtype: np.dtype[Any],
+    dsize: object,
+    fx: object,
+    fy: object,
+    interpolation: object,
+    isa: object,
+) -> Shortcut | None:
+    """None unless `_image` would take such an array as it is, and the arguments cannot change."""
+    is_image = len(shape) in (2, 3) and shape[2:] != (1,) and 0 not in shape
+    is_readable = (
+        dtype.isnative and dtype.kind != "O" and not any(s % max(dtype.itemsize, 1) for s in strides)
+    )
+    numbers = (*(dsize if isinstance(dsize, tuple) else [dsize or 0]), fx, fy, interpolation)
+    if not (is_image and is_readable and all(isinstance(each, int | float | np.number) for each in numbers)):
+        return None
+    flag = integer("interpolation", interpolation)
+    return Shortcut(_resize_call(Frame(shape, strides, dtype), None, dsize, fx, fy, flag, isa))
+
+
+@memoised
+def _resize_call(
+    x: Frame, out: Frame | None, dsize: object, fx: object, fy: object, interpolation: int, _: object
+) -> Call:
+    sizes_in, sizes = x.shape[:2], _parse_dsize(dsize)
+    if sizes:
+        scales = [size_out / size_in for size_in, size_out in zip(sizes_in, sizes, strict=True)]
+    else:
+        scales = [number("fy", fy), number("fx", fx)]
+        scaled = [size * scale for size, scale in zip(sizes_in, scales, strict=True)]
+        if not all(0.5 < size <= MAX_AXIS for size in scaled):
+            raise invalid("fx and fy", (fx, fy), "factors that leave 1 to 2^27 pixels, as dsize is empty")
+        sizes = tuple(map(round, scaled))
+    check_axis_limit("src", sizes_in)
+    scales = [1, 1] if sizes == sizes_in else scales
+    enlarges = max(scales) > 1
+    axes = [_table(interpolation, *axis, enlarges) for axis in zip(sizes_in, sizes, scales, strict=True)]
+    return table_call(x, "hwc"[: len(x.shape)], axes, out=out)
+
+
+def _table(interpolation: int, size_in: int, size_out: int, scale: float, enlarges: bool) -> AxisTaps:
+    if interpolation in _FILTERS:
+        return tables.filter_table(_FILTERS[interpolation], size_in, size_out, 1 / scale)
+    if interpolation == INTER_NEAREST:
+        return tables.nearest_table(size_in, size_out, 1 / scale)
+    if interpolation == INTER_NEAREST_EXACT:
+        return _pillow_tables.nearest_table(size_in, size_out, (0, size_in), True)
+    if interpolation != INTER_AREA:
+        raise invalid("interpolation", interpolation, "one of the INTER_ constants, 0 to 6")
+    if enlarges:
+        return tables.enlarging_area_table(size_in, size_out, scale)
+    return tables.shrinking_area_table(size_in, size_out, 1 / scale)
+
+
+def remap(
+    src: Any,
+    map1: Any,
+    map2: Any,
+    interpolation: int,
+    dst: Any = None,
+    borderMode: int = BORDER_CONSTANT,
+    borderValue: float | Sequence[float] = 0,
+    hint: int = ALGO_HINT_DEFAULT,
+) -> Any:
+    """`cv2.remap`. One float32 map of (x, y) pairs is read in place; other forms are converted on each call."""
+    flags = integer("interpolation", interpolation, minimum=0)
+    algorithm = _sampler("interpolation", flags & ~WARP_RELATIVE_MAP)
+    points = map_of(map1, map2, relative=bool(flags & WARP_RELATIVE_MAP), nearest=algorithm == "nearest")
+    sample = partial(sampling.remap, algorithm=algorithm)
+    return _sampled(sample, _image("src", src), points, points.shape[:2], dst, borderMode, borderValue)
+
+
+def warpAffine(
+    src: Any,
+    M: Any,
+    dsize: Sequence[int] | None,
+    dst: Any = None,
+    flags: int = INTER_LINEAR,
+    borderMode: int = BORDER_CONSTANT,
+    borderValue: float | Sequence[float] = 0,
+    hint: int = ALGO_HINT_DEFAULT,
+) -> Any:
+    """`cv2.warpAffine`. The 2x3 `M` maps the source to the result, unless `flags` has `WARP_INVERSE_MAP`."""
+    return _warp(2, src, M, dsize, dst, flags, borderMode, borderValue)
+
+
+def warpPerspective(
+    src: Any,
+    M: Any,
+    dsize: Sequence[int] | None,
+    dst: Any = None,
+    flags: int = INTER_LINEAR,
+    borderMode: int = BORDER_CONSTANT,
+    borderValue: float | Sequence[float] = 0,
+    hint: int = ALGO_HINT_DEFAULT,
+) -> Any:
+    """`cv2.warpPerspective`: as `warpAffine`, with a 3x3 `M`."""
+    return _warp(3, src, M, dsize, dst, flags, borderMode, borderValue)
+
+
+def _warp(
+    rows: int, src: object, M: object, dsize: object, dst: object, flags: int, border: int, fill: object
+) -> Any:
+    image, flags = _image("src", src), integer("flags", flags, minimum=0)
+    algorithm = _sampler("flags", flags & ~(WARP_INVERSE_MAP | WARP_FILL_OUTLIERS))
+    matrix = matrix_of(M, rows, invert=not flags & WARP_INVERSE_MAP)
+    size = _parse_dsize(dsize) or image.shape[:2]
+    sample = partial(sampling.warp, size=size, algorithm=algorithm)
+    return _sampled(sample, image, matrix, size, dst, border, fill)
+
+
+def _sampler(name: str, interpolation: int) -> str:
+    if interpolation in _NOT_SAMPLERS:
+        raise Unsupported(
+            f"{_NOT_SAMPLERS[interpolation]} is offered only for resize; use INTER_CUBIC or lower"
+        )
+    if interpolation not in _SAMPLERS:
+        raise invalid(name, interpolation, "INTER_NEAREST, INTER_LINEAR or INTER_CUBIC, with WARP_ flags")
+    return _SAMPLERS[interpolation]
+
+
+def _sampled(
+    sample: Callable[..., Any],
+    image: Array,
+    positions: Array,
+    size: Sequence[int],
+    dst: object,
+    border: int,
+    fill: object,
+) -> Any:
+    mode = integer("borderMode", border) & ~BORDER_ISOLATED
+    if mode == BORDER_TRANSPARENT:
+        raise Unsupported("borderMode BORDER_TRANSPARENT is not offered")
+    if mode not in _BORDERS:
+        raise invalid("borderMode", border, "one of the BORDER_ constants, 0 to 4")
+    out, axes = _reusable(dst, image, size), "hwc"[: image.ndim]
+    result = sample(
+        _apart(image, out),
+        _apart(positions, out),
+        layout=axes,
+        out=out,
+        out_layout=axes,
+        border=_BORDERS[mode],
+        fill=fill_of(fill, image) if mode == BORDER_CONSTANT else 0,
+    )
+    return result if out is None else dst
+
+
+def _image(name: str, given: object) -> Array:
+    """As in OpenCV, an image of one channel has no axis for it."""
+    image = readable(name, given)
+    if image.ndim not in (2, 3) or image.size == 0:
+        raise invalid(f"the shape of {name}", image.shape, "(height, width[, channels]), and not empty")
+    return image[..., 0] if image.shape[2:] == (1,) else image
+
+
+def _parse_dsize(dsize: object) -> tuple[int, ...]:
+    """The size in array order, or nothing if it is empty."""
+    sides = (0, 0) if dsize is None else integers("dsize", dsize, minimum=0)
+    if len(sides) != 2:
+        raise invalid("dsize", dsize, "(width, height)")
+    check_axis_limit("dsize", sides)
+    return () if 0 in sides else sides[::-1]
+
+
+def _reusable(dst: object, image: Array, size: Sequence[int]) -> Array | None:
+    """`dst`, if it has the result's shape and type. OpenCV ignores any other."""
+    if dst is None:
+        return None
+    if not isinstance(dst, np.ndarray):
+        raise invalid("dst", dst, "an array or None (interpolation and flags go by keyword)")
+    out = np.asarray(dst[..., 0] if dst.shape[2:] == (1,) else dst)
+    return out if (out.shape, out.dtype) == ((*size, *image.shape[2:]), image.dtype) else None
+
+
+def _apart(array: Array, out: Array | None) -> Array:
+    """OpenCV lets `dst` be the source."""
+    return array.copy() if out is not None and np.may_share_memory(array, out) else array

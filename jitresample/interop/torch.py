@@ -1,0 +1,135 @@
+"""`interpolate` and `grid_sample` of `torch.nn.functional`, for CPU tensors, with autograd and `torch.compile`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..model.errors import InvalidArgument, Unsupported
+from ..model.geometry import MAX_AXIS
+from ..model.parsing import integer, invalid, number
+from . import _torch_resize, _torch_sampling
+from ._torch_tensors import check_tensor, is_unobserved
+
+__all__ = ["grid_sample", "interpolate"]
+
+# The spatial axes that each mode takes.
+_RANKS = {
+    "nearest": (1, 2, 3),
+    "nearest-exact": (1, 2, 3),
+    "area": (1, 2, 3),
+    "linear": (1,),
+    "bilinear": (2,),
+    "bicubic": (2,),
+    "lanczos": (2,),
+    "trilinear": (3,),
+}
+_SAMPLERS = {"nearest": "nearest", "bilinear": "linear", "bicubic": "cubic"}
+_PADDINGS = ("zeros", "border", "reflection")
+
+
+def interpolate(
+    input: Tensor,
+    size: int | Sequence[int] | None = None,
+    scale_factor: float | Sequence[float] | None = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+    recompute_scale_factor: bool | None = None,
+    antialias: bool = False,
+) -> Tensor:
+    """`torch.nn.functional.interpolate`. A channels-last input gives a channels-last result."""
+    check_tensor("input", input)
+    shape = input.shape
+    rank = len(shape) - 2
+    _check_mode(mode, rank, align_corners, antialias)
+    if (size is None) == (scale_factor is None):
+        raise InvalidArgument(
+            f"give one of size and scale_factor; got {'neither' if size is None else 'both'}"
+        )
+    factors = [0.0] * rank
+    if size is not None:
+        if recompute_scale_factor:
+            raise InvalidArgument("recompute_scale_factor needs scale_factor; got size")
+        sizes = [
+            each if isinstance(each, (int, torch.SymInt)) else integer("size", each)
+            for each in _per_axis("size", size, rank)
+        ]
+    else:
+        given = [_parse_factor(each) for each in _per_axis("scale_factor", scale_factor, rank)]
+        sizes = [torch.sym_int(shape[2 + axis] * given[axis]) for axis in range(rank)]
+        if not recompute_scale_factor and mode != "area":
+            factors = given
+    for axis in range(rank):
+        if shape[2 + axis] < 1 or sizes[axis] < 1:
+            raise InvalidArgument(
+                f"spatial sizes must be at least 1; got {tuple(shape[2:])} to {tuple(sizes)}"
+            )
+    run = _torch_resize.run if is_unobserved(input) else _torch_resize.operator
+    return run(input, sizes, factors, mode, bool(align_corners), bool(antialias), False)
+
+
+def _check_mode(mode: str, rank: int, align_corners: bool | None, antialias: bool) -> None:
+    if not isinstance(mode, str) or mode not in _RANKS:
+        raise Unsupported(f"mode must be one of {', '.join(_RANKS)}; got {mode!r}")
+    if rank not in _RANKS[mode]:
+        axes = " or ".join([str(each + 2) for each in _RANKS[mode]])
+        raise Unsupported(f"mode {mode!r} needs an input of {axes} axes; got {rank + 2}")
+    if align_corners is not None and len(_RANKS[mode]) > 1:
+        raise invalid("align_corners", align_corners, f"None with mode {mode!r}")
+    if antialias and _RANKS[mode] != (2,):
+        raise invalid("mode", mode, "bilinear, bicubic or lanczos with antialias")
+    if mode == "lanczos" and (align_corners or not antialias):
+        raise InvalidArgument("mode 'lanczos' needs antialias=True, and align_corners None or False")
+
+
+def _per_axis(name: str, given: Any, rank: int) -> Sequence[Any]:
+    if not isinstance(given, (tuple, list)):
+        return [given] * rank
+    if len(given) != rank:
+        raise invalid(name, given, f"one number, or one for each of the {rank} spatial axes")
+    return given
+
+
+def _parse_factor(given: Any) -> float:
+    factor = float(given) if isinstance(given, (int, float)) else number("scale_factor", given)
+    if not 0 < factor <= MAX_AXIS:
+        raise invalid("scale_factor", given, "above 0 and at most 2^27")
+    return factor
+
+
+def grid_sample(
+    input: Tensor,
+    grid: Tensor,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool | None = None,
+) -> Tensor:
+    """`torch.nn.functional.grid_sample`. A channels-last input gives a channels-last result."""
+    check_tensor("input", input)
+    check_tensor("grid", grid)
+    if not isinstance(mode, str) or mode not in _SAMPLERS:
+        raise invalid("mode", mode, "one of " + ", ".join(_SAMPLERS))
+    if padding_mode not in _PADDINGS:
+        raise invalid("padding_mode", padding_mode, "one of " + ", ".join(_PADDINGS))
+    rank = input.dim() - 2
+    if (
+        rank not in (2, 3)
+        or grid.dim() != rank + 2
+        or grid.shape[0] != input.shape[0]
+        or grid.shape[-1] != rank
+    ):
+        raise InvalidArgument(
+            "input and grid must be (N, C, H, W) and (N, h, w, 2), or (N, C, D, H, W) and (N, d, h, w, 3); "
+            f"got {tuple(input.shape)} and {tuple(grid.shape)}"
+        )
+    if not grid.is_floating_point():
+        raise invalid("the dtype of grid", grid.dtype, "a float type")
+    if torch.is_autocast_enabled("cpu"):
+        input, grid = _at_least_float32(input), _at_least_float32(grid)
+    run = _torch_sampling.run if is_unobserved(input) and is_unobserved(grid) else _torch_sampling.operator
+    return run(input, grid, _SAMPLERS[mode], padding_mode, bool(align_corners))
+
+
+def _at_least_float32(tensor: Tensor) -> Tensor:
+    return tensor.float() if tensor.dtype in (torch.float16, torch.bfloat16) else tensor
