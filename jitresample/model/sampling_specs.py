@@ -81,9 +81,14 @@ class WindowSpec:
         return self.taps > 1 and not self.tap_dtype.is_float
 
     @property
+    def tabulates_corners(self) -> bool:
+        """Whether each tap of a window at the border has its own entry, rather than each tap of each axis."""
+        return self.taps <= 2
+
+    @property
     def offset_rows(self) -> int:
-        """A window's region and its first offset; then, for each tap of each axis, an offset and a mask."""
-        return 2 + 2 * self.rank * self.taps
+        """A window's region and its first offset; then an offset and a mask for each entry at the border."""
+        return 2 + 2 * int(self.taps**self.rank if self.tabulates_corners else self.taps * self.rank)
 
     @property
     def weight_rows(self) -> int:
@@ -119,7 +124,7 @@ class SampleSpec(Spec):
     sample_dtype: DType
     #: The channels of a group if they are few, else 0.
     channels: int
-    #: Whether samples go straight to the output, and not through a scratch row.
+    #: Whether samples go straight to the output. A stretch that ends within a vector still takes a scratch row.
     direct: bool
     src_relayout: Relayout | None
     dst_relayout: Relayout | None
@@ -151,7 +156,9 @@ class PositionGradientSpec(Spec):
 class SourceGradientSpec(Spec):
     windows: WindowSpec
     diff_dst_dtype: DType
-    steps: ChannelSteps
+    #: None if a vector is one channel of consecutive outputs.
+    steps: ChannelSteps | None
+    reading: Reading
     #: Whether the sums are kept in scratch, because `diff_src` is too narrow a type to hold them.
     sums_in_scratch: bool
     output: OutputSpec

@@ -30,7 +30,9 @@ def _windows(spec: WindowSpec, arguments: Arguments) -> Iterator[str]:
     )
 
 
-def _fetch(fetch: AcrossPixels | AcrossChannels | ChannelSteps) -> str:
+def _fetch(fetch: AcrossPixels | AcrossChannels | ChannelSteps | None) -> str:
+    if fetch is None:
+        return "across pixels"
     if isinstance(fetch, AcrossPixels):
         return f"across pixels, {fetch.run} channel(s) from pieces of {fetch.piece}"
     lanes = (

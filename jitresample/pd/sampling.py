@@ -42,6 +42,8 @@ _FLOAT32_SIZE = 2**22
 _COLUMNS, _COLUMNS_OF_PLANES, _MIN_COLUMNS = 256, 1024, 32
 _SAMPLE_BYTES = 16 * 1024
 _TILE_ROWS = 16
+# How far below a window the source is prefetched. It has to clear the rows that a turned vector crosses.
+_ROWS_AHEAD = 5
 # Small outputs get lower tiles, so that threads have something to share.
 _MIN_TILES = 32
 
@@ -115,6 +117,10 @@ class Tiles(NamedTuple):
     fewest: int
     arguments: dict[str, int]
 
+    def following(self, tensor: Tensor) -> int:
+        """The offset from a stretch of a tensor with the output's sizes to the one that usually comes next."""
+        return tensor.h if self.arguments["tile_rows"] > 1 else tensor.w * self.most
+
 
 def plan_tiles(sampling: Sampling, planes: int, pixel_bytes: int = 1) -> Tiles:
     """`planes` counts the passes over a stretch, and `pixel_bytes` is the scratch that each pixel takes."""
@@ -125,11 +131,18 @@ def plan_tiles(sampling: Sampling, planes: int, pixel_bytes: int = 1) -> Tiles:
     across = max((width - _MIN_COLUMNS) // columns, 0) + 1
     last = width - (across - 1) * columns
     widths = (last, columns) if across > 1 else (last,)
-    rows = min(max(sampling.batch * depth * height * across // _MIN_TILES, 1), _TILE_ROWS)
+    rows = min(max(sampling.batch * depth * height * across // _MIN_TILES, 1), _TILE_ROWS, height)
     down = -(-height // rows)
     arguments = {"depth": depth, "height": height, "width": width, "tile_columns": columns, "tile_rows": rows}
     arguments.update(tiles_across=across, tiles_down=down)
-    return Tiles(depth * down * across, max(widths), min(widths), arguments)
+    tiles = Tiles(depth * down * across, max(widths), min(widths), arguments)
+    arguments["positions.ahead"] = tiles.following(sampling.positions)
+    return tiles
+
+
+def has_many_planes(tensor: Tensor, channels: int) -> bool:
+    """If so, the next row would leave the cache before its turn, and the next plane is prefetched instead."""
+    return channels > MAX_PIXEL_RUN and tensor.run(channels) == 1
 
 
 def reading_of(tensor: Tensor, channels: int) -> Reading:
@@ -150,7 +163,8 @@ def plan_windows(
     """Windows whose offsets follow the strides of `src`."""
     kind, border = sampling.kind, sampling.border
     axes = list(zip(AXES, reversed(sampling.src_sizes), (src.w, src.h, src.d), strict=False))
-    arguments = sampling.positions.arguments("positions") | {"w.overread": 0}
+    ahead = src.c + src.h if has_many_planes(src, sampling.channels) else _ROWS_AHEAD * src.h
+    arguments = sampling.positions.arguments("positions") | {"w.overread": 0, "plane.ahead": src.d + ahead}
 
     fold = Fold.NONE
     if isinstance(kind, Grid):
@@ -255,7 +269,9 @@ def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, isa: Isa) -
     interleaved = (src_run > 1 and not src.block) or (dst_run > 1 and not tensor.block)
     group = channels if interleaved else max(src_run, dst_run)
     is_dense = tensor.is_dense(dst_run, sampling.dst_sizes[-1])
-    direct = MAX_PIXEL_RUN < src_run == dst_run and is_dense and not dst.steps
+    direct = src_run == dst_run and is_dense and not dst.steps
+    if direct:
+        sample_bits = DType.U8 if tensor.dtype is DType.BOOL else tensor.dtype
     tiles = plan_tiles(sampling, channels // src_run, 1 if direct else group * sample_dtype.size)
 
     fetch: AcrossPixels | AcrossChannels
@@ -267,8 +283,7 @@ def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, isa: Isa) -
         # Four lanes are the narrowest that every vector operation has.
         fetch = AcrossChannels(schedule.exact_stepping(isa, max(lanes, 4), src_run, indexed=False))
 
-    if direct:
-        assert isinstance(fetch, AcrossChannels)
+    if direct and isinstance(fetch, AcrossChannels):
         stepping = fetch.stepping
     else:
         lanes = schedule.step_lanes(isa, sample_bits, tensor.dtype)
@@ -287,6 +302,7 @@ def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, isa: Isa) -
 
     arguments |= output_arguments | tiles.arguments | scratch.arguments | src.arguments("src")
     arguments.update(group_channels=group, fill=fill_table(sampling, tap_dtype))
+    arguments["dst.ahead"] = tensor.c if has_many_planes(tensor, channels) else tiles.following(tensor)
     spec = SampleSpec(
         windows,
         src.dtype,

@@ -40,7 +40,7 @@ def _channel_steps(isa: Isa, dtype: DType, run: int, channels: int) -> ChannelSt
     lanes = schedule.register_lanes(isa, dtype)
     if run < channels:
         lanes = min(lanes, run)
-    return ChannelSteps(1, False, 1) if run == 1 else ChannelSteps(lanes, channels >= lanes, channels % lanes)
+    return ChannelSteps(lanes, channels >= lanes, channels % lanes)
 
 
 def plan_position_gradient(
@@ -117,7 +117,9 @@ def plan_source_gradient(
     arguments |= scratch.arguments
     arguments.update(run=run, dst_run=dst_run, slab=slab, slabs=slabs, bands=bands)
     arguments.update(tiles=tiles.per_image, outermost_size=sizes[0])
-    steps = _channel_steps(isa, working, run, channels)
-    spec = SourceGradientSpec(windows, diff_dst.dtype, steps, sums_in_scratch, output)
-    time = sampling.nanoseconds(0.4 / min(run, steps.lanes))
+    steps = _channel_steps(isa, working, run, channels) if run > 1 else None
+    spec = SourceGradientSpec(
+        windows, diff_dst.dtype, steps, reading_of(diff_dst, 1), sums_in_scratch, output
+    )
+    time = sampling.nanoseconds(0.4 / min(run, windows.lanes))
     return (Task(spec, arguments, batch * slabs * bands, scratch.size, time),)

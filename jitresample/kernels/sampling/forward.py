@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from ...model.sampling_specs import AcrossChannels, AcrossPixels, SampleSpec
 from ...model.specs import Relayout
 from ..lang import Kernel, Pointer, Span, Value
-from ..lang.ops import minimum
+from ..lang.ops import minimum, where
 from ..output import Output, OutputRow
 from ..relayout import relayout
 from ..tensors import Place, TensorView
 from .blend import across_channels, across_pixels, interpolate
-from .pixels import interleaved
+from .pixels import interleaved, prefetch_lines
 from .positions import Stretch, stretches
-from .windows import Window, Windows
+from .windows import Windows
 
 
 def sample(k: Kernel, spec: SampleSpec) -> None:
@@ -20,7 +20,7 @@ def sample(k: Kernel, spec: SampleSpec) -> None:
     for stretch in stretches(k, k.begin, k.end):
         sampler.windows.locate(stretch)
         for channel in k.nonempty_loop(0, k.integer("channels"), sampler.group):
-            sampler.write_group(stretch._replace(place=stretch.place._replace(c=channel)))
+            sampler.write_group(stretch.at_channel(channel))
 
 
 class _Sampler:
@@ -33,35 +33,46 @@ class _Sampler:
 
     def write_group(self, stretch: Stretch) -> None:
         spec, (place, count) = self.spec, stretch
-        if spec.direct:
-            self._sample_run(stretch, place.c, self.group, self.output.row(place, count, self.group))
-            return
-        for channel, run, samples in self._runs(place, "src_runs", spec.src_relayout):
-            self._sample_run(stretch, channel, run, samples)
-        self._relayout(count, "src_runs", spec.src_relayout)
-        self._relayout(count, "dst_runs", spec.dst_relayout)
-        for channel, run, samples in self._runs(place, "dst_runs", spec.dst_relayout):
-            out = self.output.row(place._replace(c=channel), count, run)
+        if not spec.direct:
+            for channel, run, samples in self._runs(place, "src_runs", spec.src_relayout):
+                self._sample_run(stretch.at_channel(channel), run, samples)
+            self._relayout(count, "src_runs", spec.src_relayout)
+            self._relayout(count, "dst_runs", spec.dst_relayout)
+            self._write_samples(stretch)
+        elif isinstance(spec.fetch, AcrossChannels):
+            self._sample_run(stretch, self.group, self.output.row(place, count, self.group))
+        else:
+            is_whole = count & (spec.windows.lanes - 1) == 0
+            address = where(
+                is_whole, self.output.dst.at(place).address, self._scratch_row("samples", 0).address
+            )
+            self._sample_run(stretch, self.group, Pointer.at(address, spec.sample_dtype))
+            with self.k.when(~is_whole):
+                self._write_samples(stretch)
+
+    def _write_samples(self, stretch: Stretch) -> None:
+        for channel, run, samples in self._runs(stretch.place, "dst_runs", self.spec.dst_relayout):
+            out = self.output.row(stretch.place._replace(c=channel), stretch.count, run)
             for x in out.spans():
                 out[x] = samples[x]
 
-    def _sample_run(
-        self, stretch: Stretch, channel: Value | int, run: Value | int, samples: Pointer | OutputRow
-    ) -> None:
-        k, spec, windows, fetch = self.k, self.spec, self.windows, self.spec.fetch
-        plane = TensorView(k, "src", spec.src_dtype).at(Place(stretch.place.n, channel, 0, 0, 0))
-        fill = k.table("fill", spec.windows.tap_dtype) + channel
+    def _sample_run(self, stretch: Stretch, run: Value | int, samples: Pointer | OutputRow) -> None:
+        k, spec, windows, fetch, place = self.k, self.spec, self.windows, self.spec.fetch, stretch.place
+        plane = TensorView(k, "src", spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
+        fill = k.table("fill", spec.windows.tap_dtype) + place.c
         match fetch:
             case AcrossPixels():
+                next_dst = self.output.dst.at(place) + k.integer("dst.ahead")
                 for x in windows.vectors(stretch):
-                    for region in windows.each_region(x.offset):
-                        taps = across_pixels(Window(windows, x, region), fetch, plane, fill)
+                    windows.prefetch(stretch, x, plane)
+                    prefetch_lines(next_dst + x.offset * fetch.run, x.lanes * fetch.run)
+                    for window in windows.each(x):
+                        taps = across_pixels(window, fetch, plane, fill)
                         pixels = interleaved(interpolate(taps, spec.sample_dtype))
                         samples[Span(x.offset * fetch.run, pixels.lanes)] = pixels
             case AcrossChannels():
                 for pixel in k.nonempty_loop(0, stretch.count):
-                    for region in windows.each_region(pixel):
-                        window = Window(windows, pixel, region)
+                    for window in windows.each(pixel):
                         for c in k.vectors(run, fetch.stepping):
                             taps = across_channels(window, c, plane, fill)
                             (samples[c + pixel * run],) = interpolate(taps, spec.sample_dtype)

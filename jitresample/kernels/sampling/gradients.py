@@ -1,20 +1,21 @@
 """The gradients of sampling. Each sum is made by one thread in one order, so its bits never depend on threads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from ...model.dtypes import DType
 from ...model.sampling_specs import AcrossPixels, ChannelSteps, PositionGradientSpec, SourceGradientSpec
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.convert import convert
-from ..lang.ops import fma, minimum
+from ..lang.ops import fma, minimum, where
 from ..lang.shuffles import split
 from ..output import Output
 from ..tensors import Place, TensorView
 from .blend import across_channels, across_pixels, derivative
 from .pixels import PixelRow, interleaved
 from .positions import Stretch, stretches
-from .windows import Band, Region, Tap, Window, Windows
+from .windows import Band, Tap, Window, Windows
 
 
 def _channel_spans(k: Kernel, steps: ChannelSteps, count: Value) -> Iterator[Span]:
@@ -60,15 +61,12 @@ def _add_slopes(
     plane = TensorView(k, "src", spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
     diff_dst, fill = TensorView(k, "diff_dst", spec.diff_dst_dtype), k.table("fill", dtype) + place.c
 
-    def windows_at(at: Span | Value) -> Iterator[Window]:
-        regions = windows.each_region(at.offset if isinstance(at, Span) else at)
-        return (Window(windows, at, region) for region in regions if region is not Region.OUTSIDE)
-
     if isinstance(fetch, AcrossPixels):
         gradients = PixelRow(diff_dst, spec.reading, place, fetch.run, count)
         for x in windows.vectors(stretch):
+            windows.prefetch(stretch, x, plane)
             planes = [convert(each, dtype) for each in gradients[x]]
-            for window in windows_at(x):
+            for window in windows.touching(x):
                 taps = across_pixels(window, fetch, plane, fill)
                 slopes = [derivative(taps, axis) for axis in range(len(sums))]
                 for row, along_axis in zip(sums, slopes, strict=True):
@@ -78,7 +76,7 @@ def _add_slopes(
 
     first, channels = diff_dst.at(place), minimum(k.integer("src_channels") - place.c, k.integer("run"))
     for pixel in k.nonempty_loop(0, count):
-        for window in windows_at(pixel):
+        for window in windows.touching(pixel):
             widths = [lanes for lanes in (fetch.lanes * fetch.has_whole, fetch.rest) if lanes]
             totals = {lanes: [k.variable(k.constant(0, dtype, lanes)) for _ in sums] for lanes in widths}
             for c in _channel_spans(k, fetch, channels):
@@ -107,41 +105,26 @@ class _Share(NamedTuple):
 
 
 def source_gradient(k: Kernel, spec: SourceGradientSpec) -> None:
-    """Adds weight times diff_dst to each tap. A thread visits every position, and adds only within its share."""
+    """Adds weight times diff_dst to each tap. A thread visits all positions, and adds only in its share."""
     windows, output = Windows(k, spec.windows, banded=True), Output(k, spec.output)
-    diff_dst, run = TensorView(k, "diff_dst", spec.diff_dst_dtype), k.integer("run")
-    sums = TensorView(k, "sums", DType.F32 if spec.sums_in_scratch else spec.output.dtype)
+    width, dst_run, tiles = k.integer("w.size"), k.integer("dst_run"), k.integer("tiles")
     for share in _shares(k):
-
-        def plane(channel: Value, share: _Share = share) -> Pointer:
-            if spec.sums_in_scratch:
-                return k.scratch("sums", sums.dtype) + sums.channel_offset(channel - share.channels.begin)
-            return output.dst.at(Place(share.n, channel, 0, 0, 0))
-
-        width, dst_run = k.integer("w.size"), k.integer("dst_run")
+        sums_at = partial(_in_scratch, k, share) if spec.sums_in_scratch else output.dst.at
         for place in _rows(k, spec, share):
-            row = _sums_row(sums, plane, place) if spec.sums_in_scratch else output.row(place, width, dst_run)
+            row = sums_at(place) if spec.sums_in_scratch else output.row(place, width, dst_run)
             for x in k.vectors(width * dst_run, spec.output.stepping):
-                row[x] = k.constant(0, sums.dtype, x.lanes)
+                row[x] = k.constant(0, DType.F32, x.lanes)
 
-        tiles = k.integer("tiles")
         for stretch in stretches(k, share.n * tiles, (share.n + 1) * tiles):
             windows.locate(stretch, share.band)
-            for channel in k.nonempty_loop(*share.channels, run):
-                gradients, target = diff_dst.at(stretch.place._replace(c=channel)), plane(channel)
-                channels = minimum(share.channels.end - channel, run)
-                for pixel in k.nonempty_loop(0, stretch.count):
-                    for region in windows.each_region(pixel):
-                        if region is not Region.OUTSIDE:
-                            window = Window(windows, pixel, region)
-                            for c in _channel_spans(k, spec.steps, channels):
-                                gradient = (gradients + pixel * diff_dst.stride("w"))[c]
-                                _scatter(window, target, c, convert(gradient, spec.windows.tap_dtype))
+            for channel in k.nonempty_loop(*share.channels, k.integer("run")):
+                plane = sums_at(Place(share.n, channel, 0, 0, 0))
+                _add_run(k, spec, windows, stretch.at_channel(channel), plane)
 
         for place in _rows(k, spec, share) if spec.sums_in_scratch else ():
-            out, finished = output.row(place, width, dst_run), _sums_row(sums, plane, place)
+            out = output.row(place, width, dst_run)
             for x in out.spans():
-                out[x] = finished[x]
+                out[x] = sums_at(place)[x]
 
 
 def _shares(k: Kernel) -> Iterator[_Share]:
@@ -165,20 +148,49 @@ def _rows(k: Kernel, spec: SourceGradientSpec, share: _Share) -> Iterator[Place]
                 yield from (Place(share.n, channel, outermost, y, 0) for y in k.loop(0, k.integer("h.size")))
 
 
-def _sums_row(sums: TensorView, plane: Callable[[Value], Pointer], place: Place) -> Pointer:
-    return plane(sums.k.index(place.c)) + place.d * sums.stride("d") + place.h * sums.stride("h")
+def _in_scratch(k: Kernel, share: _Share, place: Place) -> Pointer:
+    sums = TensorView(k, "sums", DType.F32)
+    plane = k.scratch(sums.name, sums.dtype) + sums.channel_offset(place.c - share.channels.begin)
+    return plane + place.d * sums.stride("d") + place.h * sums.stride("h")
 
 
-def _scatter(window: Window, plane: Pointer, c: Span, gradient: Value, outer: tuple[Tap, ...] = ()) -> None:
-    """The transpose of the weighted sum: `gradient` is shared out along one axis after another."""
-    k, spec = window.k, window.spec
+def _add_run(k: Kernel, spec: SourceGradientSpec, windows: Windows, stretch: Stretch, plane: Pointer) -> None:
+    (place, count), dtype = stretch, spec.windows.tap_dtype
+    diff_dst = TensorView(k, "diff_dst", spec.diff_dst_dtype)
+    if spec.steps is None:
+        gradients = PixelRow(diff_dst, spec.reading, place, 1, count)
+        for x in windows.vectors(stretch):
+            windows.prefetch(stretch, x, plane)
+            exists = k.iota(x.lanes) < (count - x.offset).cast(DType.S32)
+            gradient = where(exists, convert(gradients[x][0], dtype), 0)
+            for window in windows.touching(x):
+                _scatter(window, plane, None, gradient)
+        return
+    first, channels = diff_dst.at(place), minimum(k.integer("channels") - place.c, k.integer("run"))
+    for pixel in k.nonempty_loop(0, count):
+        for window in windows.touching(pixel):
+            for c in _channel_spans(k, spec.steps, channels):
+                _scatter(window, plane, c, convert((first + pixel * diff_dst.stride("w"))[c], dtype))
+
+
+def _scatter(
+    window: Window, plane: Pointer, channels: Span | None, gradient: Value, outer: tuple[Tap, ...] = ()
+) -> None:
+    """The transpose of the weighted sum: `gradient` is shared out along one axis after another.
+
+    Its lanes are `channels` of one output, or else one channel of the window's outputs.
+    """
+    spec = window.spec
     axis = spec.rank - 1 - len(outer)
     for tap in window.each_tap() if axis else range(spec.taps):
         taps = (tap, *outer)
         portion = gradient * window.weight(axis, tap) if spec.taps > 1 else gradient
         if axis:
-            _scatter(window, plane, c, portion, taps)
+            _scatter(window, plane, channels, portion, taps)
             continue
-        inside = window.is_inside(taps)
-        with k.when(k.constant(1, DType.BOOL) if inside is None else inside):
-            window.addresses(plane, taps)[0][c] += portion.cast(plane.dtype)
+        # A tap outside adds nothing, to a sample of this thread's own share.
+        if (inside := window.is_inside(taps)) is not None:
+            portion = where(inside, portion, 0)
+        portion = portion.cast(plane.dtype)
+        for lane, address in enumerate(window.addresses(plane, taps)):
+            address[channels or 0] += portion if channels else portion.lane(lane)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.isa import BLOCK_BYTES
 from ...model.sampling_specs import Reading
@@ -42,6 +43,11 @@ class PixelRow:
         indices = [minimum(x.offset + lane, self._count - 1) for lane in range(x.lanes)]
         pixels = [self._first + index * view.stride("w") for index in indices]
         return [from_scalars([each[view.stride("c") * c] for each in pixels]) for c in range(self._channels)]
+
+
+def prefetch_lines(first: Pointer, elements: int) -> None:
+    for skipped in range(0, elements, CACHE_LINE // first.dtype.size):
+        (first + skipped).prefetch()
 
 
 def load_columns(starts: Sequence[Pointer], count: int) -> list[Value]:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ...model.dtypes import DType
-from ...model.sampling_specs import AXES, Fold, MatrixPositions, StoredPositions, WindowSpec
+from ...model.sampling_specs import AXES, Fold, MatrixPositions, Reading, StoredPositions, WindowSpec
 from ..lang import Kernel, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import clamp, floor, fma, minimum, where
 from ..tensors import Place, TensorView
-from .pixels import PixelRow
+from .pixels import PixelRow, prefetch_lines
 
 
 class Stretch(NamedTuple):
@@ -17,6 +17,9 @@ class Stretch(NamedTuple):
 
     place: Place
     count: Value
+
+    def at_channel(self, channel: Value | int) -> "Stretch":
+        return self._replace(place=self.place._replace(c=channel))
 
 
 def stretches(k: Kernel, begin: Value, end: Value) -> Iterator[Stretch]:
@@ -48,6 +51,20 @@ def positions_of(k: Kernel, spec: WindowSpec, stretch: Stretch) -> Positions:
     if isinstance(spec.positions, MatrixPositions):
         return _from_matrix(k, spec, spec.positions, stretch.place)
     return _from_array(k, spec, spec.positions, stretch)
+
+
+def prefetch_positions(k: Kernel, spec: WindowSpec, stretch: Stretch, x: Span) -> None:
+    """Asks for those at `x` in the stretch that follows this one."""
+    source = spec.positions
+    if isinstance(source, MatrixPositions) or source.reading is Reading.GATHERED:
+        return
+    view = TensorView(k, "positions", source.dtype)
+    first = view.at(stretch.place._replace(c=0)) + k.integer("positions.ahead")
+    if source.reading is Reading.INTERLEAVED:
+        prefetch_lines(first + x.offset * spec.rank, x.lanes * spec.rank)
+    else:
+        for axis in range(spec.rank):
+            prefetch_lines(first + view.stride("c") * axis + x.offset, x.lanes)
 
 
 def _from_matrix(k: Kernel, spec: WindowSpec, source: MatrixPositions, place: Place) -> Positions:

@@ -1,5 +1,6 @@
 """Tabulates the window of taps round each position of a stretch, once for all channels."""
 
+import itertools
 import operator
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
@@ -12,7 +13,7 @@ from ...model.sampling_specs import AXES, TABLE_PITCH, Extension, WindowSpec
 from ...model.specs import Stepping, Tail
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.ops import all_lanes, any_lane, clamp, floor, minimum, rint, where
-from .positions import Stretch, positions_of
+from .positions import Stretch, positions_of, prefetch_positions
 from .weights import fixed_point_weights, tap_slopes, tap_weights
 
 #: A tap's number along an axis. It is a run-time value in a loop over taps.
@@ -39,6 +40,16 @@ class Band(NamedTuple):
     end: Value
 
 
+class _Entry(NamedTuple):
+    """A tap at the border. The offset of one that is outside is that of the nearest sample."""
+
+    offset: Value
+    is_inside: Value
+
+    def joined(self, other: "_Entry") -> "_Entry":
+        return _Entry(self.offset + other.offset, self.is_inside & other.is_inside)
+
+
 class Windows:
     """The tables. Create them once, outside all loops."""
 
@@ -50,12 +61,18 @@ class Windows:
         self._weights = k.scratch("weights", spec.tap_dtype)
         self.regions, self.first_offsets = self._offsets, self._offsets + TABLE_PITCH
 
-    def tap_offsets(self, axis: int, tap: Tap) -> Pointer:
-        return self._offsets + (2 + 2 * (axis * self.spec.taps + tap)) * TABLE_PITCH
+    def entries(self, taps: Sequence[Tap]) -> list[Pointer]:
+        """The rows of offsets whose sum locates a tap at the border.
 
-    def tap_masks(self, axis: int, tap: Tap) -> Pointer:
-        """Negative for a tap that is inside."""
-        return self.tap_offsets(axis, tap) + TABLE_PITCH
+        After each comes a row of masks. They are all negative if the tap is inside.
+        """
+        count = self.spec.taps
+        if self.spec.tabulates_corners:
+            return [self._entry(sum([tap * count**axis for axis, tap in enumerate(taps)]))]
+        return [self._entry(axis * count + tap) for axis, tap in enumerate(taps)]
+
+    def _entry(self, number: Tap) -> Pointer:
+        return self._offsets + (2 + 2 * number) * TABLE_PITCH
 
     def weights(self, axis: int, tap: Tap) -> Pointer:
         return self._weights + (axis * self.spec.taps + tap) * TABLE_PITCH
@@ -69,15 +86,26 @@ class Windows:
     def vectors(self, stretch: Stretch) -> Iterator[Span]:
         return self.k.vectors(stretch.count, Stepping(self.spec.lanes, Tail.OVERRUN))
 
-    def each_region(self, pixel: Value | int) -> Iterator[Region]:
-        """Emits the body once for each region, under the test that `pixel` lies there."""
-        region = self.regions[pixel]
+    def each(self, at: Span | Value) -> Iterator["Window"]:
+        """Emits the body once for each region, under the test that the windows `at` lie there."""
+        region = self.regions[at.offset if isinstance(at, Span) else at]
         for is_interior in self.k.either(region == Region.INTERIOR, likely=True):
             if is_interior or not self.has_masks:
-                yield Region.INTERIOR if is_interior else Region.BORDER
+                yield Window(self, at, Region.INTERIOR if is_interior else Region.BORDER)
             else:
                 for is_border in self.k.either(region == Region.BORDER):
-                    yield Region.BORDER if is_border else Region.OUTSIDE
+                    yield Window(self, at, Region.BORDER if is_border else Region.OUTSIDE)
+
+    def touching(self, at: Span | Value) -> Iterator["Window"]:
+        return (window for window in self.each(at) if window.region is not Region.OUTSIDE)
+
+    def prefetch(self, stretch: Stretch, x: Span, plane: Pointer) -> None:
+        """Asks for what the rows below `x` will read.
+
+        The stages of a stretch each touch other memory, in bursts too short for the CPU's own prefetcher.
+        """
+        prefetch_positions(self.k, self.spec, stretch, x)
+        (plane + self.k.integer("plane.ahead") + self.first_offsets[x.offset]).prefetch()
 
     def locate(self, stretch: Stretch, band: Band | None = None) -> None:
         """Fills the tables. `band` narrows the outermost axis."""
@@ -126,27 +154,36 @@ class Windows:
 
     def _border(self, x: Span, points: Sequence[Value], bands: Sequence[Band]) -> list[Value]:
         k, spec = self.k, self.spec
-        fractions, reached = [], []
-        for number, (axis, point, band) in enumerate(zip(self.axes, points, bands, strict=True)):
-            extend = self._repeating_taps if spec.extension is Extension.REPEAT else self._bounded_taps
+        extend = self._repeating_taps if spec.extension is Extension.REPEAT else self._bounded_taps
+        fractions, axes = [], []
+        for axis, point, band in zip(self.axes, points, bands, strict=True):
             point, indices = extend(axis, point)
             fractions.append(point - floor(point))
-            begin, end = (each.cast(spec.offset_dtype) for each in band)
-            masks = [(index >= begin) & (index < end) for index in indices]
-            reached.append(reduce(operator.or_, masks))
-            for tap, (index, mask) in enumerate(zip(indices, masks, strict=True)):
-                safe = clamp(index, begin, end - 1) if self.has_masks else index
-                self.tap_offsets(number, tap)[x] = safe * self._argument(axis, "stride")
-                if self.has_masks:
-                    self.tap_masks(number, tap)[x] = -mask.cast(spec.offset_dtype)
+            axes.append([self._entry_of(axis, index, band) for index in indices])
+        if spec.tabulates_corners:
+            entries = [reduce(_Entry.joined, corner) for corner in itertools.product(*reversed(axes))]
+        else:
+            entries = list(itertools.chain(*axes))
+        for number, entry in enumerate(entries):
+            self._entry(number)[x] = entry.offset
+            if self.has_masks:
+                (self._entry(number) + TABLE_PITCH)[x] = -entry.is_inside.cast(spec.offset_dtype)
+
+        # This one only steers a prefetch.
+        self.first_offsets[x] = reduce(operator.add, [taps[0].offset for taps in axes])
         if not self.has_masks:
             self.regions[x] = Region.BORDER
             return fractions
-        touches = reduce(operator.and_, reached)
-        border = k.constant(Region.BORDER, spec.offset_dtype)
+        reached = [reduce(operator.or_, [tap.is_inside for tap in taps]) for taps in axes]
+        touches, border = reduce(operator.and_, reached), k.constant(Region.BORDER, spec.offset_dtype)
         self.regions[x] = where(any_lane(touches), border, Region.OUTSIDE)
         # A window of nothing but fill must give the fill itself, whatever its neighbours in the vector are.
         return [where(touches, fraction, 0) for fraction in fractions]
+
+    def _entry_of(self, axis: str, index: Value, band: Band) -> _Entry:
+        begin, end = (each.cast(self.spec.offset_dtype) for each in band)
+        nearest = clamp(index, begin, end - 1) if self.has_masks else index
+        return _Entry(nearest * self._argument(axis, "stride"), nearest == index)
 
     def _bounded_taps(self, axis: str, point: Value) -> tuple[Value, list[Value]]:
         """A finite position with the same taps, and their indices."""
@@ -222,12 +259,12 @@ class Window:
             for axis, tap in zip(tables.axes, taps, strict=True):
                 plane += self.k.integer(f"{axis}.stride") * tap
             return [plane + offset for offset in self._first_offsets]
-        rows = [tables.tap_offsets(axis, tap) for axis, tap in enumerate(taps)]
+        rows = tables.entries(taps)
         return [plane + reduce(operator.add, [row[pixel] for row in rows]) for pixel in self._pixels]
 
     def is_inside(self, taps: Sequence[Tap]) -> Value | None:
         """None if it always is."""
         if self.region is Region.INTERIOR or not self._tables.has_masks:
             return None
-        masks = [self._tables.tap_masks(axis, tap)[self._at] for axis, tap in enumerate(taps)]
+        masks = [(row + TABLE_PITCH)[self._at] for row in self._tables.entries(taps)]
         return reduce(operator.and_, masks) < 0
