@@ -7,7 +7,7 @@ from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES
 from ..model.post_ops import FORMULAS
-from ..model.specs import Access, OperandSpec, OutputSpec
+from ..model.specs import Access, OperandSpec, OutputSpec, Tail
 from . import vmath
 from .lang import Kernel, Pointer, Span, Value
 from .lang.convert import convert
@@ -44,17 +44,30 @@ class OutputRow:
     channels: Value
     operands: list[Row]
 
-    def spans(self, count: Value | int | None = None) -> Iterator[Span]:
-        """Covers the row, or its first `count` elements."""
-        k, spec, count = self.output.k, self.output.spec, self.length if count is None else count
-        return self._streamed_spans(k.index(count)) if spec.streaming else k.vectors(count, spec.stepping)
+    def spans(self, channels: Value | int | None = None) -> Iterator[Span]:
+        """Covers the row, or the `channels` of its first pixel, which the caller moves to the pixel it wants."""
+        k, spec = self.output.k, self.output.spec
+        if not spec.streaming:
+            yield from k.vectors(self.length if channels is None else channels, spec.stepping)
+        elif channels is None:
+            yield from self._streamed_spans()
+        else:
+            for aligned in k.either(self._is_aligned(channels), likely=True):
+                stepping = spec.stepping._replace(tail=Tail.OVERRUN) if aligned else spec.stepping
+                yield from (replace(x, streamed=aligned) for x in k.vectors(channels, stepping))
 
-    def _streamed_spans(self, count: Value) -> Iterator[Span]:
+    def _is_aligned(self, count: Value | int) -> Value:
+        """Whether `count` elements are whole steps that may all be streamed."""
+        return (
+            (self.first.address & (BLOCK_BYTES - 1)) | (count & (self.output.spec.stepping.lanes - 1))
+        ) == 0
+
+    def _streamed_spans(self) -> Iterator[Span]:
         """Streams the middle of the row. Its two ends take plain stores, and share no cache line with it."""
         k, stepping, size = self.output.k, self.output.spec.stepping, self.first.dtype.size
-        lanes, address = stepping.lanes, self.first.address
+        lanes, address, count = stepping.lanes, self.first.address, self.length
         begin, end = k.variable(0), k.variable(count)
-        with k.when(((address & (BLOCK_BYTES - 1)) | (count & (lanes - 1))) != 0):
+        with k.when(~self._is_aligned(count)):
             # Each end is at least one step long, as its loop needs.
             step = max(lanes, CACHE_LINE // size)
             head = (-address & (CACHE_LINE - 1)) // size + step

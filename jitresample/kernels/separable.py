@@ -81,7 +81,7 @@ class _Passes:
             if isinstance(fetch, ChannelFetch):
                 for pixel, channels in pixels_by_channels(k, fetch, self.arithmetic, self.columns, src):
                     out_pixel = out.skipping(pixel * k.integer("dst.gap"))
-                    for c in out_pixel.spans(self.channels):
+                    for c in out.spans(self.channels):
                         out_pixel[c + pixel * self.channels] = self._result(channels(c))
             else:
                 for x in out.spans():

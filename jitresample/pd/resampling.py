@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..model.isa import BLOCK_BYTES, Isa
+from ..model.isa import Isa
 from ..model.plans import Task
 from ..model.precision import Precision
 from . import schedule
@@ -167,11 +167,11 @@ class ResizePlanner:
             return False, False
         if dst_has_gaps:
             return math.prod(axis.taps for axis in axes) <= schedule.MAX_TAPS_OVER_GAPS, False
-        if route.group <= 4:
+        if route.group <= 4 and axes[2].spacing < 2 * axes[2].taps:
             return False, False
         row_dtype = precision.row_dtype(route.src.dtype)
-        fills_vectors = route.group >= min(schedule.register_lanes(route.isa, row_dtype), 8)
-        return fills_vectors and schedule.direct_is_cheaper(axes, route.src.dtype is not row_dtype), False
+        register, converts = schedule.register_lanes(route.isa, row_dtype), route.src.dtype is not row_dtype
+        return schedule.direct_is_cheaper(axes, route.group, register, converts), False
 
     def _can_stream(self, width: AxisTaps, by_channels: bool) -> bool:
         """Streaming pays where it fills whole cache lines."""
@@ -184,4 +184,4 @@ class ResizePlanner:
             length % min(schedule.MAX_STEP_LANES // dst.dtype.size, 1 << length.bit_length() - 1) == 0
         )
         size = length * dst.dtype.size
-        return (gapless and whole_steps and size >= BLOCK_BYTES) or size >= schedule.STREAMING_ROW_BYTES
+        return (gapless and whole_steps) or (size >= schedule.STREAMING_ROW_BYTES and not by_channels)

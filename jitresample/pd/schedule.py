@@ -103,10 +103,14 @@ def prefetches_dst(read: int, written: int, precision: Precision) -> bool:
     return written > read and precision is not Precision.FIXED
 
 
-def direct_is_cheaper(axes: Sequence[AxisTaps], converts: bool) -> bool:
+def direct_is_cheaper(axes: Sequence[AxisTaps], channels: int, register: int, converts: bool) -> bool:
     """Whether to read all taps of each output from the source, where arithmetic and memory traffic overlap."""
-    taps = axes[0].taps * axes[1].taps * axes[2].taps
-    return _across(taps) * (1.5 if converts else 1) <= min(pass_costs(axes, by_channels=True))
+    direct = _across(axes[0].taps * axes[1].taps * axes[2].taps) * (1.5 if converts else 1)
+    if channels >= register:
+        return direct <= min(pass_costs(axes, by_channels=True))
+    # A pixel is one or two narrow steps, and reads its own table. This wins where most of a row is skipped.
+    steps = 1 if channels.bit_count() == 1 else 2
+    return (direct * steps + 0.5) * register / channels <= min(pass_costs(axes))
 
 
 def window_cost(fetch: WindowFetch, steps: int) -> float:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..model.dtypes import DType, working_float
-from ..model.isa import Isa
+from ..model.isa import BLOCK_BYTES, Isa
 from ..model.precision import Precision
 from ..model.specs import AxisSpec, ChannelFetch, Fetch, Relayout, ResampleSpec, Stepping
 from . import schedule
@@ -68,7 +68,8 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
 
     scratch = Scratch()
     stepping = _output_stepping(route, choices, by_channels, dst_indexed)
-    stores = choices.streaming, 0 if dst_indexed else schedule.LOOKAHEAD_BYTES
+    streaming = choices.streaming and stepping.lanes * dst.tensor.dtype.size >= BLOCK_BYTES
+    stores = streaming, 0 if dst_indexed else schedule.LOOKAHEAD_BYTES
     rows = OutputRows(route.channels, route.dst_run, choices.extents.most_dst, dst_indexed, stepping, *stores)
     output, arguments = plan_output(dst, rows, working, scratch)
     arguments |= src.arguments("src")
