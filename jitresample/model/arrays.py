@@ -1,5 +1,6 @@
 """Views other libraries' tensors as NumPy arrays, and allocates aligned ones."""
 
+import ctypes
 import math
 from typing import Any
 
@@ -13,7 +14,9 @@ CACHE_LINE = 64
 
 def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     raw = np.empty(math.prod(shape) * dtype.itemsize + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, raw, -address_of(raw) % CACHE_LINE)
+    # For a writable array this is several times faster than `address_of`.
+    address = ctypes.addressof(ctypes.c_char.from_buffer(raw))
+    return np.ndarray(shape, dtype, raw, -address % CACHE_LINE)
 
 
 def address_of(array: Array) -> int:
