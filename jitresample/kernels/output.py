@@ -22,7 +22,7 @@ class Output:
         self.k, self.spec = k, spec
         self.dst = TensorView(k, "dst", spec.dtype)
         operands = [operand for post_op in spec.post_ops for operand in post_op.operands]
-        self._operands = [_Operand(k, f"operand{i}", each, spec.working) for i, each in enumerate(operands)]
+        self._operands = [_Operand(k, f"operand{i}", each, spec) for i, each in enumerate(operands)]
 
     def finish(self) -> None:
         if self.spec.streaming:
@@ -96,9 +96,8 @@ class OutputRow:
             stored = where(channel < self.channels.cast(DType.S16), stored, 0)
         if x.fresh is not None:
             stored = where(x.fresh, stored, dst.load(self.first, x, spec.indexed))
-        if spec.lookahead and not x.streamed:
-            for line in range(0, stored.nbytes, CACHE_LINE):
-                ((self.first + x.offset).cast(DType.U8) + (spec.lookahead + line)).prefetch()
+        if not x.streamed:
+            _look_ahead(self.first, x, spec.lookahead)
         dst.store(self.first, x, spec.indexed, stored)
 
     def _apply_post_ops(self, value: Value, x: Span) -> Value:
@@ -113,9 +112,16 @@ class OutputRow:
         return value
 
 
+def _look_ahead(row: Pointer, x: Span, distance: int) -> None:
+    """Prefetches as many bytes as the span has, `distance` bytes on."""
+    for line in range(0, x.lanes * row.dtype.size if distance else 0, CACHE_LINE):
+        ((row + x.offset).cast(DType.U8) + (distance + line)).prefetch()
+
+
 class _Operand:
-    def __init__(self, k: Kernel, name: str, spec: OperandSpec, working: DType) -> None:
-        self._k, self._access, self._working = k, spec.access, working
+    def __init__(self, k: Kernel, name: str, spec: OperandSpec, output: OutputSpec) -> None:
+        self._k, self._access, self._working = k, spec.access, output.working
+        self._lookahead = output.lookahead if spec.access is Access.DENSE else 0
         self._view = TensorView(k, name, spec.dtype)
         # What the scratch row holds: its address in the operand, its pixels and its channels.
         self._staged = [k.variable(0) for _ in range(3)]
@@ -126,7 +132,12 @@ class _Operand:
             value = convert(first[0], self._working)
             return lambda x: value.splat(x.lanes)
         dense = first if self._access is Access.DENSE else self._stage(first, pixels, run, channels)
-        return lambda x: convert(dense[x], self._working)
+
+        def load(x: Span) -> Value:
+            _look_ahead(dense, x, self._lookahead)
+            return convert(dense[x], self._working)
+
+        return load
 
     def _stage(self, first: Pointer, pixels: Value, run: Value | int, channels: Value) -> Pointer:
         """Copies the row to scratch, unless it is there already, as an operand that is broadcast over rows is."""

@@ -34,6 +34,10 @@ class DType(StrEnum):
     size: int
     is_float: bool
     is_signed: bool
+    #: Whether float32 cannot hold every value of this type.
+    needs_f64: bool
+    #: Whether only nearest takes this type.
+    is_label: bool
 
     def __new__(cls, name: str, numpy_name: str) -> Self:
         member = str.__new__(cls, name)
@@ -42,6 +46,8 @@ class DType(StrEnum):
         member.size = 1 if name == "bool" else int(name.lstrip("bfsu")) // 8
         member.is_float = "float" in numpy_name
         member.is_signed = member.is_float or name.startswith("s")
+        member.needs_f64 = member.size >= 4 and name != "f32"
+        member.is_label = name in ("bool", "u32", "s64", "u64")
         return member
 
     @cached_property
@@ -68,16 +74,6 @@ class DType(StrEnum):
         info = np.iinfo(self.numpy)
         return info.min, info.max
 
-    @property
-    def is_label(self) -> bool:
-        """Whether only nearest takes this type."""
-        return self in (DType.BOOL, DType.U32, DType.S64, DType.U64)
-
-    @property
-    def needs_f64(self) -> bool:
-        """Whether float32 cannot hold every value of this type."""
-        return self.size >= 4 and self is not DType.F32
-
     @staticmethod
     def integer(size: int, signed: bool) -> "DType":
         return _BY_NAME[f"{'s' if signed else 'u'}{8 * size}"]
@@ -90,6 +86,8 @@ _BY_NUMPY = {member.numpy: member for member in DType if member is not DType.BF1
 
 def parse_dtype(name: str, given: Any) -> DType:
     """The type that one of our names, a NumPy dtype or a NumPy scalar type stands for."""
+    if isinstance(given, np.dtype) and given in _BY_NUMPY:
+        return _BY_NUMPY[given]
     if isinstance(given, str):
         # NumPy's short codes count bytes where ours count bits ("u8" is its uint64), so they are refused.
         found = _BY_NAME.get(given.lower()) or _BY_NUMPY_NAME.get(given.lower())

@@ -19,10 +19,15 @@ _E = TypeVar("_E", bound=Enum)
 
 def invalid(name: str, given: object, allowed: str) -> InvalidArgument:
     """The error for argument `name`, which is `given` but must be `allowed`."""
-    huge = isinstance(given, int) and given.bit_length() > 256  # repr() refuses very long integers
-    return InvalidArgument(
-        f"{name} must be {allowed}; got {'a huge integer' if huge else reprlib.repr(given)}"
-    )
+    return InvalidArgument(f"{name} must be {allowed}; got {shown(given)}")
+
+
+def shown(given: object) -> str:
+    """A short `repr`."""
+    try:
+        return reprlib.repr(given)
+    except ValueError:  # Python refuses to print very long integers
+        return "a huge integer"
 
 
 def lookup(name: str, given: object, table: Mapping[str, _T]) -> _T:
@@ -52,12 +57,14 @@ def integer(name: str, given: Any, minimum: int | None = None) -> int:
         value = None
     if value is None or (minimum is not None and value < minimum):
         raise invalid(name, given, "an integer" if minimum is None else f"an integer of at least {minimum}")
+    if value.bit_length() > 256:
+        raise invalid(name, given, "an integer of far fewer digits")
     return value
 
 
 def number(name: str, given: Any, *, finite: bool = True) -> float:
     """A real number. NaN is refused, and so is infinity unless `finite` is false."""
-    scalar = given.item() if getattr(given, "ndim", None) == 0 else given
+    scalar = given.item() if getattr(given, "ndim", None) == 0 and hasattr(given, "item") else given
     try:
         value = float(scalar) if isinstance(scalar, numbers.Real) else math.nan
     except OverflowError:
@@ -86,6 +93,8 @@ def sequence(name: str, given: Any, allowed: str, longest: int) -> tuple[Any, ..
 
 def integers(name: str, given: object, minimum: int | None = None) -> tuple[int, ...]:
     """Sizes or strides: one integer for each axis of an array."""
+    if type(given) is tuple and set(map(type, given)) == {int} and (minimum is None or min(given) >= minimum):
+        return given
     items = sequence(name, given, "a sequence of integers, one per axis", longest=64)
     return tuple([integer(f"each of {name}", item, minimum) for item in items])
 

@@ -8,6 +8,8 @@ from .dtypes import DType
 FRACTION_BITS = 6
 #: FIXED: weights have as many fraction bits in this range as their largest allows.
 MIN_WEIGHT_BITS, MAX_WEIGHT_BITS = 14, 16
+#: FIXED: 8-bit samples have no fraction, which leaves its bits to the weights of the first pass.
+MAX_FIRST_WEIGHT_BITS = MAX_WEIGHT_BITS + FRACTION_BITS
 #: EXACT: with 9 bits of level, a product has 52 bits and float64 holds it.
 EXACT_FRACTION_BITS, EXACT_WEIGHT_BITS = 7, 36
 PILLOW_WEIGHT_BITS = 22

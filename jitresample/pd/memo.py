@@ -8,13 +8,11 @@ from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, TypeVar, TypeVarTuple
 
-import numpy as np
-
 from ..model.plans import Table
 
 GENERATION_BYTES = 28 * 2**20
 # A key, an entry and the small objects around the arrays.
-_ENTRY_BYTES = 1000
+_ENTRY_BYTES = 2000
 
 _T = TypeVar("_T")
 _Ts = TypeVarTuple("_Ts")
@@ -63,9 +61,11 @@ def clear() -> None:
 
 
 def _held_bytes(value: object) -> int:
-    """The bytes of the arrays in tuples and dicts, and of whatever else has `nbytes`."""
-    if isinstance(value, tuple) and not hasattr(value, "nbytes"):
-        return sum([_held_bytes(item) for item in value if type(item) is not int])
-    if isinstance(value, dict):
-        return 50 * len(value) + sum([item.array.nbytes for item in value.values() if type(item) is Table])
-    return value.nbytes if isinstance(value, np.ndarray) else getattr(value, "nbytes", 0)
+    """The `nbytes` of a value, or of the items of a tuple, with those of the tables in a dict of arguments."""
+    total = 0
+    for item in value if isinstance(value, tuple) and not hasattr(value, "nbytes") else (value,):
+        if type(item) is dict:
+            total += sum([word.array.nbytes for word in item.values() if type(word) is Table])
+        else:
+            total += getattr(item, "nbytes", 0)
+    return total

@@ -94,6 +94,8 @@ class ResizePlanner:
         self._route = Route(
             isa, channels, src, dst, premultiply, src_run, dst_run, group, self._source.pitch, indexed
         )
+        # For each output, from the operands that are not broadcast.
+        self._operand_bytes = sum([each.dtype.size for each in dst.operands if each.h and each.w and each.c])
         self._variants: dict[Choices, Variant] = {}
 
     def task(
@@ -108,27 +110,26 @@ class ResizePlanner:
         """`axes` are all three. `src` may differ from the planner's own in its slot, origin and stride `h`."""
         route, (depth, height, width) = self._route, axes
         dst_dtype = route.dst.tensor.dtype
-        precision = precision or choose_precision(src.dtype, dst_dtype, axes)
         costs = schedule.pass_costs([axis.whole for axis in axes])
         if height_last is None:
             height_last = schedule.blends_height_last(axes, costs)
+        precision = precision or choose_precision(src.dtype, dst_dtype, axes, height_last)
         direct, copies = self._shortcuts(axes, precision, height_last)
         row = plan_row(route.isa, self._source, precision, src.dtype, width, direct, copies)
-        height_spec, arguments = broadcast_axis("h", precision, height)
-        depth_spec, depth_arguments = (
-            (None, {}) if depth.is_identity else broadcast_axis("d", precision, depth)
-        )
+        height_spec, arguments = broadcast_axis("h", precision, height, not height_last)
+        depth_spec = None
+        if not depth.is_identity:
+            depth_spec, depth_arguments = broadcast_axis("d", precision, depth, False)
+            arguments = {**arguments, **depth_arguments}
 
         planes, rows = batch * route.channels, depth.size_out * height.size_out
         outputs = planes * rows * width.size_out
         read = planes * depth.size_in * height.size_in * width.size_in * src.dtype.size
         written = outputs * dst_dtype.size
-        streaming = read <= written >= schedule.STREAMING_BYTES - read and self._can_stream(
-            width, direct and not copies
-        )
         ring_taps = height.taps if height_last and not direct else 0
+        streamed = width.size_out if schedule.streams(read, written, outputs * self._operand_bytes) else 0
         choices = Choices(
-            precision, depth_spec, height_spec, row.fetch, direct, ring_taps, streaming, row.extents
+            precision, depth_spec, height_spec, row.fetch, direct, ring_taps, streamed, row.extents
         )
         variant = self._variants.get(choices)
         if variant is None:
@@ -138,17 +139,17 @@ class ResizePlanner:
             **variant.arguments,
             **row.arguments,
             **arguments,
-            **depth_arguments,
             "src": src.slot,
             "src.origin": src.origin,
             "src.h": src.h,
             "dst.origin": dst_origin,
             "depth": depth.size_out,
             "height": height.size_out,
-            "prefetch_dst": schedule.prefetches_dst(read, written, precision) and not streaming,
+            "prefetch_dst": schedule.prefetches_dst(read, written, precision)
+            and not variant.spec.output.streaming,
         }
         items = batch * arguments["groups"] * arguments["tile_count"] * rows
-        time = outputs * schedule.nanoseconds(min(costs), variant.lanes, dst_dtype, len(route.dst.steps))
+        time = outputs * schedule.nanoseconds(min(costs), route.isa, dst_dtype, len(route.dst.steps))
         return Task(variant.spec, arguments, items, variant.scratch_bytes, time)
 
     def _shortcuts(
@@ -172,16 +173,3 @@ class ResizePlanner:
         row_dtype = precision.row_dtype(route.src.dtype)
         register, converts = schedule.register_lanes(route.isa, row_dtype), route.src.dtype is not row_dtype
         return schedule.direct_is_cheaper(axes, route.group, register, converts), False
-
-    def _can_stream(self, width: AxisTaps, by_channels: bool) -> bool:
-        """Streaming pays where it fills whole cache lines."""
-        route, dst = self._route, self._route.dst.tensor
-        if route.dst.is_read or not route.dst_is_dense or route.dst_run != route.group:
-            return False
-        length = route.group * (1 if by_channels else width.size_out)
-        gapless = dst.h in (0, width.size_out * route.group)
-        whole_steps = (
-            length % min(schedule.MAX_STEP_LANES // dst.dtype.size, 1 << length.bit_length() - 1) == 0
-        )
-        size = length * dst.dtype.size
-        return (gapless and whole_steps) or (size >= schedule.STREAMING_ROW_BYTES and not by_channels)

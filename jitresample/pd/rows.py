@@ -94,7 +94,7 @@ def _choose_fetch(
         cost = schedule.channel_cost(lanes, row.channels, table.taps) if row.channel_step == 1 else math.inf
         if packed := pack_windows(isa, row, table, cost):
             return packed
-    axis, arguments = broadcast_axis("w", row.precision, table)
+    axis, arguments = broadcast_axis("w", row.precision, table, False)
     return (
         ChannelFetch(axis, Stepping(lanes, Tail.OVERRUN), schedule.prefetches(row.dtype, axis, 1)),
         arguments,

@@ -25,7 +25,7 @@ MAX_STEP_LANES = 64
 #: Up to this many taps in all, a direct kernel beats scattering to a destination with gaps.
 MAX_TAPS_OVER_GAPS = 16
 #: Stores that miss the cache hold up all later ones, scratch included, so their lines are asked for this early.
-LOOKAHEAD_BYTES = 2048
+LOOKAHEAD_BYTES = 4096
 #: Tensors this large push each other out of a typical last-level cache, and streaming saves reading the output.
 STREAMING_BYTES = 20 * 2**20
 #: The ends of an unaligned row are not streamed, and are slow. They matter little in a row this long.
@@ -95,6 +95,11 @@ def blends_height_last(axes: Sequence[AxisTaps], costs: tuple[float, float]) -> 
     return costs[1] < costs[0] and axes[1].whole.ascends
 
 
+def streams(read: int, written: int, operands: int) -> bool:
+    """Whether an output should bypass the caches, by the bytes of the source, the output and the operands."""
+    return read <= written and read + written + operands >= STREAMING_BYTES
+
+
 def prefetches_dst(read: int, written: int, precision: Precision) -> bool:
     """Which tensor the pass along a row prefetches: the one with more bytes.
 
@@ -135,9 +140,9 @@ def channel_cost(lanes: int, channels: int, taps: int) -> float:
     return (-(-channels // lanes) * (0.9 * taps + 0.8) + 1 + 0.5 * taps) / channels
 
 
-def nanoseconds(pass_cost: float, lanes: int, dst: DType, post_ops: int) -> float:
+def nanoseconds(pass_cost: float, isa: Isa, dst: DType, post_ops: int) -> float:
     """Per output."""
-    return (pass_cost + 3 * post_ops) / lanes / 3 + dst.size / 60
+    return (pass_cost + 3 * post_ops) / (isa.vector_bytes // 4) / 2.5 + dst.size / 60
 
 
 def has_long_chains(steps: Sequence[Step]) -> bool:

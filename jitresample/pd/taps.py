@@ -104,9 +104,20 @@ def filtered(
 ) -> AxisTaps:
     """The table of a filter, `stretch` times as wide, centred on each `floors + fractions`."""
     radius = kernel.radius * stretch
-    lead = np.floor(fractions - radius) + 1
-    distances = (lead - fractions)[:, None] + np.arange(math.ceil(2 * radius))
-    return from_weights(size_in, floors + lead.astype(np.int64), kernel.weight(distances / stretch), edge)
+    firsts, taps = floors + (np.floor(fractions - radius) + 1).astype(np.int64), math.ceil(2 * radius)
+
+    def weights_from(starts: Array, count: int) -> Array:
+        # Taps are the first axis in memory, because NumPy is slow along a short last one.
+        return kernel.weight((np.arange(count)[:, None] + (starts - floors - fractions)) / stretch).T
+
+    if edge is Edge.RENORMALIZE:
+        # The filter is zero outside its window, so moving the window into the source drops just the taps outside.
+        inside = min(taps, size_in)
+        starts = np.minimum(np.maximum(firsts, 0), size_in - inside)
+        weights = weights_from(starts, inside)
+        if (sums := _row_sums(weights)).all():
+            return _trimmed(AxisTaps(size_in, starts, weights / sums))
+    return from_weights(size_in, firsts, weights_from(firsts, taps), edge)
 
 
 def from_weights(size_in: int, firsts: Array, weights: Array, edge: Edge) -> AxisTaps:
@@ -122,7 +133,9 @@ def from_weights(size_in: int, firsts: Array, weights: Array, edge: Edge) -> Axi
 
 def _row_sums(weights: Array) -> Array:
     # For short rows einsum is several times faster than sum; for long ones sum's pairwise order is needed.
-    sums: Array = np.einsum("ot->o", weights) if weights.shape[1] <= 32 else weights.sum(axis=1)
+    sums: Array = (
+        np.einsum("ot->o", weights) if weights.shape[1] <= 32 else np.ascontiguousarray(weights).sum(axis=1)
+    )
     return sums[:, None]
 
 

@@ -1,5 +1,6 @@
 """Chooses the kernel of a resize and lays out its scratch, from a few facts that many sizes share."""
 
+import math
 from typing import NamedTuple
 
 from ..model.dtypes import DType, working_float
@@ -47,7 +48,8 @@ class Choices(NamedTuple):
     direct: bool
     #: The taps that the ring serves; 0 if the height is blended first.
     ring_taps: int
-    streaming: bool
+    #: The width of the output if it is large enough to stream, else 0.
+    streamed_width: int
     extents: Extents
 
 
@@ -55,8 +57,6 @@ class Variant(NamedTuple):
     spec: ResampleSpec
     arguments: dict[str, int]
     scratch_bytes: int
-    #: The lanes of a register of the arithmetic.
-    lanes: int
 
 
 def plan_variant(route: Route, choices: Choices) -> Variant:
@@ -68,9 +68,9 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
 
     scratch = Scratch()
     stepping = _output_stepping(route, choices, by_channels, dst_indexed)
-    streaming = choices.streaming and stepping.lanes * dst.tensor.dtype.size >= BLOCK_BYTES
-    stores = streaming, 0 if dst_indexed else schedule.LOOKAHEAD_BYTES
-    rows = OutputRows(route.channels, route.dst_run, choices.extents.most_dst, dst_indexed, stepping, *stores)
+    streamed = _streamed(route, choices.streamed_width, by_channels, stepping)
+    stores = streamed or stepping, streamed is not None, 0 if dst_indexed else schedule.LOOKAHEAD_BYTES
+    rows = OutputRows(route.channels, route.dst_run, choices.extents.most_dst, dst_indexed, *stores)
     output, arguments = plan_output(dst, rows, working, scratch)
     arguments |= src.arguments("src")
     arguments |= {"group_channels": group, "groups": -(-route.channels // group)}
@@ -95,8 +95,26 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         dst_relayout=None if route.dst_run == group else Relayout(route.dst_run, to_runs=True),
         alpha_channels=route.channels if route.premultiply else 0,
     )
-    lanes = schedule.register_lanes(route.isa, row_dtype)
-    return Variant(spec, arguments | scratch.arguments, scratch.size, lanes)
+    return Variant(spec, arguments | scratch.arguments, scratch.size)
+
+
+def _streamed(route: Route, width: int, by_channels: bool, stepping: Stepping) -> Stepping | None:
+    """The steps with which to stream the output, if streaming would fill whole cache lines."""
+    dst, size = route.dst.tensor, route.dst.tensor.dtype.size
+    if not width or route.dst.is_read or not route.dst_is_dense or route.dst_run != route.group:
+        return None
+    length = route.group * (1 if by_channels else width)
+    if length * size >= schedule.STREAMING_ROW_BYTES and not by_channels:
+        lanes = stepping.lanes
+    elif dst.h in (0, width * route.group):
+        lanes = math.gcd(length, stepping.lanes)
+    else:
+        return None
+    return (
+        stepping._replace(lanes=lanes)
+        if lanes * size >= max(BLOCK_BYTES, stepping.lanes * size // 2)
+        else None
+    )
 
 
 def _output_stepping(route: Route, choices: Choices, by_channels: bool, dst_indexed: bool) -> Stepping:

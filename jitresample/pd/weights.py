@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.dtypes import Array, DType, working_float
+from ..model.dtypes import Array, DType
 from ..model.plans import Arguments, Table
 from ..model.precision import (
     EXACT_WEIGHT_BITS,
     FRACTION_BITS,
+    MAX_FIRST_WEIGHT_BITS,
     MAX_WEIGHT_BITS,
     MIN_WEIGHT_BITS,
     PILLOW_WEIGHT_BITS,
@@ -35,20 +36,19 @@ class FixedWeights(NamedTuple):
     error: float
 
 
-def choose_precision(src: DType, dst: DType, axes: Sequence[AxisTaps]) -> Precision:
+def choose_precision(src: DType, dst: DType, axes: Sequence[AxisTaps], height_last: bool) -> Precision:
     """The fastest arithmetic that keeps the accuracy rules. Neither the ISA nor the layout has a say."""
-    filtered = [axis.whole for axis in axes if not axis.whole.picks]
+    filtered = [(index, axis.whole) for index, axis in enumerate(axes) if not axis.whole.picks]
     if not filtered:
         return Precision.BITS
-    if working_float(src, dst) is DType.F64:
+    if src.needs_f64 or dst.needs_f64:
         return Precision.F64
     if src.size == 1:
-        return (
-            Precision.FIXED
-            if _fixed_is_accurate([fixed_weights(axis) for axis in filtered])
-            else Precision.EXACT
-        )
-    return Precision.F32 if sum(axis.taps for axis in filtered) <= _MAX_F32_TAPS else Precision.F64
+        fixed = [
+            fixed_weights(axis, most_bits(axis, index == 1 and not height_last)) for index, axis in filtered
+        ]
+        return Precision.FIXED if _fixed_is_accurate(fixed) else Precision.EXACT
+    return Precision.F32 if sum(axis.taps for _, axis in filtered) <= _MAX_F32_TAPS else Precision.F64
 
 
 def _fixed_is_accurate(axes: Sequence[FixedWeights]) -> bool:
@@ -61,30 +61,38 @@ def _fixed_is_accurate(axes: Sequence[FixedWeights]) -> bool:
     return fits and error * gain + 2.0**-FRACTION_BITS < _MAX_FIXED_ERROR
 
 
+def most_bits(table: AxisTaps, is_first_pass: bool) -> int:
+    """The fraction bits that a table's fixed-point weights may have."""
+    if table.taps <= 2:
+        # At these, the sum of two taps equals the cheaper lerp.
+        return MIN_WEIGHT_BITS
+    # Only the small weights of a wide filter can use more bits; other tables serve as any pass.
+    return MAX_FIRST_WEIGHT_BITS if is_first_pass and table.taps > 16 else MAX_WEIGHT_BITS
+
+
 @memoised
-def fixed_weights(table: AxisTaps) -> FixedWeights:
-    peak = float(np.abs(table.whole.weights).max())
-    # Two taps keep the fewest bits, at which their sum equals the cheaper lerp.
-    choices = range(MAX_WEIGHT_BITS if table.taps > 2 else MIN_WEIGHT_BITS, MIN_WEIGHT_BITS - 1, -1)
-    bits = next((bits for bits in choices if peak * 2**bits < 2**15 - 2), 0)
+def fixed_weights(table: AxisTaps, most: int) -> FixedWeights:
+    magnitudes = np.abs(table.weights)
+    peak = float((magnitudes if table.whole is table else np.abs(table.whole.weights)).max())
+    bits = next((bits for bits in range(most, MIN_WEIGHT_BITS - 1, -1) if peak * 2**bits < 2**15 - 2), 0)
     weights = _rounded_to_sum(table.weights, bits)
-    gain = np.einsum("ot->o", np.abs(table.weights)).max()
-    error = np.einsum("ot->o", np.abs(weights * 2.0**-bits - table.weights)).max() if bits else np.inf
+    gain = np.add.reduce(magnitudes, axis=1).max()
+    error = np.add.reduce(np.abs(weights * 2.0**-bits - table.weights), axis=1).max() if bits else np.inf
     return FixedWeights(weights.astype(np.int16), bits, float(gain), float(error))
 
 
 def _rounded_to_sum(weights: Array, bits: int) -> Array:
     """Rounds the running sum, which carries each tap's rounding error on to the next."""
-    sums: Array = np.rint(np.cumsum(weights, axis=1) * 2.0**bits)
+    sums: Array = np.rint(np.add.accumulate(weights, axis=1) * 2.0**bits)
     sums[:, -1] = 2.0**bits
-    sums[:, 1:] -= sums[:, :-1].copy()
+    sums[:, 1:] -= sums[:, :-1].copy(order="K")
     return sums
 
 
-def weights_in(precision: Precision, table: AxisTaps) -> tuple[Array, int]:
+def weights_in(precision: Precision, table: AxisTaps, is_first_pass: bool = False) -> tuple[Array, int]:
     """The weights that the arithmetic multiplies by, and their fraction bits if these vary."""
     if precision is Precision.FIXED:
-        return fixed_weights(table)[:2]
+        return fixed_weights(table, most_bits(table, is_first_pass))[:2]
     if precision is Precision.EXACT:
         return _rounded_to_sum(table.weights, EXACT_WEIGHT_BITS) * 2.0**-EXACT_WEIGHT_BITS, 0
     if precision is Precision.PILLOW8:
@@ -93,12 +101,14 @@ def weights_in(precision: Precision, table: AxisTaps) -> tuple[Array, int]:
 
 
 @memoised
-def broadcast_axis(name: str, precision: Precision, table: AxisTaps) -> tuple[AxisSpec, Arguments]:
+def broadcast_axis(
+    name: str, precision: Precision, table: AxisTaps, is_first_pass: bool
+) -> tuple[AxisSpec, Arguments]:
     """An axis whose kernel broadcasts each weight over a vector: depth, height, or width with many channels."""
     arguments: dict[str, int] = {f"{name}.starts": Table(table.starts, DType.S64), f"{name}.taps": table.taps}
     if table.picks:
         return AxisSpec(Blend.PICK), arguments
-    weights, bits = weights_in(precision, table)
+    weights, bits = weights_in(precision, table, is_first_pass)
     steps = -(-table.taps // precision.taps_per_step)
     spec = AxisSpec(Blend.SUM, schedule.unrolled_steps(steps, precision))
     if precision is not Precision.FIXED:

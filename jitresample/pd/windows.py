@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -158,7 +158,13 @@ def _shuffle_table(fetch: WindowFetch, picks: Array, size: int) -> Table:
     unsigned = DType.integer(size, signed=False)
     if fetch.shuffle is Shuffle.WIDE:
         return Table(picks, unsigned)
-    block = BLOCK_BYTES // size
-    in_block = picks.reshape(-1, block) + np.arange(block) // fetch.piece * fetch.piece
-    every_byte = int.from_bytes([1] * size, "little")
-    return Table(in_block * (size * every_byte) + int.from_bytes(range(size), "little"), unsigned)
+    factor, first_bytes = _byte_numbering(size, fetch.piece)
+    return Table(picks.reshape(-1, len(first_bytes)) * factor + first_bytes, unsigned)
+
+
+@cache
+def _byte_numbering(size: int, piece: int) -> tuple[int, Array]:
+    """The bytes of lane i of a piece are numbered `i * factor`, plus those of the piece's first lane."""
+    factor = size * int.from_bytes([1] * size, "little")
+    first_lanes = np.arange(BLOCK_BYTES // size) // piece * piece
+    return factor, first_lanes * factor + int.from_bytes(range(size), "little")
