@@ -3,7 +3,7 @@
 from ...model.dtypes import DType
 from ...model.isa import BLOCK_BYTES
 from .portable import Portable
-from .shuffles import block_lanes, concat, shuffle, split
+from .shuffles import concat, resized, shuffle, split
 from .values import Value
 
 
@@ -61,12 +61,13 @@ class Neon(Portable):
 
 
 def _round(x: Value) -> Value:
-    """The nearest integers of the same width, ties to even. The instruction saturates, and makes NaN 0."""
-    dtype, rounded = DType.integer(x.dtype.size, signed=True), []
-    for part in split(x, block_lanes(x)) if x.lanes else [x]:
+    """The nearest integers of the same width, ties to even. It saturates, and makes NaN 0."""
+    dtype, lanes, rounded = DType.integer(x.dtype.size, signed=True), BLOCK_BYTES // x.dtype.size, []
+    # LLVM aborts on an intrinsic whose vector fills no register.
+    for part in split(resized(x, x.lanes + -x.lanes % lanes), lanes) if x.lanes else [x]:
         like = part.bitcast(dtype)
         rounded.append(x.k.intrinsic("llvm.aarch64.neon.fcvtns", like, part, overloaded=[like, part]))
-    return concat(rounded)
+    return resized(concat(rounded), x.lanes)
 
 
 def _per_register(name: str, a: Value, b: Value) -> Value:
