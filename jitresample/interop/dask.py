@@ -132,7 +132,7 @@ def _lazy(x: Any, resizer: _Resizer, chunks: Any) -> Any:
         chunks = normalize_chunks(
             _default_chunks(x, tables) if chunks is None else chunks, shape, dtype=dtype
         )
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, ZeroDivisionError) as error:
         raise invalid("chunks", chunks, f"chunks of the shape {shape} ({error})") from None
     if 0 in shape:
         return da.empty(shape, dtype=dtype, chunks=chunks)

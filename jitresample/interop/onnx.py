@@ -11,7 +11,7 @@ from ..functional import sampling
 from ..functional.frames import readable
 from ..model.dtypes import Array, DType, parse_dtype
 from ..model.errors import InvalidArgument, TooLarge, Unsupported
-from ..model.geometry import MAX_AXIS
+from ..model.geometry import MAX_AXIS, check_axis_limit
 from ..model.parsing import flag, integers, invalid, lookup, number, sequence
 from ._any_axes import along_any_axes
 from ._onnx_tables import CROP, ROUNDINGS, TRANSFORMS, Axis, Rule, axis_table, positions
@@ -93,6 +93,8 @@ def grid_sample(
         raise invalid("the dtype of grid", points.dtype, "a float type")
     if rank > 3:
         raise Unsupported(f"GridSample takes at most 3 spatial axes; X has {rank}")
+    check_axis_limit("X", x.shape[2:])
+    check_axis_limit("grid", points.shape[1:-1])
     shape = (*x.shape[:2], *points.shape[1:-1])
     if 0 in shape:
         return np.empty(shape, x.dtype)
@@ -130,7 +132,7 @@ def _refuse(operator: str, attributes: Mapping[str, object]) -> None:
 def _choice(name: str, given: object, choices: Collection[str]) -> str:
     """A string attribute, which `onnx.helper.get_attribute_value` gives as bytes."""
     text = given.decode(errors="replace") if isinstance(given, bytes) else given
-    if text == "tf_half_pixel_for_nn":
+    if isinstance(text, str) and text == "tf_half_pixel_for_nn":
         raise Unsupported(f"{name} {text!r}, which opset 13 removed, is not offered")
     return lookup(name, text, {choice: choice for choice in choices})
 
@@ -190,5 +192,6 @@ def _fill_value(given: object, dtype: DType) -> float:
     is_nan = isinstance(given, float | np.floating) and math.isnan(given)
     value = math.nan if is_nan else number("extrapolation_value", given, finite=False)
     if dtype.is_float:
-        return value
+        with np.errstate(over="ignore"):
+            return float(np.array(value).astype(dtype.numpy))
     return 0 if is_nan else round(min(max(value, dtype.limits[0]), dtype.limits[1]))

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.geometry import MAX_AXIS
-from ..model.parsing import integer, invalid, number
+from ..model.parsing import flag, integer, invalid, number, shown
 from . import _torch_resize, _torch_sampling
 from ._torch_tensors import check_tensor, is_unobserved
 
@@ -42,6 +42,8 @@ def interpolate(
     check_tensor("input", input)
     shape = input.shape
     rank = len(shape) - 2
+    align_corners, antialias = _flag("align_corners", align_corners), bool(_flag("antialias", antialias))
+    recompute_scale_factor = _flag("recompute_scale_factor", recompute_scale_factor)
     _check_mode(mode, rank, align_corners, antialias)
     if (size is None) == (scale_factor is None):
         raise InvalidArgument(
@@ -66,12 +68,16 @@ def interpolate(
                 f"spatial sizes must be at least 1; got {tuple(shape[2:])} to {tuple(sizes)}"
             )
     run = _torch_resize.run if is_unobserved(input) else _torch_resize.operator
-    return run(input, sizes, factors, mode, bool(align_corners), bool(antialias), False)
+    return run(input, sizes, factors, mode, bool(align_corners), antialias, False)
+
+
+def _flag(name: str, given: Any) -> bool | None:
+    return given if given is None or isinstance(given, bool) else flag(name, given)
 
 
 def _check_mode(mode: str, rank: int, align_corners: bool | None, antialias: bool) -> None:
     if not isinstance(mode, str) or mode not in _RANKS:
-        raise Unsupported(f"mode must be one of {', '.join(_RANKS)}; got {mode!r}")
+        raise Unsupported(f"mode must be one of {', '.join(_RANKS)}; got {shown(mode)}")
     if rank not in _RANKS[mode]:
         axes = " or ".join([str(each + 2) for each in _RANKS[mode]])
         raise Unsupported(f"mode {mode!r} needs an input of {axes} axes; got {rank + 2}")
@@ -92,10 +98,10 @@ def _per_axis(name: str, given: Any, rank: int) -> Sequence[Any]:
 
 
 def _parse_factor(given: Any) -> float:
-    factor = float(given) if isinstance(given, (int, float)) else number("scale_factor", given)
+    factor = given if isinstance(given, (int, float)) else number("scale_factor", given)
     if not 0 < factor <= MAX_AXIS:
         raise invalid("scale_factor", given, "above 0 and at most 2^27")
-    return factor
+    return float(factor)
 
 
 def grid_sample(
@@ -110,7 +116,7 @@ def grid_sample(
     check_tensor("grid", grid)
     if not isinstance(mode, str) or mode not in _SAMPLERS:
         raise invalid("mode", mode, "one of " + ", ".join(_SAMPLERS))
-    if padding_mode not in _PADDINGS:
+    if not isinstance(padding_mode, str) or padding_mode not in _PADDINGS:
         raise invalid("padding_mode", padding_mode, "one of " + ", ".join(_PADDINGS))
     rank = input.dim() - 2
     if (
@@ -128,7 +134,7 @@ def grid_sample(
     if torch.is_autocast_enabled("cpu"):
         input, grid = _at_least_float32(input), _at_least_float32(grid)
     run = _torch_sampling.run if is_unobserved(input) and is_unobserved(grid) else _torch_sampling.operator
-    return run(input, grid, _SAMPLERS[mode], padding_mode, bool(align_corners))
+    return run(input, grid, _SAMPLERS[mode], padding_mode, bool(_flag("align_corners", align_corners)))
 
 
 def _at_least_float32(tensor: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ import numpy as np
 from .dtypes import Array
 from .errors import TooLarge
 from .options import Coordinates, Rounding
+from .parsing import shown
 
 MAX_AXIS = 2**27
 
@@ -18,7 +19,7 @@ Interval = tuple[float | Fraction, float | Fraction]
 
 def check_axis_limit(name: str, sizes: tuple[int, ...]) -> None:
     if max(sizes) > MAX_AXIS:
-        raise TooLarge(f"{name} must have at most 2^27 samples along each resampled axis; got {sizes}")
+        raise TooLarge(f"{name} must have at most 2^27 samples along each resampled axis; got {shown(sizes)}")
 
 
 class Positions(NamedTuple):

@@ -115,7 +115,7 @@ class MemoryDesc(Stored):
         plain = {name: each for name, each in _LAYOUTS_BY_NDIM[view.ndim].items() if not each.block}
         order = lookup("layout", layout, plain)
         dims = view.shape if order is Layout.NCSP else (view.shape[0], view.shape[-1], *view.shape[1:-1])
-        return cls(dims, view.dtype, order, element_strides("array", view))
+        return cls(dims, parse_dtype("the dtype of array", view.dtype), order, element_strides("array", view))
 
     @property
     def spatial(self) -> tuple[int, ...]:

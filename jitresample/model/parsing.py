@@ -91,10 +91,11 @@ def sequence(name: str, given: Any, allowed: str, longest: int) -> tuple[Any, ..
     raise invalid(name, given, allowed)
 
 
-def integers(name: str, given: object, minimum: int | None = None) -> tuple[int, ...]:
+def integers(name: str, given: Any, minimum: int | None = None) -> tuple[int, ...]:
     """Sizes or strides: one integer for each axis of an array."""
-    if type(given) is tuple and set(map(type, given)) == {int} and (minimum is None or min(given) >= minimum):
-        return given
+    is_plain = type(given) is tuple and set(map(type, given)) == {int}
+    if is_plain and (minimum or 0) <= min(given) and max(given) < 2**63:
+        return tuple(given)
     items = sequence(name, given, "a sequence of integers, one per axis", longest=64)
     return tuple([integer(f"each of {name}", item, minimum) for item in items])
 
