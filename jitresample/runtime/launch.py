@@ -56,7 +56,7 @@ def launcher() -> Launcher:
 
 
 def pack_job(tasks: Sequence[Task], isa: Isa, thread_count: int | None) -> bytes:
-    """Loads the tasks' kernels and lays out their job, which is valid while the tasks and their tables live."""
+    """Loads the tasks' kernels and lays out their job, which is valid while the tasks' tables live."""
     records: list[int] = []
     arguments: list[int] = []
     first_argument = len(Job) + len(JobTask) * len(tasks)

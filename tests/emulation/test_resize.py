@@ -1,5 +1,6 @@
 """The resize kernels and the output stage, on the ISAs that the host may lack."""
 
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -38,7 +39,7 @@ def test_every_strategy_keeps_the_accuracy_rules(isa, tasks):
         return set().union(*[resize_traits(task.spec) for task in problem.desc._plan(isa).tasks])
 
     for problem in covering(map(Problem.draw, range(1000)), traits_of):
-        problem.check(problem.desc.create().execute)
+        replace(problem, isa=isa).check()
 
     shuffles = {Shuffle.NONE, Shuffle.BLOCK, *([Shuffle.WIDE] if isa.permute_sizes else [])}
     tails = {Tail.OVERLAP, Tail.KEEP, *([Tail.MASK] if isa.has_masks else [])}
@@ -80,7 +81,7 @@ def test_every_conversion_rounds_and_saturates(tasks, src_dtype):
 
 
 @pytest.mark.usefixtures("tasks")
-@pytest.mark.parametrize("dtype", ["u8", "f32"])
+@pytest.mark.parametrize("dtype", ["u8", "u16", "f32"])
 def test_short_rows_and_tails_stay_inside_their_arrays(isa, dtype):
     lanes = min(2 * isa.integer_bytes // reference.DTYPES[dtype].itemsize, 64)
     for width in [*range(1, 10), *range(lanes // 2 - 1, lanes + 3, 3), lanes, 2 * lanes - 1]:
@@ -99,6 +100,22 @@ def test_every_activation_and_derivative_keeps_its_bound():
         values, slopes = reference.eltwise(x, *function), reference.eltwise_backward(None, x, *function)
         reference.assert_eltwise_accurate(test_eltwise.forward(x, *function), values, algorithm)
         reference.assert_eltwise_accurate(test_eltwise.slope(x, *function), slopes, algorithm)
+
+
+@pytest.mark.usefixtures("tasks")
+@pytest.mark.parametrize(("out_dtype", "out_layout"), [("f32", "nchw"), ("bf16", "nhwc")])
+def test_preprocess_fills_a_batch_in_one_call(out_dtype, out_layout):
+    rng, mean = np.random.default_rng(0), np.array([0.5, 0.25, 0.125])
+    images = [guarded_copy(reference.random_array(rng, (side, 2 * side, 3), "u8")) for side in (9, 70)]
+    options = {"fit": "letterbox", "fill": 51, "mean": mean, "std": 0.5, "out_dtype": out_dtype}
+    batch = jr.preprocess(images, (40, 40), flips=[False, True], out_layout=out_layout, **options)
+    batch = batch if out_layout == "nchw" else np.moveaxis(batch, -1, 1)
+    for result, image in zip(batch, [images[0], images[1][:, ::-1]], strict=True):
+        levels = np.full((3, 40, 40), 51.0)
+        levels[:, 10:30] = reference.resample(
+            np.moveaxis(image, -1, 0)[None], (20, 40), "linear", antialias=True
+        )
+        reference.assert_accurate(result, (levels / 255 - mean[:, None, None]) / 0.5, image, gain=2 / 255)
 
 
 def integer_resizes():

@@ -6,8 +6,8 @@ from enum import Enum
 
 def traits(value, path=""):
     """Each (path, choice) of a spec: classes, enum members and flags. A number is 0, 1, or 2 for more."""
-    if dataclasses.is_dataclass(value):
-        fields = [(field.name, getattr(value, field.name)) for field in dataclasses.fields(value)]
+    if dataclasses.is_dataclass(value) or hasattr(value, "_asdict"):
+        fields = (value._asdict() if hasattr(value, "_asdict") else vars(value)).items()
         inner = [traits(item, f"{path}.{name}".lstrip(".")) for name, item in fields]
         return {(path, type(value))}.union(*inner)
     if isinstance(value, tuple):

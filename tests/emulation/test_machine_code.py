@@ -1,0 +1,107 @@
+"""What the generated code is made of, and that the emulators would notice a fault."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import jitresample as jr
+from jitresample.model.abi import LauncherSpec
+from jitresample.model.isa import AVX512, GENERIC, NEON
+from jitresample.runtime import compiler
+from tests.guards import guarded_copy
+
+from .machine import emulate
+from .toolchain import link, linked_kernel
+
+
+def between(kind, dtype, channels, src_size, dst_size, *arguments, out=(), **options):
+    src = jr.MemoryDesc((1, channels, *src_size), dtype, "nspc")
+    dst = jr.MemoryDesc((1, channels, *dst_size), *(out or (dtype, "nspc")))
+    return kind(src, dst, *arguments, **options)
+
+
+HD, SMALL = (1080, 1920), (224, 224)
+# Each descriptor, with what its code must use in AVX-512 and in NEON.
+CASES = {
+    "u8 antialias": (
+        between(jr.ResamplingDesc, "u8", 3, HD, SMALL, antialias=True),
+        [r"vpmaddwd.*zmm", r"vpackuswb.*zmm", r"vmovdqu8.*zmm.*\{%k\d\}"],
+        ["smlal2", "tbl", "sqxtun2"],
+    ),
+    "u8 enlargement": (
+        between(jr.ResamplingDesc, "u8", 3, (540, 960), HD),
+        [r"vperm(t2|i2)?w.*zmm", r"vpmulhrsw.*zmm"],
+        ["tbl", "sqrdmulh"],
+    ),
+    "f32 plane": (
+        between(jr.ResamplingDesc, "f32", 1, (540, 960), (400, 700)),
+        [r"vperm[ti]2(d|ps).*zmm", r"vfmadd.*zmm"],
+        ["tbl", "fmla"],
+    ),
+    "f32 pixels to u8 planes": (
+        between(jr.ResamplingDesc, "f32", 3, (540, 960), (400, 700), out=("u8", "ncsp")),
+        [r"vcvtps2dq.*zmm", r"vpackssdw.*zmm"],
+        ["ld3", "fcvtns", "sqxtn2"],
+    ),
+    "f16 channels": (
+        between(jr.ResamplingDesc, "f16", 70, (50, 60), (100, 120)),
+        [r"vcvtph2ps.*zmm", r"vcvtps2ph.*zmm", r"\{%k\d\}"],
+        ["fcvtl2", "fcvtn2"],
+    ),
+    "tanh": (jr.EltwiseDesc(jr.MemoryDesc((1, 3, *SMALL)), "tanh"), [r"vfmadd.*zmm"], ["fmla"]),
+    "u8 warp": (between(jr.WarpDesc, "u8", 3, HD, HD), [r"vpmaddwd.*zmm"], ["sm(ull|lal)2"]),
+    "grid": (between(jr.GridSampleDesc, "f32", 64, SMALL, SMALL), [r"vfmadd.*zmm"], ["fmla"]),
+    "grid gradients": (
+        between(jr.GridSampleDesc, "f32", 64, SMALL, SMALL).backward(),
+        [r"vfmadd.*zmm"],
+        ["fmla"],
+    ),
+}
+# Arithmetic on one float at a time.
+SCALAR = {"avx512": r"v(add|sub|mul|div|fn?m(add|sub)\d+)ss\b", "neon": r"\bf(add|sub|mul|div|madd)\s+s\d"}
+
+
+def innermost_loops(assembly):
+    """The text from each label to a jump back to it, with no other label between."""
+    return [found[0] for found in re.finditer(r"^(\.?LBB\w+):.*\n(?:[^.L\n].*\n)*?\s.*\s\1$", assembly, re.M)]
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("name", SCALAR)
+def test_the_code_uses_what_its_isa_offers(case, name):
+    desc, *wanted = CASES[case]
+    assembly = desc.assembly(name)
+    assert [each for each in wanted[name == "neon"] if not re.search(each, assembly)] == []
+    assert not re.search(r"^\s+(callq?|blr?)\s", assembly, re.M)
+    loops = innermost_loops(assembly)
+    assert loops or "warp" in case
+    assert not [loop for loop in loops if re.search(SCALAR[name], loop)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
+def test_neither_the_launcher_nor_generic_code_imports_a_symbol(arch):
+    generic = replace(GENERIC, arch=arch)
+    specs = [task.spec for desc, *_ in CASES.values() for task in desc._plan(generic).tasks]
+    assert all(linked_kernel(spec, generic)[0] for spec in (LauncherSpec(16, 32), *specs))
+
+
+@pytest.mark.slow
+def test_the_linker_refuses_code_that_imports_a_symbol():
+    module = compiler.llvm.parse_assembly(
+        "declare void @f()\ndefine void @kernel() { call void @f()\nret void }"
+    )
+    with pytest.raises(AssertionError, match="undefined symbol"):
+        link(compiler._target_machine(NEON).emit_object(module))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", [AVX512, NEON], ids=lambda each: each.name)
+@pytest.mark.parametrize("short", [0, 1])
+def test_an_emulator_catches_an_access_one_element_too_far(target, short):
+    tasks = jr.EltwiseDesc(jr.MemoryDesc((1, 1, 37)), "abs")._plan(target).tasks
+    arrays = [guarded_copy(np.full(37 - (each == short), -1, np.float32)) for each in range(2)]
+    with pytest.raises(AssertionError, match="faulted"):
+        emulate(tasks, target, arrays)

@@ -1,0 +1,64 @@
+"""The sampling kernels and their gradients, on the ISAs that the host may lack."""
+
+from dataclasses import replace
+from typing import get_args, get_type_hints
+
+import numpy as np
+import pytest
+
+import jitresample as jr
+from jitresample.kernels.generators import _KERNELS
+from jitresample.model.sampling_specs import (
+    TAPS,
+    Extension,
+    Fold,
+    MatrixPositions,
+    PositionGradientSpec,
+    SampleSpec,
+    StoredPositions,
+)
+from jitresample.model.specs import ResampleSpec
+from tests import reference
+from tests.guards import guarded_copy
+from tests.sampling_problems import BORDERS, Problem
+
+from .traits import choices, covering, traits
+
+pytestmark = pytest.mark.slow
+
+
+def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
+    def traits_of(problem):
+        desc = problem.desc.backward() if problem.is_backward else problem.desc
+        specs = [task.spec for task in desc._plan(isa).tasks]
+        of_families = {
+            (type(spec), each) for spec in specs for each in traits(spec) if "output" not in each[0]
+        }
+        return of_families | {(type(desc), problem.perspective)}
+
+    for problem in covering(map(Problem.draw, range(400)), traits_of):
+        replace(problem, isa=isa).check()
+
+    assert choices(tasks, "") == set(_KERNELS) - {ResampleSpec}
+    assert choices(tasks, "fetch") == {
+        kind
+        for spec in (SampleSpec, PositionGradientSpec)
+        for kind in get_args(get_type_hints(spec)["fetch"])
+    }
+    assert choices(tasks, "windows.positions") == {StoredPositions, MatrixPositions}
+    assert choices(tasks, "windows.positions.perspective") == {False, True}
+    assert choices(tasks, "windows.positions.fold") == set(Fold)
+    assert choices(tasks, "windows.extension") == set(Extension)
+    assert choices(tasks, "windows.algorithm") == set(TAPS)
+    assert choices(tasks, "src_dtype") == set(reference.DTYPES)
+
+
+@pytest.mark.usefixtures("tasks")
+@pytest.mark.parametrize(("dtype", "algorithm"), [("u8", "linear"), ("f32", "cubic")])
+def test_no_position_reads_outside_the_source(dtype, algorithm):
+    src = guarded_copy(np.full((5, 7, 3), 9, reference.DTYPES[dtype]))
+    far = np.array([np.nan, np.inf, -np.inf, 3e38, -3e38, 2**31, -(2**31), 2**63, 1e6], np.float32)
+    points = guarded_copy(np.stack(np.meshgrid(far, far), axis=-1))
+    for border in BORDERS:
+        result = jr.remap(src, points, algorithm, layout="hwc", border=border, fill=4)
+        np.testing.assert_allclose(result, 4 if border == "constant" else 9, rtol=1e-5)
