@@ -7,9 +7,8 @@ from ..model.precision import Precision
 from ..model.specs import AxisSpec, Blend
 from .arithmetic import Arithmetic, Fixed, Totals
 from .lang import Kernel, Value
-from .lang.ops import maximum
 
-#: Emits the samples at a source index.
+#: Emits the samples at a source index, which comes multiplied by the window's stride.
 Samples = Callable[[Value], Value]
 
 
@@ -46,9 +45,9 @@ class Axis:
                 variable.set(total)
         return [variable.get() for variable in carried]
 
-    def window(self, output: Value) -> Callable[[Samples], Value]:
+    def window(self, output: Value, stride: Value | int = 1) -> Callable[[Samples], Value]:
         """Reads the table for one output, and returns what blends that output's samples."""
-        start, arithmetic = self.start(output), self.arithmetic
+        start, arithmetic = self.start(output) * stride, self.arithmetic
         if self.spec.blend is Blend.PICK:
             return lambda samples: samples(start)
         paired = arithmetic.spec.precision is Precision.FIXED
@@ -57,14 +56,14 @@ class Axis:
         weight = self.per_step(lambda step: [weights[step]])
         if self.spec.blend is Blend.LERP:
             assert isinstance(arithmetic, Fixed)
-            return lambda samples: arithmetic.lerp(samples(start), samples(start + 1), *weight(0))
+            return lambda samples: arithmetic.lerp(samples(start), samples(start + stride), *weight(0))
 
         def indices(step: Value | int) -> list[Value]:
             if not paired:
-                return [start + step]
+                return [start + step * stride]
             # An odd number of taps starts with a spare one, which has no weight and repeats the first.
-            first = start - self.argument("odd") + 2 * step
-            return [maximum(first, start) if isinstance(step, int) and step == 0 else first, first + 1]
+            first = start - self.argument("odd") * stride + step * (2 * stride)
+            return [start if isinstance(step, int) and step == 0 else first, first + stride]
 
         def blend(samples: Samples) -> Value:
             taps: list[Value] = []

@@ -10,7 +10,7 @@ from ..model.specs import Blend, ChannelFetch, Fetch, Shuffle, WindowFetch
 from .arithmetic import Arithmetic, Totals
 from .axes import Axis
 from .lang import Kernel, Pointer, Span, Value, Variable
-from .lang.shuffles import concat, from_scalars, resized, shuffle
+from .lang.shuffles import block_lanes, concat, from_scalars, resized, shuffle, split
 from .tensors import Row
 
 
@@ -77,8 +77,8 @@ def pixels_by_channels(
     """Yields each output pixel's number, and its channels as a row."""
     width, pitch = Axis(k, "w", fetch.axis, arithmetic), k.integer("w.pitch")
     for pixel in k.nonempty_loop(0, columns.pixels):
-        blend = width.window(columns.first + pixel)
-        yield pixel, lambda c: blend(lambda tap: src(c + (tap * pitch - columns.src_offset)))  # noqa: B023
+        blend = width.window(columns.first + pixel, pitch)
+        yield pixel, lambda c: blend(lambda tap: src(c + (tap - columns.src_offset)))  # noqa: B023
 
 
 def _filter_windows(
@@ -94,64 +94,79 @@ def _filter_windows(
         src, dst = band.src.skipping(-columns.src_offset), band.dst.skipping(group * fetch.outputs)
         for row in k.nonempty_loop(0, band.rows):
             _prefetch(upcoming, fetch.prefetches)
-            dst(row).store(_without_dead_lanes(fetch, outputs_of(src(row))))
+            _store_live_lanes(fetch, outputs_of(src(row)), dst(row))
 
 
 def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[Pointer], Value]:
     """Reads the tables of one group of outputs, and returns what computes them from a row."""
     k, arithmetic, lanes = width.k, width.arithmetic, fetch.lanes
     vectors = [
-        _vector(k, fetch, arithmetic.row_dtype, group * fetch.fold + each) for each in range(fetch.fold)
+        _Vector(k, fetch, arithmetic.row_dtype, group * fetch.fold + each) for each in range(fetch.fold)
     ]
     if fetch.axis.blend is Blend.PICK:
-        return lambda row: vectors[0](row, 0)
+        return lambda row: vectors[0].taps(vectors[0].load(row.opaque()))
     table = k.table("w.weights", arithmetic.row_dtype) + group * width.steps * (fetch.fold * lanes)
     weights = width.per_step(
         lambda step: [(table + (step * fetch.fold + each) * lanes).load(lanes) for each in range(fetch.fold)]
     )
+    advance = fetch.fold * k.integer("w.pitch")
 
     def outputs(row: Pointer) -> Value:
+        def windows(step: Value | int) -> list[Value]:
+            moved = (row + step * advance).opaque()
+            return [vector.load(moved) for vector in vectors]
+
+        shared = windows(0) if fetch.shared else []
+
         def add(totals: Totals | None, step: Value | int) -> Totals:
+            pairs = zip(vectors, shared or windows(step), strict=True)
+            taps = [vector.taps(window, step * advance if shared else 0) for vector, window in pairs]
             so_far: Sequence[Value | None] = totals or [None for _ in vectors]
-            terms = zip(so_far, vectors, weights(step), strict=True)
-            return [arithmetic.add_lanes(total, vector(row, step), weight) for total, vector, weight in terms]
+            return list(map(arithmetic.add_lanes, so_far, taps, weights(step)))
 
         return arithmetic.finish_lanes(width.accumulate(add), width.argument("weight_bits"))
 
     return outputs
 
 
-def _vector(
-    k: Kernel, fetch: WindowFetch, dtype: DType, number: Value
-) -> Callable[[Pointer, Value | int], Value]:
-    """Reads the offsets and the shuffle of one vector, and returns what fetches it from a row for a step."""
-    pieces, unsigned = fetch.lanes // fetch.piece, DType.integer(dtype.size, signed=False)
-    offsets = [k.table("w.offsets", DType.S64)[number * pieces + piece] for piece in range(pieces)]
-    advance = fetch.fold * k.integer("w.pitch")
+class _Vector:
+    """The offsets and the shuffle of one vector of a group."""
 
-    def load(row: Pointer) -> Value:
-        size = fetch.window * dtype.size
+    def __init__(self, k: Kernel, fetch: WindowFetch, dtype: DType, number: Value) -> None:
+        self._k, self._fetch, self._dtype = k, fetch, dtype
+        pieces, unsigned = fetch.lanes // fetch.piece, DType.integer(dtype.size, signed=False)
+        self._offsets = [k.table("w.offsets", DType.S64)[number * pieces + piece] for piece in range(pieces)]
+        if fetch.shuffle is not Shuffle.NONE:
+            self._picks = (k.table("w.picks", unsigned) + number * fetch.lanes).load(fetch.lanes)
+
+    def load(self, row: Pointer) -> Value:
+        """The pieces, side by side."""
+        size = self._fetch.window * self._dtype.size
         if size >= BLOCK_BYTES:
-            return concat([(row + offset).load(fetch.window) for offset in offsets])
+            return concat([(row + offset).load(self._fetch.window) for offset in self._offsets])
         whole = DType.integer(size, signed=False)
-        return from_scalars([(row + offset).cast(whole).load() for offset in offsets]).bitcast(dtype)
-
-    if fetch.shuffle is Shuffle.NONE:
-        return lambda row, step: load(row + step * advance)
-    first_picks = (k.table("w.picks", unsigned) + number * fetch.lanes).load(fetch.lanes)
-
-    def taps(row: Pointer, step: Value | int) -> Value:
-        window, moved = (
-            (load(row), step * advance) if fetch.shared else (load(row + step * advance), k.index(0))
+        return from_scalars([(row + offset).cast(whole).load() for offset in self._offsets]).bitcast(
+            self._dtype
         )
-        if fetch.shuffle is Shuffle.WIDE:
-            return k.target.permute(window, first_picks + moved.cast(unsigned))
-        picks = first_picks.bitcast(DType.U8) + (moved * dtype.size).cast(DType.U8)
-        return k.target.shuffle_bytes(window.bitcast(DType.U8), picks).bitcast(dtype)
 
-    return taps
+    def taps(self, pieces: Value, further: Value | int = 0) -> Value:
+        """Each lane's tap, or the one `further` elements on."""
+        k, dtype = self._k, self._dtype
+        if self._fetch.shuffle is Shuffle.NONE:
+            return pieces
+        if self._fetch.shuffle is Shuffle.WIDE:
+            return k.target.permute(pieces, self._picks + k.index(further).cast(self._picks.dtype))
+        picks = self._picks.bitcast(DType.U8) + k.index(further * dtype.size).cast(DType.U8)
+        return k.target.shuffle_bytes(pieces.bitcast(DType.U8), picks).bitcast(dtype)
 
 
-def _without_dead_lanes(fetch: WindowFetch, outputs: Value) -> Value:
-    live = [lane for lane in range(fetch.lanes) if lane % (fetch.piece // fetch.fold) < fetch.live]
-    return resized(shuffle(outputs, live), 1 << (len(live) - 1).bit_length())
+def _store_live_lanes(fetch: WindowFetch, outputs: Value, dst: Pointer) -> None:
+    """Closes the gaps of dead lanes. Where lanes cannot cross blocks at once, each block is stored by itself."""
+    room = fetch.piece // fetch.fold
+    at_once = fetch.live == room or outputs.dtype.size in outputs.k.isa.permute_sizes
+    part = fetch.lanes if at_once else max(block_lanes(outputs), room)
+    live = [lane for lane in range(part) if lane % room < fetch.live]
+    padded = live + live[-1:] * (part - len(live))
+    closed = shuffle(outputs, [first + lane for first in range(0, fetch.lanes, part) for lane in padded])
+    for index, lanes in enumerate(split(closed, part)):
+        (dst + index * len(live)).store(resized(lanes, 1 << (len(live) - 1).bit_length()))

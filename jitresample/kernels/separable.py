@@ -68,7 +68,8 @@ class _Passes:
         self.src = TensorView(k, "src", spec.src_dtype)
         self.height = Axis(k, "h", spec.height, self.arithmetic)
         self.depth = Axis(k, "d", spec.depth, self.arithmetic) if spec.depth else None
-        self.across_depth = self.depth.window(patch.d) if self.depth else _only(patch.d)
+        slices = self.src.stride("d")
+        self.across_depth = self.depth.window(patch.d, slices) if self.depth else _only(patch.d * slices)
         tile = patch.tile
         self.columns = Columns(tile[Tile.DST_X], tile[Tile.DST_PIXELS], channels, tile[Tile.FETCH_OFFSET])
         self.src_offset, self.src_length = tile[Tile.SRC_OFFSET], tile[Tile.SRC_LENGTH]
@@ -76,7 +77,7 @@ class _Passes:
     def direct(self) -> None:
         k, patch, fetch = self.k, self.patch, self.spec.fetch
         for y in k.nonempty_loop(patch.top, patch.bottom):
-            src = self._source_row(patch.channel, self.height.window(y))
+            src = self._source_row(patch.channel, self.height.window(y, self.src.stride("h")))
             out = self.output.row(self._place(patch.channel, y), self.columns.pixels, self.channels)
             if isinstance(fetch, ChannelFetch):
                 for pixel, channels in pixels_by_channels(k, fetch, self.arithmetic, self.columns, src):
@@ -113,7 +114,8 @@ class _Passes:
         change = spec.src_relayout
         assert spec.staging
         for row in k.nonempty_loop(0, rows):
-            across_height = _only(first + row) if spec.height_last else self.height.window(first + row)
+            y, stride = first + row, self.src.stride("h")
+            across_height = _only(y * stride) if spec.height_last else self.height.window(y, stride)
             for run, channel in self._runs(change):
                 src = self._source_row(channel, across_height)
                 staged = self._scratch("src_runs")(run) if change else band(row)
@@ -162,14 +164,12 @@ class _Passes:
             yield channel // change.run, first + channel
 
     def _source_row(self, channel: Value, across_height: Callable[[Samples], Value]) -> Row:
-        src = self.src
-        plane = src.at(Place(self.patch.n, channel, 0, 0, 0)) + self.src_offset
+        plane = self.src.at(Place(self.patch.n, channel, 0, 0, 0)) + self.src_offset
 
-        def sample(d: Value, h: Value, x: Span) -> Value:
-            row = plane + d * src.stride("d") + h * src.stride("h")
-            return src.load(row, x, self.spec.src_indexed)
+        def in_slice(d: Value, x: Span) -> Value:
+            return across_height(lambda h: self.src.load(plane + d + h, x, self.spec.src_indexed))
 
-        return lambda x: self.across_depth(lambda d: across_height(lambda h: sample(d, h, x)))
+        return lambda x: self.across_depth(lambda d: in_slice(d, x))
 
     def _place(self, channel: Value, y: Value) -> Place:
         return Place(self.patch.n, channel, self.patch.d, y, self.columns.first)

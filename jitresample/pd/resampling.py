@@ -135,6 +135,7 @@ class ResizePlanner:
         if variant is None:
             variant = self._variants[choices] = plan_variant(route, choices)
 
+        prefetch_dst = schedule.prefetches_dst(read, written, precision) and not variant.spec.output.streaming
         arguments = {
             **variant.arguments,
             **row.arguments,
@@ -145,8 +146,7 @@ class ResizePlanner:
             "dst.origin": dst_origin,
             "depth": depth.size_out,
             "height": height.size_out,
-            "prefetch_dst": schedule.prefetches_dst(read, written, precision)
-            and not variant.spec.output.streaming,
+            "prefetch_dst": prefetch_dst,
         }
         items = batch * arguments["groups"] * arguments["tile_count"] * rows
         time = outputs * schedule.nanoseconds(min(costs), route.isa, dst_dtype, len(route.dst.steps))

@@ -27,7 +27,7 @@ MAX_TAPS_OVER_GAPS = 16
 #: Stores that miss the cache hold up all later ones, scratch included, so their lines are asked for this early.
 LOOKAHEAD_BYTES = 4096
 #: Tensors this large push each other out of a typical last-level cache, and streaming saves reading the output.
-STREAMING_BYTES = 20 * 2**20
+STREAMING_BYTES = 18 * 2**20
 #: The ends of an unaligned row are not streamed, and are slow. They matter little in a row this long.
 STREAMING_ROW_BYTES = 8192
 # Gathers and scatters are a few instructions for each lane, so wider steps only lengthen the code.
