@@ -17,7 +17,7 @@ ORIENTATION, ARTIST = 0x0112, 0x013B
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, monkeypatch, capfd):
     """Runs `jitresample resize` in an empty folder, and returns its status and its lines of errors."""
     monkeypatch.chdir(tmp_path)
 
@@ -26,7 +26,7 @@ def run(tmp_path, monkeypatch, capsys):
             status = main(["resize", *line.split()])
         except SystemExit as stop:
             status = stop.code
-        return status, capsys.readouterr().err.splitlines()
+        return status, capfd.readouterr().err.splitlines()
 
     return run
 
@@ -143,6 +143,12 @@ def test_a_transparent_colour_becomes_alpha(run, mode):
     assert load("out.png").convert("RGBA").getpixel((0, 0)) == (255, 255, 255, 128)
 
 
+def test_a_fax_becomes_grey(run):
+    picture("1").save("in.tif", compression="group4")
+    assert run("in.tif -o out.tif --scale 0.5") == (0, [])
+    assert load("out.tif").tobytes() == picture("1").convert("L").resize((20, 15)).tobytes()
+
+
 def test_nearest_keeps_a_palette(run):
     labels = picture().quantize(5)
     labels.save("in.png")
@@ -201,6 +207,10 @@ def test_bad_files_get_a_line_each_and_stop_nothing(run):
     np.save("words.npy", np.array([["a"]]))
     np.save("axes.npy", np.ones((4, 4, 3)))
     np.save("scalar.npy", 1.0)
+    np.save("labels.npy", np.ones((4, 4), np.int64))
+    picture().save("holed.tif", compression="tiff_lzw")
+    whole = Path("holed.tif").read_bytes()
+    Path("holed.tif").write_bytes(whole[:100] + bytes(2000) + whole[2100:])
     picture().save("moving.gif", save_all=True, append_images=[Image.new("RGB", (40, 30))])
     bad = sorted({*files(), "missing.png", "folder.png"} - {"good.png", "good.npy"})
     status, lines = run(f"good.npy {' '.join(bad)} good.png -o out --scale 2")
@@ -218,6 +228,7 @@ def test_bad_files_get_a_line_each_and_stop_nothing(run):
         ("F", "out.png --scale 2", "32-bit"),
         ("RGB", "out.xyz --scale 2", ".xyz"),
         ("RGB", "out.npy --scale 2", ".npy"),
+        ("RGB", "out.ico --scale 2", "fixed sizes"),
         ("RGB", "out.xbm --scale 2", "XBM"),
         ("RGB", "out.png --size 90000x90000", "limit"),
         ("RGB", "out.png --scale 1e300", "limit"),

@@ -1,8 +1,11 @@
 """Reads an image file, resizes it, and fits it to the format that it is to be written in."""
 
 import io
+import os
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +15,7 @@ from ..interop import pillow
 from ..model.errors import InvalidArgument
 from .request import Request
 
+_STDERR = 2
 _FILTERS = {
     "nearest": pillow.NEAREST,
     "linear": pillow.BILINEAR,
@@ -20,10 +24,11 @@ _FILTERS = {
     "area": pillow.BOX,
 }
 # Given more than they hold, several of Pillow's writers drop it without a word.
-_WITH_ALPHA = {"PNG", "TIFF", "WEBP", "AVIF", "GIF", "TGA", "JPEG2000", "ICO", "QOI", "DDS", "SGI"}
+_WITH_ALPHA = {"PNG", "TIFF", "WEBP", "AVIF", "GIF", "TGA", "JPEG2000", "QOI", "DDS", "SGI"}
 _WITH_16_BITS = {"PNG", "TIFF", "JPEG2000", "PPM"}
 _WITH_32_BITS = {"TIFF"}
 _WITH_CMYK = {"JPEG", "TIFF", "JPEG2000", "PDF"}
+_WITH_FIXED_SIZES = {"ICO", "ICNS"}
 _WITH_QUALITY = {"JPEG", "WEBP", "AVIF"}
 # How a decoder is told of 16-bit channels: by a raw mode with a byte order, or by PPM's greatest value.
 _16_BITS = re.compile(r";16[BLN]|, 65535\)")
@@ -41,7 +46,9 @@ def resized(source: Path, suffix: str, request: Request) -> Picture:
     file_format = Image.registered_extensions().get(suffix.lower(), "")
     if file_format not in Image.SAVE:
         raise InvalidArgument(f"the output must end in an image suffix, such as .png; got {suffix!r}")
-    with warnings.catch_warnings(record=True) as caught:
+    if file_format in _WITH_FIXED_SIZES:
+        raise InvalidArgument(f"{file_format} files have fixed sizes; write .png")
+    with warnings.catch_warnings(record=True) as caught, _native_stderr_muted():
         warnings.simplefilter("always")
         image = _upright(source)
     height, width = request.new_size((image.height, image.width))
@@ -54,7 +61,23 @@ def resized(source: Path, suffix: str, request: Request) -> Picture:
     options = {name: image.info[name] for name in ("icc_profile", "exif", "dpi") if image.info.get(name)}
     if file_format in _WITH_QUALITY:
         options["quality"] = request.quality
+    if file_format == "TIFF" and image.info.get("compression", "raw") != "raw":
+        # The source's own method may be lossy, or only for single bits.
+        options["compression"] = "tiff_lzw"
     return Picture(image, file_format, options, list(dict.fromkeys(str(each.message) for each in caught)))
+
+
+@contextmanager
+def _native_stderr_muted() -> Iterator[None]:
+    """libtiff prints its own complaints, which name no file."""
+    saved = os.dup(_STDERR)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), _STDERR)
+        yield
+    finally:
+        os.dup2(saved, _STDERR)
+        os.close(saved)
 
 
 def _upright(source: Path) -> Image.Image:
@@ -65,6 +88,8 @@ def _upright(source: Path) -> Image.Image:
                 raise InvalidArgument("has several frames; only still images are resized")
             if image.mode[0] not in "IF" and any(_16_BITS.search(str(tile.args)) for tile in image.tile):
                 warnings.warn("Pillow reads this file's 16-bit channels as 8-bit", stacklevel=1)
+            if image.mode[0] == "I" and image.info.pop("transparency", None) is not None:
+                warnings.warn("its transparent grey is dropped: Pillow has no 16-bit alpha", stacklevel=1)
             image.load()
             ImageOps.exif_transpose(image, in_place=True)
             return image

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..functional.frames import parse_axes, spatial_axes
 from ..functional.resizing import resize
+from ..model.dtypes import parse_dtype
 from ..model.errors import InvalidArgument
 from ..model.options import Algorithm
 from ..runtime.cpu import choose_isa
@@ -106,7 +107,7 @@ def _targets(inputs: list[Path], output: str, suffix: str | None) -> list[Path]:
 
 @contextmanager
 def _progress(total: int) -> Iterator[tuple[Callable[[], object], Callable[[str], None]]]:
-    """A function that counts a file, and one that prints a line. The bar needs several files and a terminal."""
+    """Functions that count a file and print a line. The bar needs several files and a terminal."""
     try:
         from tqdm import tqdm
     except ImportError:
@@ -155,6 +156,8 @@ def _resized_array(source: Path, request: Request) -> np.ndarray:
         array = np.lib.format.open_memmap(source, mode="r")
     except ValueError as error:
         raise InvalidArgument(f"is not a whole .npy file of numbers ({error})") from None
+    if parse_dtype("its dtype", array.dtype.newbyteorder("=")).is_label and request.algorithm != "nearest":
+        raise InvalidArgument(f"has the dtype {array.dtype}, which needs --filter nearest")
     rank = len(request.size) if request.size else None
     if request.layout is None and array.ndim > 2 and array.ndim != rank:
         raise InvalidArgument(f"has the shape {array.shape}; name its axes, as in --layout hwc, dhw or nchw")

@@ -27,7 +27,7 @@ def along_any_axes(x: Array, tables: list[AxisTaps], dtype: DType) -> Array:
 
 
 def _along(x: Array, tables: dict[int, AxisTaps], dtype: DType) -> Array:
-    """Neighbouring axes that keep their size act as one: the last such as channels, the one before as batch."""
+    """Neighbouring axes that keep their size act as one. The last two such become channels and batch."""
     merged: list[AxisTaps] = []
     for index, size in enumerate(x.shape):
         if index not in tables and merged and merged[-1].is_identity:

@@ -1,4 +1,4 @@
-"""The tables of ONNX's Resize. Positions are in float64, with the operations of its reference in their order."""
+"""The tables of ONNX's Resize. Positions are rounded step by step as in its reference."""
 
 from collections.abc import Callable
 from typing import NamedTuple

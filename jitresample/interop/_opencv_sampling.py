@@ -1,6 +1,7 @@
 """OpenCV's maps, matrices and border values, as the engine takes them."""
 
 import math
+from numbers import Real
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from ..model.parsing import invalid, is_sequence, number, sequence
 # A fixed-point map holds whole pixels, and beside them an index into a table of 32 x 32 fractions.
 _FRACTIONS = 32
 _SCALAR_CHANNELS = 4
+# Half of it is still exact in a float32 position up to 32768.
+_FINEST_FRACTION = 2**-8
 
 
 def map_of(map1: object, map2: object, *, relative: bool, nearest: bool) -> Array:
@@ -30,8 +33,7 @@ def map_of(map1: object, map2: object, *, relative: bool, nearest: bool) -> Arra
         is_pairs and first.dtype == np.int16 and second.shape == first.shape[:2] and second.dtype.kind in "iu"
     ):
         fractions = np.stack([second % _FRACTIONS, second // _FRACTIONS % _FRACTIONS], axis=-1) / _FRACTIONS
-        # This is the direction in which OpenCV rounds such a map.
-        points = (first + (fractions < 0.5 if nearest else fractions)).astype(np.float32)
+        points = (first + (fractions >= 0.5 if nearest else fractions)).astype(np.float32)
     else:
         raise InvalidArgument(
             "map1 and map2 must be two float32 planes, float32 (x, y) pairs and None, or the result of "
@@ -47,11 +49,12 @@ def map_of(map1: object, map2: object, *, relative: bool, nearest: bool) -> Arra
 def matrix_of(given: object, rows: int, *, invert: bool) -> Array:
     """The matrix from output to source pixels. As in OpenCV, the inverse of a singular one is zero."""
     try:
-        matrix = np.asarray(given, np.float64)
-    except (TypeError, ValueError):
+        matrix = np.asarray(given)
+    except (TypeError, ValueError, MemoryError):
         matrix = np.empty(0)
-    if matrix.shape != (rows, 3):
-        raise invalid("M", given, f"a {rows}x3 matrix")
+    if matrix.shape != (rows, 3) or matrix.dtype.kind not in "fiu":
+        raise invalid("M", given, f"a {rows}x3 matrix of real numbers")
+    matrix = matrix.astype(np.float64, copy=False)
     if not invert:
         return matrix
     # Cofactors keep a whole-pixel shift or a right angle exact, and take less time than LAPACK's call.
@@ -66,11 +69,27 @@ def matrix_of(given: object, rows: int, *, invert: bool) -> Array:
     return np.array([[each * scale for each in row] for row in adjugate[:rows]], np.float64)
 
 
+def with_ties_up(matrix: Array) -> Array:
+    """With its two usual borders, `warpAffine` rounds a tie up, and the engine to even.
+
+    Ties come in numbers only where all positions are simple fractions. Half of the finest one moves no other.
+    """
+    nudged = matrix.copy()
+    with np.errstate(invalid="ignore"):
+        nudged[(matrix % _FINEST_FRACTION == 0).all(axis=1), 2] += _FINEST_FRACTION / 2
+    return nudged
+
+
 def fill_of(given: object, image: Array) -> tuple[float, ...]:
     """A `Scalar` has four numbers and pads with zeros, so one number fills only the first channel."""
+    if type(given) is int and given == 0:
+        return (0,)
     allowed = f"up to {_SCALAR_CHANNELS} numbers"
     items = sequence("borderValue", given, allowed, _SCALAR_CHANNELS) if is_sequence(given) else (given,)
-    values = [math.nan if each != each else number("borderValue", each, finite=False) for each in items]
+    values = [
+        math.nan if isinstance(each, Real) and each != each else number("borderValue", each, finite=False)
+        for each in items
+    ]
     dtype = parse_dtype("the dtype of src", image.dtype)
     if not dtype.is_float:
         low, high = dtype.limits

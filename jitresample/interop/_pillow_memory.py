@@ -1,7 +1,7 @@
 """Moves pixels between a Pillow image and NumPy, in the form that Pillow stores them.
 
-`np.asarray(image)` repacks every pixel, which takes longer than Pillow's own resize. A stored pixel of several
-bands always has four bytes, with alpha in the last.
+`np.asarray(image)` repacks every pixel, which takes longer than Pillow's own resize. A stored pixel of
+several bands always has four bytes, with alpha in the last.
 """
 
 import ctypes
@@ -65,7 +65,7 @@ def _laid_over(pixels: Array) -> Image.Image:
 def _exported(image: Image.Image, size: int) -> Any:
     """The image's own bytes, if they are one block without gaps; otherwise None."""
     # An image over foreign memory is read-only, and exporting one crashes some releases.
-    if not _HAS_ARROW or image.readonly or Image.core.get_alignment() != 1:
+    if not _HAS_ARROW or image.readonly or vars(Image)["core"].get_alignment() != 1:
         return None
     try:
         _, capsule = image.__arrow_c_array__()

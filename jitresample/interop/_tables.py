@@ -27,13 +27,13 @@ from ..pd.tensors import Tensor
 from ..runtime.cpu import ISA_VARIABLE, choose_isa
 from ..runtime.launch import launcher
 
-#: The raw value of JITRESAMPLE_ISA, for the key of a cached call. It reads the dict behind `os.environ`, whose
-#: own `get` takes half as long as OpenCV does to resize a small image.
+#: The raw value of JITRESAMPLE_ISA, for the key of a cached call. It reads the dict behind `os.environ`,
+#: whose own `get` takes half as long as OpenCV does to resize a small image.
 isa_setting: Callable[[], object] = partial(vars(os.environ)["_data"].get, os.environ.encodekey(ISA_VARIABLE))
 
 
 class Arithmetic(NamedTuple):
-    """The fields of `Resize` with which a library's own rounding is followed. By default the engine chooses."""
+    """The fields of `Resize` that follow a library's own rounding. By default the engine chooses."""
 
     precision: Precision | None = None
     premultiply: bool = False

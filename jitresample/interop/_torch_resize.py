@@ -17,7 +17,7 @@ from ._tables import FASTEST, Arithmetic, Shortcut, isa_setting, table_call
 from ._torch_tables import Rule, axis_table
 from ._torch_tensors import array_of, empty_result, has_channels_last, tensor_of
 
-# Like Pillow, PyTorch clips uint8 between its passes, which moves the overshoot of a filter by tens of levels.
+# Like Pillow, PyTorch clips uint8 between its passes, which moves a filter's overshoot by tens of levels.
 _CLIPPING = Arithmetic(Precision.PILLOW8, height_last=True)
 
 

@@ -90,6 +90,14 @@ def _backward(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
     return diff_x if by_x else None, diff_grid if by_grid else None, None, None, None
 
 
+def _vmap(info: Any, in_dims: tuple[Any, ...], x: Tensor, grid: Tensor, *options: Any) -> tuple[Tensor, int]:
+    x, grid = (
+        each.expand(info.batch_size, *each.shape) if dim is None else each.movedim(dim, 0)
+        for each, dim in zip((x, grid), in_dims, strict=False)
+    )
+    return operator(x.flatten(0, 1), grid.flatten(0, 1), *options).unflatten(0, x.shape[:2]), 0
+
+
 def _refuse_second_derivative(ctx: Any, *gradients: Tensor) -> None:
     raise Unsupported("the second derivative of grid_sample is not offered")
 
@@ -97,6 +105,7 @@ def _refuse_second_derivative(ctx: Any, *gradients: Tensor) -> None:
 operator = torch.library.custom_op("jitresample::grid_sample", run, mutates_args=(), device_types="cpu")
 operator.register_fake(_fake)
 operator.register_autograd(_backward, setup_context=_remember)
+operator.register_vmap(_vmap)
 
 _backward_operator = torch.library.custom_op(
     "jitresample::grid_sample_backward", _run_backward, mutates_args=(), device_types="cpu"

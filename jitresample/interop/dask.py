@@ -47,10 +47,10 @@ def resize(
     """`jitresample.resize` as a Dask array.
 
     Args:
-        x: A Dask array, or a store that can be sliced, such as a Zarr array. Each task reads its part of a store
-            itself, so no data passes between workers.
-        chunks: Those of the result, in any form that Dask takes. By default a task's source and its result are
-            each no larger than about one chunk of `x`.
+        x: A Dask array, or a store that can be sliced, such as a Zarr array. Each task reads its part of
+            a store itself, so no data passes between workers.
+        chunks: Those of the result, in any form that Dask takes. By default a task's source and its result
+            are each no larger than about one chunk of `x`.
         threads: For each task. Dask already runs a task on each core.
         options: As for `ResamplingDesc`. The post-ops must be `Eltwise`.
     """
@@ -153,7 +153,7 @@ def _lazy(x: Any, resizer: _Resizer, chunks: Any) -> Any:
 
 def _default_chunks(x: Any, tables: list[AxisTaps]) -> tuple[int, ...]:
     """Regular, as Zarr needs them. A store's own chunks may be tiny, so Dask chooses a multiple of them."""
-    own = getattr(x, "chunks", None)
+    own: Any = getattr(x, "chunks", None)
     source = (
         own
         if isinstance(x, da.Array)

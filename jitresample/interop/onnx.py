@@ -36,7 +36,7 @@ def resize(
     nearest_mode: str | bytes = "round_prefer_floor",
     **unknown: object,
 ) -> Array:
-    """The operator Resize, on any axes of an array of any rank. An input is omitted by None or an empty array."""
+    """The operator Resize, on any axes. An input is omitted by None or an empty array."""
     _refuse("Resize", unknown)
     x = readable("X", X)
     dtype = parse_dtype("the dtype of X", x.dtype)
@@ -100,16 +100,14 @@ def grid_sample(
         return np.empty(shape, x.dtype)
     if rank == 1:
         x, points = x[:, :, None], np.concatenate([points, np.zeros_like(points)], axis=-1)[:, None]
-    return _sampled(x, points, algorithm, padding, aligned).reshape(shape)
+    return np.reshape(_sampled(x, points, algorithm, padding, aligned), shape)
 
 
-def _sampled(x: Array, grid: Array, algorithm: str, padding: str, aligned: bool) -> Array:
+def _sampled(x: Array, grid: Array, algorithm: str, padding: str, aligned: bool) -> Any:
     """The engine's grids follow PyTorch, from which ONNX departs in two cases. Those go through a map."""
     layouts: dict[str, Any] = {"layout": "ncsp", "out_layout": "ncsp"}
-    result: Array
     if (algorithm, padding) not in (("nearest", "reflection"), ("cubic", "border")):
-        result = sampling.grid_sample(x, grid, algorithm, padding=padding, align_corners=aligned, **layouts)
-        return result
+        return sampling.grid_sample(x, grid, algorithm, padding=padding, align_corners=aligned, **layouts)
     grid = grid.astype(np.promote_types(grid.dtype, np.float32), copy=False)
     sizes = np.array(x.shape[:1:-1], grid.dtype)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -120,8 +118,7 @@ def _sampled(x: Array, grid: Array, algorithm: str, padding: str, aligned: bool)
     else:
         # A position is rounded before it is mirrored.
         border = "reflect_101" if aligned else "reflect"
-    result = sampling.remap(x, at, algorithm, border=border, **layouts)
-    return result
+    return sampling.remap(x, at, algorithm, border=border, **layouts)
 
 
 def _refuse(operator: str, attributes: Mapping[str, object]) -> None:

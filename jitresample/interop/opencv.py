@@ -17,7 +17,7 @@ from ..pd.memo import memoised
 from ..pd.taps import AxisTaps
 from . import _opencv_tables as tables
 from . import _pillow_tables
-from ._opencv_sampling import fill_of, map_of, matrix_of
+from ._opencv_sampling import fill_of, map_of, matrix_of, with_ties_up
 from ._tables import Shortcut, isa_setting, table_call
 
 INTER_NEAREST = 0
@@ -163,7 +163,7 @@ def remap(
     borderValue: float | Sequence[float] = 0,
     hint: int = ALGO_HINT_DEFAULT,
 ) -> Any:
-    """`cv2.remap`. One float32 map of (x, y) pairs is read in place; other forms are converted on each call."""
+    """`cv2.remap`. A float32 map of (x, y) pairs is read in place; other forms are converted each time."""
     flags = integer("interpolation", interpolation, minimum=0)
     algorithm = _sampler("interpolation", flags & ~WARP_RELATIVE_MAP)
     points = map_of(map1, map2, relative=bool(flags & WARP_RELATIVE_MAP), nearest=algorithm == "nearest")
@@ -205,6 +205,8 @@ def _warp(
     image, flags = _image("src", src), integer("flags", flags, minimum=0)
     algorithm = _sampler("flags", flags & ~(WARP_INVERSE_MAP | WARP_FILL_OUTLIERS))
     matrix = matrix_of(M, rows, invert=not flags & WARP_INVERSE_MAP)
+    if rows == 2 and algorithm == "nearest" and _border(border) in ("constant", "replicate"):
+        matrix = with_ties_up(matrix)
     size = _parse_dsize(dsize) or image.shape[:2]
     sample = partial(sampling.warp, size=size, algorithm=algorithm)
     return _sampled(sample, image, matrix, size, dst, border, fill)
@@ -220,6 +222,15 @@ def _sampler(name: str, interpolation: int) -> str:
     return _SAMPLERS[interpolation]
 
 
+def _border(border: object) -> str:
+    mode = integer("borderMode", border) & ~BORDER_ISOLATED
+    if mode == BORDER_TRANSPARENT:
+        raise Unsupported("borderMode BORDER_TRANSPARENT is not offered")
+    if mode not in _BORDERS:
+        raise invalid("borderMode", border, "one of the BORDER_ constants, 0 to 4")
+    return _BORDERS[mode]
+
+
 def _sampled(
     sample: Callable[..., Any],
     image: Array,
@@ -229,11 +240,7 @@ def _sampled(
     border: int,
     fill: object,
 ) -> Any:
-    mode = integer("borderMode", border) & ~BORDER_ISOLATED
-    if mode == BORDER_TRANSPARENT:
-        raise Unsupported("borderMode BORDER_TRANSPARENT is not offered")
-    if mode not in _BORDERS:
-        raise invalid("borderMode", border, "one of the BORDER_ constants, 0 to 4")
+    mode = _border(border)
     out, axes = _reusable(dst, image, size), "hwc"[: image.ndim]
     result = sample(
         _apart(image, out),
@@ -241,8 +248,8 @@ def _sampled(
         layout=axes,
         out=out,
         out_layout=axes,
-        border=_BORDERS[mode],
-        fill=fill_of(fill, image) if mode == BORDER_CONSTANT else 0,
+        border=mode,
+        fill=fill_of(fill, image) if mode == "constant" else 0,
     )
     return result if out is None else dst
 

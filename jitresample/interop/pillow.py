@@ -45,8 +45,8 @@ def resize(
     """`image.resize(size, resample, box)`.
 
     Args:
-        image: An `Image`, or an array `(height, width[, channels])`. As in `Image.fromarray`, the last of 2 or 4
-            uint8 channels is alpha. The result is of the same kind.
+        image: An `Image`, or an array `(height, width[, channels])`. As in `Image.fromarray`, the last of
+            2 or 4 uint8 channels is alpha. The result is of the same kind.
         size: `(width, height)`.
         resample: A member of `Image.Resampling`, or a constant of this module. The default is `BICUBIC`.
         box: The part to resize: `(left, top, right, bottom)`.

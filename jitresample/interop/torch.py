@@ -1,4 +1,4 @@
-"""`interpolate` and `grid_sample` of `torch.nn.functional`, for CPU tensors, with autograd and `torch.compile`."""
+"""`interpolate` and `grid_sample` of `torch.nn.functional`, for CPU tensors."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -125,7 +125,7 @@ def test_zarr_to_zarr_on_a_cluster(da, resize, rng, tmp_path):
     source = zarr.create_array(tmp_path / "source", data=volume, chunks=(32, 32, 32))
     expected = jr.resize(volume, size, "cubic", antialias=True)
     local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
-    local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **local) as cluster,
         distributed.Client(cluster) as client,

@@ -22,7 +22,8 @@ def test_against_opencv(cv2, rng, name, border):
         image = noise(rng, (23, 31, *channels), dtype)
         if dtype == "f4":
             options["borderValue"] = 0.5
-        points = rng.uniform(-20, 50, (19, 27, 2)).astype(np.float32)
+        # More than a whole image outside, OpenCV's cubic stops following its border rule.
+        points = rng.uniform(-15, 42, (19, 27, 2)).astype(np.float32)
         matrix = np.eye(3) + rng.uniform(-1, 1, (3, 3)) * [[0.3, 0.3, 6], [0.3, 0.3, 6], [0.003, 0.003, 0]]
         flags = flag | cv2.WARP_INVERSE_MAP * int(rng.integers(2))
         for function, arguments in [
@@ -43,6 +44,25 @@ def test_every_form_of_map(cv2, rng, flag):
     forms = [(x, y, flag), (*fixed, flag), (fixed[0], None, 0), (x / 9, y / 9, flag | cv2.WARP_RELATIVE_MAP)]
     for index, arguments in enumerate(forms):
         assert_close(opencv.remap(image, *arguments), cv2.remap(image, *arguments), flag, index)
+
+
+@pytest.mark.rivals
+@pytest.mark.parametrize(
+    "matrix", [[[2, 0, 0], [0, 2, 0]], [[1, 0, 19.5], [0, -1, 9.5]], [[0, 4, 1], [2, 0, 5]]]
+)
+@pytest.mark.parametrize("border", BORDERS)
+def test_nearest_ties(cv2, rng, border, matrix):
+    image = noise(rng, (23, 31, 3), "u1")
+    for function, rows in [("warpAffine", matrix), ("warpPerspective", [*matrix, [0, 0, 1]])]:
+        arguments = (
+            image,
+            np.float64(rows),
+            (50, 40),
+            None,
+            cv2.INTER_NEAREST,
+            getattr(cv2, f"BORDER_{border}"),
+        )
+        assert_close(*[getattr(library, function)(*arguments) for library in (opencv, cv2)], note=function)
 
 
 @pytest.mark.rivals

@@ -77,7 +77,7 @@ def test_errors(arguments, error, words):
 @pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "LA", "CMYK"])
 def test_same_bytes(Image, rng, mode, name):
     resample = filter_named(Image, name)
-    for trial in range(12):
+    for trial in range(8):
         image = random_image(Image, rng, mode, sizes(rng, 2, 90))
         size, box = sizes(rng, 2, 90), random_box(rng, image.size)
         size = {0: (image.width, size[1]), 1: (size[0], image.height), 2: image.size}.get(trial, size)

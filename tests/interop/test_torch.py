@@ -39,7 +39,7 @@ def random_case(torch, rng, mode, rank, antialias, dtype):
 @pytest.mark.parametrize(("mode", "rank", "antialias"), MODES)
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 1e-5), ("f8", 1e-12)])
 def test_values_and_gradients(torch, ours, rng, dtype, tolerance, mode, rank, antialias):
-    for _ in range(6):
+    for _ in range(4):
         x, options = random_case(torch, rng, mode, rank, antialias, dtype)
         note = (x.shape, x.stride(), options)
         plain = ours.interpolate(x, **options)

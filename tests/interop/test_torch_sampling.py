@@ -66,6 +66,12 @@ def test_gradcheck(torch, ours, rng, mode):
     )
 
 
+def test_vmap(torch, ours):
+    x, grids = torch.rand(2, 3, 4, 5), torch.rand(2, 6, 3, 3, 2)
+    results = torch.vmap(ours.grid_sample, (None, 1))(x, grids)
+    torch.testing.assert_close(results[4], ours.grid_sample(x, grids[:, 4]))
+
+
 def test_errors(torch, ours, rng):
     x, grid = random_tensors(torch, rng, 2)
     for arguments in [
