@@ -92,7 +92,8 @@ def pass_costs(axes: Sequence[AxisTaps], *, by_channels: bool = False) -> tuple[
 
 def blends_height_last(axes: Sequence[AxisTaps], costs: tuple[float, float]) -> bool:
     """The order of the passes. It changes 8-bit results, so only the whole problem's `costs` decide it."""
-    return costs[1] < costs[0] and axes[1].whole.ascends
+    # Dense rows that keep their width go direct, with the height first, and so must the same rows with gaps.
+    return costs[1] < costs[0] and axes[1].whole.ascends and not axes[2].whole.is_identity
 
 
 def streams(read: int, written: int, operands: int) -> bool:

@@ -69,6 +69,12 @@ def test_chunks_of_one_slice_keep_the_order_of_the_passes(resize, rng, size):
         )
 
 
+def test_chunks_with_gaps_keep_the_order_of_the_passes(resize, rng):
+    x, options = noise(rng, (39, 17, 16, 3), "u1"), {"layout": "dhwc", "antialias": True}
+    lazy = resize(x, (32, 23, 16), chunks=(16, 22, 8, 2), **options)
+    assert_close(lazy.compute(), jr.resize(x, (32, 23, 16), **options))
+
+
 def test_options(da, resize, rng):
     x = noise(rng, (2, 20, 30), "u2")
     options = {"layout": "chw", "factors": 1.5, "out_dtype": "f32", "coordinates": "align_corners"}
