@@ -21,7 +21,7 @@ PADDINGS = ["zeros", "border", "reflection"]
 
 
 def draw_matrices(rng, count, src_size, dst_size, perspective=False):
-    """Roughly the stretch of the output over the source, sheared and shifted until some of it lies outside."""
+    """The output stretched over the source, then sheared and shifted so that some of it lies outside."""
     rank, src, dst = len(src_size), np.array(src_size[::-1]), np.array(dst_size[::-1])
     linear = (np.eye(rank) + rng.normal(0, 0.15, (count, rank, rank))) * src[:, None] / dst
     shift = rng.normal(0, 0.1, (count, rank, 1)) * src[:, None]
@@ -50,10 +50,10 @@ def draw_size(kinds, rng, rank, channels):
     return tuple(size)
 
 
-def guarded(rng, memory, logical=None):
-    """An array for `memory` against a protected page, with random data or `logical`, and poison as padding."""
+def guarded(rng, memory):
+    """An array of random data against a protected page, with poison as its padding."""
     array = guarded_empty(memory, at_end=rng.random() < 0.6, slack=pick(rng, [0, 0, 0, 1, 5]))
-    logical = reference.random_array(rng, memory.dims, memory.dtype) if logical is None else logical
+    logical = reference.random_array(rng, memory.dims, memory.dtype)
     array[...] = reference.to_layout(logical, memory.layout, math.nan if memory.dtype.is_float else 99)
     return array
 

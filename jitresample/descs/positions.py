@@ -56,7 +56,7 @@ def checked_matrix(given: Any, batch: int, rank: int) -> Array:
     shape = matrix.shape
     if shape[-2:] not in ((rank, rank + 1), (rank + 1, rank + 1)) or shape[:-2] not in ((), (1,), (batch,)):
         raise InvalidArgument(
-            f"matrix must be {rank}x{rank + 1} or {rank + 1}x{rank + 1}, or a stack of one per image ({batch}); "
+            f"matrix must be {rank}x{rank + 1} or {rank + 1}x{rank + 1}, or a stack of {batch} of them; "
             f"got shape {shape}"
         )
     if shape[-2] == 4 and (matrix[..., 3, :] != (0, 0, 0, 1)).any():

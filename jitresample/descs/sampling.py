@@ -18,8 +18,9 @@ from ..model.plans import Parameter, Plan, Task
 from ..model.post_ops import PostOp, parse_post_ops, steps_of
 from ..model.sampling_specs import TAPS
 from ..pd.output import Destination, output_parameters
-from ..pd.sampling import Grid, Matrix, Sampling, border_of, plan_sampling
+from ..pd.sampling import plan_sampling
 from ..pd.sampling_gradients import plan_position_gradient, plan_source_gradient
+from ..pd.sampling_windows import Grid, Matrix, Sampling, border_of
 from ..pd.tensors import Tensor
 from .base import parse_destination, require_floats
 from .positions import PositionedDescriptor, checked_grid, checked_matrix, grid_memory, matrix_memory
@@ -69,8 +70,10 @@ class _SamplingDesc(PositionedDescriptor):
 
     def _sampling(self, slot: int, positions: MemoryDesc) -> Sampling:
         batch, channels = self.src.dims[:2]
-        sizes, tensor = (self.src.spatial, self.dst.spatial), Tensor.of(slot, positions)
-        return Sampling(batch, channels, *sizes, self.algorithm, tensor, *self._rule(positions))
+        tensor, (kind, border, fill) = Tensor.of(slot, positions), self._rule(positions)
+        return Sampling(
+            batch, channels, self.src.spatial, self.dst.spatial, self.algorithm, tensor, kind, border, fill
+        )
 
     def _usual_positions(self) -> MemoryDesc:
         return grid_memory(self.src, self.dst, self.src.dims[0])
@@ -90,8 +93,8 @@ class _SamplingDesc(PositionedDescriptor):
 class GridSampleDesc(_SamplingDesc):
     """Samples `src` at the points of a grid. Run it as `execute(src, grid, dst, *operands)`.
 
-    The grid is `(N or 1, *dst's sizes, rank)`, x first, with the source between -1 and 1. It is float32, or
-    float64 if `src` is.
+    The grid is `(N or 1, *dst's sizes, rank)`, x first, with the source between -1 and 1. It is float32,
+    or float64 if `src` is.
 
     Args:
         algorithm: nearest, linear or cubic.
@@ -133,8 +136,8 @@ class GridSampleDesc(_SamplingDesc):
 class RemapDesc(_SamplingDesc):
     """Samples `src` at the points of a map. Run it as `execute(src, map_xy, dst, *operands)`.
 
-    The map is `(N or 1, *dst's sizes, rank)`, x first, in pixels, whose centres lie on integers. It is float32, or
-    float64 if `src` is.
+    The map is `(N or 1, *dst's sizes, rank)`, x first, in pixels, whose centres lie on integers. It is
+    float32, or float64 if `src` is.
 
     Args:
         algorithm: nearest, linear or cubic.

@@ -34,7 +34,7 @@ _FUNCTIONS = {
     RemapDesc: ("remap", ("border", "fill", *_OUTPUT_OPTIONS)),
     WarpDesc: ("warp", ("border", "fill", *_OUTPUT_OPTIONS)),
 }
-_FLOATS = [dtype.numpy for dtype in DType if dtype.is_float]
+_FLOATS = [dtype.numpy_name for dtype in DType if dtype.is_float]
 
 
 def grid_sample(
@@ -51,8 +51,8 @@ def grid_sample(
     """Samples `x` at the points of `grid`, and returns a new array, or `out`.
 
     Args:
-        grid: Floats shaped `(N or 1, *sizes, rank)`, x first, with the source between -1 and 1. It has no batch
-            axis if `x` has none.
+        grid: Floats shaped `(N or 1, *sizes, rank)`, x first, with the source between -1 and 1. It has no
+            batch axis if `x` has none.
         layout: A letter for each axis of `x`, such as "hwc" or "nchw". Needed unless all axes are sampled.
         operands: The arrays that `post_ops` take.
         options: Those of `GridSampleDesc`, and `out_dtype` and `out_layout` as for `resize`.
@@ -163,7 +163,7 @@ def _cached_call(
 
 def _grid_memory(name: str, grid: Frame, axes: str, batch: int) -> MemoryDesc:
     """The kernel converts any float type and follows any strides, so no grid is copied."""
-    if grid.dtype not in _FLOATS:
+    if grid.dtype.kind != "f" and grid.dtype.name not in _FLOATS:
         raise InvalidArgument(f"{name} must have a float dtype, such as float32; got {grid.dtype}")
     spatial, has_batch = spatial_axes(axes), "n" in axes
     if len(grid.shape) != has_batch + len(spatial) + 1 or (has_batch and grid.shape[0] not in (1, batch)):

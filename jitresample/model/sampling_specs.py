@@ -10,8 +10,8 @@ from .specs import OutputSpec, Relayout, Spec, Stepping
 #: The names of the source's axes in a kernel's arguments.
 AXES = "whd"
 TAPS = {Algorithm.NEAREST: 1, Algorithm.LINEAR: 2, Algorithm.CUBIC: 4}
-#: The length of each row of the tables of windows. It is compiled in, so that one register addresses them all,
-#: and is an odd number of cache lines, so that the rows spread over the cache's sets.
+#: The length of each row of the tables of windows. It is compiled in, so that one register addresses them
+#: all. It holds the longest stretch, and is an odd number of cache lines to spread over the cache's sets.
 TABLE_PITCH = 1072
 
 
@@ -41,9 +41,16 @@ class StoredPositions:
     fold: Fold
 
 
+#: Add three times this to a float64 position of a lesser magnitude, and its two 32-bit words are its whole
+#: part, plus a constant, and its fraction.
+WORD_POSITIONS = 2**19
+
+
 @dataclass(frozen=True)
 class MatrixPositions:
     perspective: bool
+    #: Whether to split positions by their words, after which they take half as many registers.
+    as_words: bool
 
 
 class Extension(Enum):
@@ -108,6 +115,19 @@ class AcrossPixels:
     piece: int
 
 
+#: The lanes that `InSlots` gives to each pixel.
+SLOTS = 4
+
+
+@dataclass(frozen=True)
+class InSlots:
+    """A vector is a few whole pixels, so nothing is transposed. Each load is one tap of one of them."""
+
+    run: int
+    #: The elements in that load, away from the border: `run`, or `SLOTS`.
+    piece: int
+
+
 @dataclass(frozen=True)
 class AcrossChannels:
     """A vector is some channels of one output, and the weights are broadcast."""
@@ -119,12 +139,12 @@ class AcrossChannels:
 class SampleSpec(Spec):
     windows: WindowSpec
     src_dtype: DType
-    fetch: AcrossPixels | AcrossChannels
+    fetch: AcrossPixels | InSlots | AcrossChannels
     #: The type of the interpolated values on their way to the output.
     sample_dtype: DType
     #: The channels of a group if they are few, else 0.
     channels: int
-    #: Whether samples go straight to the output. A stretch that ends within a vector still takes a scratch row.
+    #: Whether samples go straight to the output. A stretch that ends within a vector still goes by scratch.
     direct: bool
     src_relayout: Relayout | None
     dst_relayout: Relayout | None

@@ -7,6 +7,7 @@ from ..model.sampling_specs import (
     AcrossChannels,
     AcrossPixels,
     ChannelSteps,
+    InSlots,
     MatrixPositions,
     PositionGradientSpec,
     SampleSpec,
@@ -30,9 +31,11 @@ def _windows(spec: WindowSpec, arguments: Arguments) -> Iterator[str]:
     )
 
 
-def _fetch(fetch: AcrossPixels | AcrossChannels | ChannelSteps | None) -> str:
+def _fetch(fetch: AcrossPixels | InSlots | AcrossChannels | ChannelSteps | None) -> str:
     if fetch is None:
         return "across pixels"
+    if isinstance(fetch, InSlots):
+        return f"whole pixels of {fetch.run} channels"
     if isinstance(fetch, AcrossPixels):
         return f"across pixels, {fetch.run} channel(s) from pieces of {fetch.piece}"
     lanes = (

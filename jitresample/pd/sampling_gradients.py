@@ -10,11 +10,10 @@ from ..model.plans import Task
 from ..model.sampling_specs import AcrossPixels, ChannelSteps, PositionGradientSpec, SourceGradientSpec
 from . import schedule
 from .output import Destination, OutputRows, plan_output
-from .sampling import (
+from .sampling_windows import (
     MAX_PIXEL_RUN,
     Sampling,
     adjacent_channels,
-    along_rows,
     fill_table,
     plan_pixel_fetch,
     plan_tiles,
@@ -50,10 +49,7 @@ def plan_position_gradient(
     if grids == 0:
         return ()
     scratch, channels, rank = Scratch(), sampling.channels, sampling.rank
-    positions, diff_dst, diff_grid = (
-        along_rows(each, sampling) for each in (sampling.positions, diff_dst, diff_grid)
-    )
-    sampling = with_long_rows(sampling._replace(positions=positions), [diff_dst, diff_grid])
+    sampling, (diff_dst, diff_grid) = with_long_rows(sampling, diff_dst, diff_grid)
     images = sampling.batch // grids
     if sampling.algorithm is Algorithm.NEAREST:
         # Its gradient is zero, as is that of any filter over no images.
@@ -89,8 +85,7 @@ def plan_source_gradient(
     scratch, batch, channels, sizes = Scratch(), sampling.batch, sampling.channels, sampling.src_sizes
     if batch == 0 or channels == 0:
         return ()
-    positions, diff_dst = (along_rows(each, sampling) for each in (sampling.positions, diff_dst))
-    sampling = with_long_rows(sampling._replace(positions=positions), [diff_dst])
+    sampling, (diff_dst,) = with_long_rows(sampling, diff_dst)
 
     # A slab is whole runs of `diff_src`, so that no two threads write to one pixel.
     dst_run = diff_src.run(channels)

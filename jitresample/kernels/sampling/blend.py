@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ...model.dtypes import DType
-from ...model.sampling_specs import AcrossPixels
+from ...model.sampling_specs import SLOTS, AcrossPixels, InSlots
 from ..lang import Pointer, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import fma, where
+from ..lang.shuffles import concat, resized, shuffle
 from .pixels import load_columns
 from .weights import FIXED_ONE
 from .windows import Region, Tap, Window
@@ -35,8 +36,8 @@ class Taps(NamedTuple):
         return row
 
 
-def across_pixels(window: Window, fetch: AcrossPixels, plane: Pointer, fill: Pointer) -> Taps:
-    """A vector for each channel of a run, whose first is at `plane` and `fill`."""
+def across_pixels(window: Window, fetch: AcrossPixels, plane: Pointer, fill: Value) -> Taps:
+    """A vector for each channel of a run, whose first is at `plane`. `fill` is one pixel."""
     along_x, is_interior = range(window.spec.taps), window.region is Region.INTERIOR
 
     def load(outer: Sequence[Tap]) -> list[list[Value]]:
@@ -46,7 +47,19 @@ def across_pixels(window: Window, fetch: AcrossPixels, plane: Pointer, fill: Poi
         count = fetch.piece if is_interior else fetch.run
         return [load_columns(window.addresses(plane, (tap, *outer)), count)[: fetch.run] for tap in along_x]
 
-    return Taps(window, [fill[c].splat(window.spec.lanes) for c in range(fetch.run)], load)
+    return Taps(window, [shuffle(fill, [c] * window.spec.lanes) for c in range(fetch.run)], load)
+
+
+def in_slots(window: Window, fetch: InSlots, lanes: Sequence[int], plane: Pointer, fill: Value) -> Taps:
+    """One vector: the whole pixels of some `lanes` of the window's outputs."""
+    part = window.part(lanes, SLOTS)
+    count = fetch.piece if window.region is Region.INTERIOR else fetch.run
+
+    def load(outer: Sequence[Tap]) -> list[list[Value]]:
+        taps = [part.addresses(plane, (tap, *outer)) for tap in range(window.spec.taps)]
+        return [[concat([resized(pixel.load(count), SLOTS) for pixel in pixels])] for pixels in taps]
+
+    return Taps(part, [concat([fill] * len(lanes))], load)
 
 
 def across_channels(window: Window, channels: Span, plane: Pointer, fill: Pointer) -> Taps:
@@ -67,31 +80,36 @@ def interpolate(taps: Taps, dtype: DType) -> list[Value]:
     elif spec.is_fixed_point:
         return _in_fixed_point(taps, dtype)
     else:
-        values = _weighted_sum(taps, taps.window.weight)
+        values = _weighted_sums(taps, slopes=False)[0]
     return [convert(value, dtype) for value in values]
 
 
-def derivative(taps: Taps, along: int) -> list[Value]:
-    """Of the interpolated values, by the position along one axis."""
-    window = taps.window
-    return _weighted_sum(
-        taps, lambda axis, tap: (window.slope if axis == along else window.weight)(axis, tap)
-    )
+def derivatives(taps: Taps) -> list[list[Value]]:
+    """For each axis, those of the interpolated values by the position along it."""
+    return _weighted_sums(taps, slopes=True)[1:]
 
 
-def _weighted_sum(taps: Taps, weight: Callable[[int, Tap], Value]) -> list[Value]:
-    """Every fetch and region sums in this one order, so the bits of a result depend on neither."""
-    k, spec = taps.window.k, taps.window.spec
+def _weighted_sums(taps: Taps, *, slopes: bool) -> list[list[Value]]:
+    """The interpolated values; then, with `slopes`, their derivatives along each axis.
 
-    def along(axis: int, outer: tuple[Tap, ...]) -> list[Value]:
+    Every fetch and region sums in this one order, so the bits of a result depend on neither.
+    """
+    window, k, spec = taps.window, taps.window.k, taps.window.spec
+
+    def along(axis: int, outer: tuple[Tap, ...]) -> list[list[Value]]:
         # Adding to minus zero changes nothing, so LLVM drops it.
-        sums = [k.variable(k.constant(-0.0, each.dtype, each.lanes)) for each in taps.fill]
-        row = taps.row(outer) if axis == 0 else []
-        for tap in taps.window.each_tap() if axis else range(spec.taps):
-            terms = along(axis - 1, (tap, *outer)) if axis else row.pop(0)
-            for total, term in zip(sums, terms, strict=True):
-                total.set(fma(term, weight(axis, tap), total.get()))
-        return [total.get() for total in sums]
+        zero = k.constant(-0.0, spec.tap_dtype, taps.fill[0].lanes)
+        sums = [[k.variable(zero) for _ in taps.fill] for _ in range(axis + 2 if slopes else 1)]
+        row = [] if axis else taps.row(outer)
+        for tap in window.each_tap() if axis else range(spec.taps):
+            inner, weight = along(axis - 1, (tap, *outer)) if axis else [row.pop(0)], window.weight(axis, tap)
+            terms = [(values, weight) for values in inner]
+            if slopes:
+                terms.append((inner[0], window.slope(axis, tap)))
+            for totals, (values, factor) in zip(sums, terms, strict=True):
+                for total, value in zip(totals, values, strict=True):
+                    total.set(fma(value, factor, total.get()))
+        return [[total.get() for total in totals] for totals in sums]
 
     return along(spec.rank - 1, ())
 

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
-from ...model.sampling_specs import AcrossChannels, AcrossPixels, SampleSpec
+from ...model.sampling_specs import SLOTS, AcrossChannels, AcrossPixels, InSlots, SampleSpec
 from ...model.specs import Relayout
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.ops import minimum, where
+from ..lang.shuffles import resized, split
 from ..output import Output, OutputRow
 from ..relayout import relayout
 from ..tensors import Place, TensorView
-from .blend import across_channels, across_pixels, interpolate
+from .blend import across_channels, across_pixels, in_slots, interpolate
 from .pixels import interleaved, prefetch_lines
 from .positions import Stretch, stretches
-from .windows import Windows
+from .windows import Window, Windows
 
 
 def sample(k: Kernel, spec: SampleSpec) -> None:
@@ -52,7 +53,7 @@ class _Sampler:
 
     def _write_samples(self, stretch: Stretch) -> None:
         for channel, run, samples in self._runs(stretch.place, "dst_runs", self.spec.dst_relayout):
-            out = self.output.row(stretch.place._replace(c=channel), stretch.count, run)
+            out = self.output.row(stretch.place._replace(c=channel), stretch.pixels, run)
             for x in out.spans():
                 out[x] = samples[x]
 
@@ -60,22 +61,37 @@ class _Sampler:
         k, spec, windows, fetch, place = self.k, self.spec, self.windows, self.spec.fetch, stretch.place
         plane = TensorView(k, "src", spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
         fill = k.table("fill", spec.windows.tap_dtype) + place.c
-        match fetch:
-            case AcrossPixels():
-                next_dst = self.output.dst.at(place) + k.integer("dst.ahead")
-                for x in windows.vectors(stretch):
-                    windows.prefetch(stretch, x, plane)
-                    prefetch_lines(next_dst + x.offset * fetch.run, x.lanes * fetch.run)
-                    for window in windows.each(x):
-                        taps = across_pixels(window, fetch, plane, fill)
-                        pixels = interleaved(interpolate(taps, spec.sample_dtype))
-                        samples[Span(x.offset * fetch.run, pixels.lanes)] = pixels
-            case AcrossChannels():
-                for pixel in k.nonempty_loop(0, stretch.count):
-                    for window in windows.each(pixel):
-                        for c in k.vectors(run, fetch.stepping):
-                            taps = across_channels(window, c, plane, fill)
-                            (samples[c + pixel * run],) = interpolate(taps, spec.sample_dtype)
+        if isinstance(fetch, AcrossChannels):
+            for pixel in k.nonempty_loop(0, stretch.pixels):
+                for window in windows.each(pixel):
+                    for c in k.vectors(run, fetch.stepping):
+                        taps = across_channels(window, c, plane, fill)
+                        (samples[c + pixel * run],) = interpolate(taps, spec.sample_dtype)
+            return
+        next_dst, pixel_of_fill = self.output.dst.at(place) + k.integer("dst.ahead"), fill.load(SLOTS)
+        for x in windows.vectors(stretch):
+            windows.prefetch(stretch, x, plane)
+            prefetch_lines(next_dst + x.offset * fetch.run, x.lanes * fetch.run)
+            for window in windows.each(x):
+                for first, pixels in self._pixels(window, fetch, plane, pixel_of_fill):
+                    samples[Span((x.offset + first) * fetch.run, pixels.lanes)] = pixels
+
+    def _pixels(
+        self, window: Window, fetch: AcrossPixels | InSlots, plane: Pointer, fill: Value
+    ) -> list[tuple[int, Value]]:
+        """The samples of a vector of outputs as they lie in memory, in pieces, each with its first output."""
+        dtype, count = self.spec.sample_dtype, self.spec.windows.lanes
+        if isinstance(fetch, AcrossPixels):
+            return [(0, interleaved(interpolate(across_pixels(window, fetch, plane, fill), dtype)))]
+        pixels: dict[int, Value] = {}
+        for first in range(SLOTS):
+            # These outputs' weights are each in their own 128-bit block, where they are cheap to spread.
+            lanes = range(first, count, SLOTS)
+            (samples,) = interpolate(in_slots(window, fetch, lanes, plane, fill), dtype)
+            pixels.update(zip(lanes, split(samples, SLOTS), strict=True))
+        # A spare slot is overwritten by the next pixel; the last pixel has none to follow it.
+        pixels[count - 1] = resized(pixels[count - 1], fetch.run)
+        return sorted(pixels.items())
 
     def _runs(
         self, place: Place, region: str, change: Relayout | None

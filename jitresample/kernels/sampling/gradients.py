@@ -1,4 +1,4 @@
-"""The gradients of sampling. Each sum is made by one thread in one order, so its bits never depend on threads."""
+"""The gradients of sampling. One thread makes each sum, in an order that does not depend on threads."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -12,7 +12,7 @@ from ..lang.ops import fma, minimum, where
 from ..lang.shuffles import split
 from ..output import Output
 from ..tensors import Place, TensorView
-from .blend import across_channels, across_pixels, derivative
+from .blend import across_channels, across_pixels, derivatives
 from .pixels import PixelRow, interleaved
 from .positions import Stretch, stretches
 from .windows import Band, Tap, Window, Windows
@@ -48,7 +48,7 @@ def position_gradient(k: Kernel, spec: PositionGradientSpec) -> None:
         for x in windows.vectors(stretch):
             planes = [row[x] * windows.position_slopes(axis)[x] for axis, row in enumerate(sums)]
             result[Span(x.offset * rank, x.lanes * rank)] = interleaved(planes)
-        out = output.row(stretch.place, stretch.count, rank)
+        out = output.row(stretch.place, stretch.pixels, rank)
         for x in out.spans():
             out[x] = result[x]
 
@@ -67,9 +67,8 @@ def _add_slopes(
             windows.prefetch(stretch, x, plane)
             planes = [convert(each, dtype) for each in gradients[x]]
             for window in windows.touching(x):
-                taps = across_pixels(window, fetch, plane, fill)
-                slopes = [derivative(taps, axis) for axis in range(len(sums))]
-                for row, along_axis in zip(sums, slopes, strict=True):
+                taps = across_pixels(window, fetch, plane, fill.load(fetch.run))
+                for row, along_axis in zip(sums, derivatives(taps), strict=True):
                     for gradient, slope in zip(planes, along_axis, strict=True):
                         row[x] = fma(gradient, slope, row[x])
         return
@@ -82,8 +81,8 @@ def _add_slopes(
             for c in _channel_spans(k, fetch, channels):
                 gradient = convert((first + pixel * diff_dst.stride("w"))[c], dtype)
                 taps = across_channels(window, c, plane, fill)
-                for axis, total in enumerate(totals[c.lanes]):
-                    total.set(fma(gradient, derivative(taps, axis)[0], total.get()))
+                for total, (slope,) in zip(totals[c.lanes], derivatives(taps), strict=True):
+                    total.set(fma(gradient, slope, total.get()))
             for of_one_width in totals.values():
                 for row, total in zip(sums, of_one_width, strict=True):
                     row[pixel] += _sum_of_lanes(total.get())

@@ -7,7 +7,7 @@ from ...model.dtypes import DType
 from ...model.isa import BLOCK_BYTES
 from ...model.sampling_specs import Reading
 from ..lang import Pointer, Span, Value
-from ..lang.ops import minimum
+from ..lang.ops import minimum, where
 from ..lang.shuffles import concat, deinterleave, from_scalars, shuffle
 from ..tensors import Place, TensorView
 
@@ -23,12 +23,20 @@ class PixelRow:
 
     def __getitem__(self, x: Span) -> list[Value]:
         if self._reading is Reading.GATHERED:
-            return self._gathered(x)
+            pixels = [self._pixel(x.offset + lane) for lane in range(x.lanes)]
+            return [from_scalars(channel) for channel in zip(*pixels, strict=True)]
         k = self._view.k
         planes = [k.variable(k.constant(0, self._view.dtype, x.lanes)) for _ in range(self._channels)]
         for is_whole in k.either(self._count - x.lanes >= x.offset, likely=True):
-            for plane, value in zip(planes, self._loaded(x) if is_whole else self._gathered(x), strict=True):
-                plane.set(value)
+            if is_whole:
+                for plane, value in zip(planes, self._loaded(x), strict=True):
+                    plane.set(value)
+                continue
+            # This runs once a row, so it is a loop to keep the code short.
+            for lane in k.nonempty_loop(0, x.lanes):
+                is_later = k.iota(x.lanes) >= lane.cast(DType.S32)
+                for plane, value in zip(planes, self._pixel(lane + x.offset), strict=True):
+                    plane.set(where(is_later, value, plane.get()))
         return [plane.get() for plane in planes]
 
     def _loaded(self, x: Span) -> list[Value]:
@@ -38,11 +46,9 @@ class PixelRow:
         pixels = (self._first + x.offset * channels).load(x.lanes * channels)
         return [shuffle(pixels, range(c, pixels.lanes, channels)) for c in range(channels)]
 
-    def _gathered(self, x: Span) -> list[Value]:
-        view = self._view
-        indices = [minimum(x.offset + lane, self._count - 1) for lane in range(x.lanes)]
-        pixels = [self._first + index * view.stride("w") for index in indices]
-        return [from_scalars([each[view.stride("c") * c] for each in pixels]) for c in range(self._channels)]
+    def _pixel(self, index: Value | int) -> list[Value]:
+        first = self._first + minimum(index, self._count - 1) * self._view.stride("w")
+        return [first[self._view.stride("c") * c] for c in range(self._channels)]
 
 
 def prefetch_lines(first: Pointer, elements: int) -> None:
@@ -51,7 +57,7 @@ def prefetch_lines(first: Pointer, elements: int) -> None:
 
 
 def load_columns(starts: Sequence[Pointer], count: int) -> list[Value]:
-    """Vector e holds element e of each of `starts`. It reads `count` elements from each, in as few loads as can be."""
+    """Vector e holds element e of each of `starts`. It reads exactly `count` from each, in few loads."""
     dtype = starts[0].dtype
     word = DType.U64 if dtype.size > _WORD_BYTES else DType.U32
     columns: list[Value] = []

@@ -1,22 +1,34 @@
 """Where each output samples the source, in pixels. A position may be anything, NaN included."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ...model.dtypes import DType
-from ...model.sampling_specs import AXES, Fold, MatrixPositions, Reading, StoredPositions, WindowSpec
+from ...model.options import Algorithm
+from ...model.plans import real
+from ...model.sampling_specs import (
+    AXES,
+    WORD_POSITIONS,
+    Fold,
+    MatrixPositions,
+    Reading,
+    StoredPositions,
+    WindowSpec,
+)
 from ..lang import Kernel, Span, Value
 from ..lang.convert import convert
-from ..lang.ops import clamp, floor, fma, minimum, where
+from ..lang.ops import clamp, floor, fma, maximum, minimum, rint, where
+from ..lang.shuffles import deinterleave, shuffle, split
 from ..tensors import Place, TensorView
 from .pixels import PixelRow, prefetch_lines
 
 
 class Stretch(NamedTuple):
-    """`count` consecutive outputs of one row, from `place` on."""
+    """Consecutive outputs of one row, from `place` on."""
 
     place: Place
-    count: Value
+    pixels: Value
 
     def at_channel(self, channel: Value | int) -> "Stretch":
         return self._replace(place=self.place._replace(c=channel))
@@ -38,10 +50,23 @@ def stretches(k: Kernel, begin: Value, end: Value) -> Iterator[Stretch]:
 
 
 class Coordinate(NamedTuple):
-    """The positions along one axis, and their derivative by what the caller gave."""
+    """The positions along one axis."""
 
     position: Value
+    #: The whole number that the filter is centred on, as a float or an integer, and what is left over.
+    #: For positions far outside the source, the base is only known to be far outside too.
+    base: Value
+    fraction: Value
+    #: The derivative of the position by what the caller gave.
     slope: Value
+
+
+def base_of(position: Value, spec: WindowSpec) -> Value:
+    return rint(position) if spec.algorithm is Algorithm.NEAREST else floor(position)
+
+
+def _coordinate(position: Value, slope: Value, spec: WindowSpec) -> Coordinate:
+    return Coordinate(position, base_of(position, spec), position - floor(position), slope)
 
 
 Positions = Callable[[Span], list[Coordinate]]
@@ -67,55 +92,85 @@ def prefetch_positions(k: Kernel, spec: WindowSpec, stretch: Stretch, x: Span) -
             prefetch_lines(first + view.stride("c") * axis + x.offset, x.lanes)
 
 
-def _from_matrix(k: Kernel, spec: WindowSpec, source: MatrixPositions, place: Place) -> Positions:
-    view = TensorView(k, "positions", DType.F64)
-    matrix = view.at(Place(place.n, 0, 0, 0, 0))
-    steps, origins = [], []
-    for index in range(spec.rank + source.perspective):
-        row = matrix + view.stride("c") * index
-        step, *others, origin = [row[view.stride("w") * column] for column in range(spec.rank + 1)]
-        for factor, coordinate in zip(others, (place.h, place.d), strict=False):
+def _lines(k: Kernel, spec: WindowSpec, rows: int, place: Place) -> list[tuple[Value, Value]]:
+    """For each of a matrix's first `rows`: its step from one output to the next, and its value at `place`."""
+    view, lines = TensorView(k, "positions", DType.F64), []
+    for index in range(rows):
+        row = view.at(Place(place.n, index, 0, 0, 0))
+        *factors, origin = [row[view.stride("w") * column] for column in range(spec.rank + 1)]
+        for factor, coordinate in reversed(list(zip(factors, (place.w, place.h, place.d), strict=False))):
             origin = fma(factor, k.index(coordinate).cast(DType.F64), origin)
-        steps.append(step)
-        origins.append(origin)
-    columns = k.variable(k.iota(spec.lanes, DType.F64) + k.index(place.w).cast(DType.F64))
+        lines.append((factors[0], origin))
+    return lines
 
-    def following(x: Span) -> list[Coordinate]:
-        """Spans come in order."""
-        mapped = [fma(step, columns.get(), origin) for step, origin in zip(steps, origins, strict=True)]
-        columns.set(columns.get() + x.lanes)
+
+def near_source(k: Kernel, spec: WindowSpec, stretch: Stretch) -> tuple[Value, Value]:
+    """For an affine matrix: a range of the stretch's outputs, beyond which no tap is inside."""
+    count = stretch.pixels.cast(DType.F64)
+    begin, end = k.constant(0, DType.F64), count
+    for axis, (step, origin) in zip(AXES, _lines(k, spec, spec.rank, stretch.place), strict=False):
+        edges = (-spec.taps, (k.integer(f"{axis}.size") + spec.taps).cast(DType.F64))
+        a, b = ((edge - origin) / step for edge in edges)
+        # A crossing that is NaN narrows nothing.
+        begin, end = maximum(minimum(a, b) - 1, begin), minimum(maximum(a, b) + 2, end)
+    return k.index(minimum(begin, count)), k.index(maximum(end, 0))
+
+
+def _from_matrix(k: Kernel, spec: WindowSpec, source: MatrixPositions, place: Place) -> Positions:
+    lines = _lines(k, spec, spec.rank + source.perspective, place)
+    # In this order of lanes, picking one word of each puts them back in order without crossing blocks.
+    order = sorted(range(spec.lanes), key=lambda lane: lane & 2)
+
+    def coordinate(shuffled: Value) -> Coordinate:
+        position = shuffle(shuffled, [order.index(lane) for lane in range(spec.lanes)])
+        plain = _coordinate(position, k.constant(1, DType.F64), spec)
+        if not source.as_words:
+            return plain
+        shifted = (rint(shuffled) if spec.algorithm is Algorithm.NEAREST else shuffled) + 3 * WORD_POSITIONS
+        low, high = deinterleave(*split(shifted.bitcast(DType.U32), spec.lanes))
+        base = high.bitcast(DType.S32) - (real(3 * WORD_POSITIONS) >> 32)
+        return plain._replace(base=base, fraction=(low >> 8).bitcast(DType.S32).cast(DType.F32) * 2.0**-24)
+
+    def at(x: Span) -> list[Coordinate]:
+        columns = k.vector(order, DType.F64) + k.index(x.offset).cast(DType.F64)
+        mapped = [fma(step, columns, origin) for step, origin in lines]
         if source.perspective:
             divisor = mapped.pop()
-            mapped = [each / where(divisor == 0, float("nan"), divisor) for each in mapped]
-        return [Coordinate(each, k.constant(1, DType.F64, x.lanes)) for each in mapped]
+            scale = 1 / where(divisor == 0, math.nan, divisor)
+            mapped = [each * scale for each in mapped]
+        return [coordinate(each) for each in mapped]
 
-    return following
+    return at
 
 
 def _from_array(k: Kernel, spec: WindowSpec, source: StoredPositions, stretch: Stretch) -> Positions:
     view, dtype = TensorView(k, "positions", source.dtype), spec.position_dtype
-    row = PixelRow(view, source.reading, stretch.place, spec.rank, stretch.count)
+    row = PixelRow(view, source.reading, stretch.place, spec.rank, stretch.pixels)
 
-    def in_pixels(given: Value, axis: str) -> Coordinate:
+    def in_pixels(given: Value, axis: str) -> tuple[Value, Value]:
+        """The position and its slope."""
         if not source.normalised:
-            return Coordinate(given, k.constant(1, dtype, given.lanes))
-        # -1 is at `low` and 1 at `low + span`. The order of operations is PyTorch's, which decides nearest's ties.
+            return given, k.constant(1, dtype, given.lanes)
+        # -1 is at `low`, and 1 a span higher. The order of operations is PyTorch's, as it decides ties.
         low, half_span = k.real("grid.low", dtype), k.real(f"{axis}.half_span", dtype)
-        at = Coordinate(fma(given + 1, half_span, low), half_span.splat(given.lanes))
+        at = fma(given + 1, half_span, low), half_span.splat(given.lanes)
         if source.fold is Fold.MIRROR:
-            at = _mirrored(at, low, k.real(f"{axis}.twice_span", dtype))
-        return at if source.fold is Fold.NONE else _clamped(at, k.real(f"{axis}.last", dtype))
+            at = _mirrored(*at, low, k.real(f"{axis}.twice_span", dtype))
+        return at if source.fold is Fold.NONE else _clamped(*at, k.real(f"{axis}.last", dtype))
 
-    return lambda x: [in_pixels(convert(each, dtype), axis) for each, axis in zip(row[x], AXES, strict=False)]
+    def at(x: Span) -> list[Coordinate]:
+        given = zip(row[x], AXES, strict=False)
+        return [_coordinate(*in_pixels(convert(each, dtype), axis), spec) for each, axis in given]
+
+    return at
 
 
-def _mirrored(at: Coordinate, low: Value, period: Value) -> Coordinate:
-    distance = abs(at.position - low)
+def _mirrored(position: Value, slope: Value, low: Value, period: Value) -> tuple[Value, Value]:
+    distance = abs(position - low)
     phase = fma(-floor(distance / period), period, distance)
-    is_reversed = (phase > period - phase) ^ (at.position < low)
-    return Coordinate(minimum(phase, period - phase) + low, where(is_reversed, -at.slope, at.slope))
+    is_reversed = (phase > period - phase) ^ (position < low)
+    return minimum(phase, period - phase) + low, where(is_reversed, -slope, slope)
 
 
-def _clamped(at: Coordinate, last: Value) -> Coordinate:
-    is_free = (at.position > 0) & (at.position < last)
-    return Coordinate(clamp(at.position, 0, last), where(is_free, at.slope, 0))
+def _clamped(position: Value, slope: Value, last: Value) -> tuple[Value, Value]:
+    return clamp(position, 0, last), where((position > 0) & (position < last), slope, 0)

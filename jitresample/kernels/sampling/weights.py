@@ -1,8 +1,10 @@
 """The weights of a window's taps, from how far its position lies past a sample."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import TypeVar
 
-from numpy.polynomial import Polynomial
+import numpy as np
 
 from ...model.dtypes import DType
 from ...model.filters import DEFAULT_CUBIC_A, LINEAR_PIECES, cubic_pieces
@@ -13,10 +15,11 @@ from ..lang.ops import fma, minimum
 #: Fixed-point weights sum to exactly this, which puts a result within 0.03 of an 8-bit level.
 FIXED_ONE = 2**14
 
+_T = TypeVar("_T", Value, np.poly1d)
 _PIECES = {Algorithm.LINEAR: LINEAR_PIECES, Algorithm.CUBIC: cubic_pieces(DEFAULT_CUBIC_A)}
 
 
-def tap_weights(algorithm: Algorithm, fraction: Value) -> list[Value]:
+def tap_weights(algorithm: Algorithm, fraction: _T) -> list[_T]:
     pieces = list(enumerate(_PIECES[algorithm]))
     before = [piece(fraction + whole if whole else fraction) for whole, piece in reversed(pieces)]
     return before + [piece(whole + 1 - fraction) for whole, piece in pieces]
@@ -25,13 +28,18 @@ def tap_weights(algorithm: Algorithm, fraction: Value) -> list[Value]:
 def tap_slopes(algorithm: Algorithm, fraction: Value) -> list[Value]:
     """The derivatives of `tap_weights`."""
     slopes = []
-    for weight in tap_weights(algorithm, Polynomial([0, 1])):  # type: ignore[arg-type]
-        *lower, highest = weight.deriv().coef  # type: ignore[attr-defined]
+    for highest, *lower in _slope_coefficients(algorithm):
         slope = fraction.k.constant(highest, fraction.dtype, fraction.lanes)
-        for coefficient in reversed(lower):
+        for coefficient in lower:
             slope = fma(slope, fraction, coefficient)
         slopes.append(slope)
     return slopes
+
+
+@cache
+def _slope_coefficients(algorithm: Algorithm) -> list[list[float]]:
+    weights = tap_weights(algorithm, np.poly1d([1.0, 0.0]))
+    return [weight.deriv().coeffs.tolist() for weight in weights]
 
 
 def fixed_point_weights(fractions: Sequence[Value]) -> list[Value]:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from ...model.dtypes import DType
 from ...model.options import Algorithm
-from ...model.sampling_specs import AXES, TABLE_PITCH, Extension, WindowSpec
+from ...model.sampling_specs import AXES, TABLE_PITCH, Extension, MatrixPositions, WindowSpec
 from ...model.specs import Stepping, Tail
 from ..lang import Kernel, Pointer, Span, Value
-from ..lang.ops import all_lanes, any_lane, clamp, floor, minimum, rint, where
-from .positions import Stretch, positions_of, prefetch_positions
+from ..lang.ops import all_lanes, any_lane, clamp, floor, minimum, where
+from ..lang.shuffles import shuffle
+from .positions import Coordinate, Stretch, base_of, near_source, positions_of, prefetch_positions
 from .weights import fixed_point_weights, tap_slopes, tap_weights
 
 #: A tap's number along an axis. It is a run-time value in a loop over taps.
@@ -84,13 +85,13 @@ class Windows:
         return self.weights(2 * self.spec.rank, axis)
 
     def vectors(self, stretch: Stretch) -> Iterator[Span]:
-        return self.k.vectors(stretch.count, Stepping(self.spec.lanes, Tail.OVERRUN))
+        return self.k.vectors(stretch.pixels, Stepping(self.spec.lanes, Tail.OVERRUN))
 
     def each(self, at: Span | Value) -> Iterator["Window"]:
         """Emits the body once for each region, under the test that the windows `at` lie there."""
         region = self.regions[at.offset if isinstance(at, Span) else at]
         for is_interior in self.k.either(region == Region.INTERIOR, likely=True):
-            if is_interior or not self.has_masks:
+            if is_interior or self.spec.extension is not Extension.FILL:
                 yield Window(self, at, Region.INTERIOR if is_interior else Region.BORDER)
             else:
                 for is_border in self.k.either(region == Region.BORDER):
@@ -113,29 +114,60 @@ class Windows:
         bands = [Band(k.index(0), k.integer(f"{axis}.size")) for axis in self.axes]
         bands[-1] = band or bands[-1]
         # A fetch may load a few pixels past a window, and these must be inside too.
-        reaches = [k.integer("w.overread") + spec.taps, *[spec.taps] * (spec.rank - 1)]
-        limits = [
-            [(end + self._taps_before).cast(spec.position_dtype) for end in (each.begin, each.end - reach)]
-            for each, reach in zip(bands, reaches, strict=True)
-        ]
+        reaches = [k.integer("w.overread") + spec.taps, *[k.index(spec.taps)] * (spec.rank - 1)]
+        interior = [(each.begin, each.end - reach) for each, reach in zip(bands, reaches, strict=True)]
+        touching = [(each.begin - (spec.taps - 1), each.end - 1) for each in bands]
         positions = positions_of(k, spec, stretch)
-        for x in self.vectors(stretch):
+        for x in self._unsettled(stretch):
             coordinates = positions(x)
             points = [each.position for each in coordinates]
-            bases = [self._base(point) for point in points]
-            fits = [(base >= low) & (base <= high) for base, (low, high) in zip(bases, limits, strict=True)]
-            for is_interior in k.either(all_lanes(reduce(operator.and_, fits)), likely=True):
-                fractions = self._interior(x, points) if is_interior else self._border(x, points, bands)
-                self._weigh(x, fractions)
+            for is_interior in k.either(all_lanes(self._start_within(coordinates, interior)), likely=True):
+                if is_interior:
+                    self._interior(x, coordinates)
+                elif spec.extension is not Extension.FILL:
+                    self._border(x, points, bands)
+                else:
+                    self._outside(x)
+                    touches = self._start_within(coordinates, touching)
+                    with k.when(any_lane(touches)):
+                        # On a whole position, a window of nothing but fill gives the very fill.
+                        self._border(x, [where(touches, point, -spec.taps - 1) for point in points], bands)
             for axis, each in enumerate(coordinates if spec.slopes else ()):
                 self.position_slopes(axis)[x] = each.slope.cast(spec.tap_dtype)
+
+    def _unsettled(self, stretch: Stretch) -> Iterator[Span]:
+        """The vectors of a stretch, less those that an affine matrix shows to be outside."""
+        k, spec, source = self.k, self.spec, self.spec.positions
+        if (
+            spec.extension is not Extension.FILL
+            or not isinstance(source, MatrixPositions)
+            or source.perspective
+        ):
+            yield from self.vectors(stretch)
+            return
+        begin, end = near_source(k, spec, stretch)
+        with k.when((begin > 0) | (end < stretch.pixels)):
+            for x in self.vectors(stretch):
+                self._outside(x)
+        yield from (Span(x, spec.lanes) for x in k.loop(begin & -spec.lanes, end, spec.lanes))
+
+    def _outside(self, x: Span) -> None:
+        self.regions[x] = Region.OUTSIDE
+        self.first_offsets[x] = 0
+
+    def _start_within(
+        self, coordinates: Sequence[Coordinate], limits: Sequence[tuple[Value, Value]]
+    ) -> Value:
+        """Whether the first tap along each axis lies between that axis's limits."""
+        tests = []
+        for each, ends in zip(coordinates, limits, strict=True):
+            low, high = ((end + self._taps_before).cast(each.base.dtype) for end in ends)
+            tests += [each.base >= low, each.base <= high]
+        return reduce(operator.and_, tests)
 
     @property
     def _taps_before(self) -> int:
         return (self.spec.taps - 1) // 2
-
-    def _base(self, point: Value) -> Value:
-        return rint(point) if self.spec.algorithm is Algorithm.NEAREST else floor(point)
 
     def _argument(self, axis: str, name: str) -> Value:
         return self.k.integer(f"{axis}.{name}").cast(self.spec.offset_dtype)
@@ -143,17 +175,17 @@ class Windows:
     def _index(self, whole: Value) -> Value:
         return whole.cast(DType.S32).cast(self.spec.offset_dtype)
 
-    def _interior(self, x: Span, points: Sequence[Value]) -> list[Value]:
+    def _interior(self, x: Span, coordinates: Sequence[Coordinate]) -> None:
         offsets = [
-            (self._index(self._base(point)) - self._taps_before) * self._argument(axis, "stride")
-            for point, axis in zip(points, self.axes, strict=True)
+            (self._index(each.base) - self._taps_before) * self._argument(axis, "stride")
+            for each, axis in zip(coordinates, self.axes, strict=True)
         ]
         self.regions[x] = Region.INTERIOR
         self.first_offsets[x] = reduce(operator.add, offsets)
-        return [point - floor(point) for point in points]
+        self._weigh(x, [each.fraction for each in coordinates])
 
-    def _border(self, x: Span, points: Sequence[Value], bands: Sequence[Band]) -> list[Value]:
-        k, spec = self.k, self.spec
+    def _border(self, x: Span, points: Sequence[Value], bands: Sequence[Band]) -> None:
+        spec = self.spec
         extend = self._repeating_taps if spec.extension is Extension.REPEAT else self._bounded_taps
         fractions, axes = [], []
         for axis, point, band in zip(self.axes, points, bands, strict=True):
@@ -171,14 +203,8 @@ class Windows:
 
         # This one only steers a prefetch.
         self.first_offsets[x] = reduce(operator.add, [taps[0].offset for taps in axes])
-        if not self.has_masks:
-            self.regions[x] = Region.BORDER
-            return fractions
-        reached = [reduce(operator.or_, [tap.is_inside for tap in taps]) for taps in axes]
-        touches, border = reduce(operator.and_, reached), k.constant(Region.BORDER, spec.offset_dtype)
-        self.regions[x] = where(any_lane(touches), border, Region.OUTSIDE)
-        # A window of nothing but fill must give the fill itself, whatever its neighbours in the vector are.
-        return [where(touches, fraction, 0) for fraction in fractions]
+        self.regions[x] = Region.BORDER
+        self._weigh(x, fractions)
 
     def _entry_of(self, axis: str, index: Value, band: Band) -> _Entry:
         begin, end = (each.cast(self.spec.offset_dtype) for each in band)
@@ -189,7 +215,7 @@ class Windows:
         """A finite position with the same taps, and their indices."""
         taps, size = self.spec.taps, self._argument(axis, "size")
         point = clamp(point, -taps - 1, (size + taps).cast(point.dtype))
-        indices = [self._index(self._base(point)) + (tap - self._taps_before) for tap in range(taps)]
+        indices = [self._index(base_of(point, self.spec)) + (tap - self._taps_before) for tap in range(taps)]
         if self.spec.extension is Extension.CLAMP:
             indices = [clamp(index, 0, size - 1) for index in indices]
         return point, indices
@@ -197,7 +223,7 @@ class Windows:
     def _repeating_taps(self, axis: str, point: Value) -> tuple[Value, list[Value]]:
         period, mirror = self._argument(axis, "period"), self._argument(axis, "mirror")
         point = clamp(point, -_FARTHEST, _FARTHEST)
-        first, length = self._base(point).cast(DType.F64) - self._taps_before, period.cast(DType.F64)
+        first, length = base_of(point, self.spec).cast(DType.F64) - self._taps_before, period.cast(DType.F64)
         phases = [self._index(first - floor(first / length) * length)]
         while len(phases) < self.spec.taps:
             phases.append(where(phases[-1] + 1 == period, 0, phases[-1] + 1))
@@ -222,19 +248,31 @@ class Windows:
 
 
 class Window:
-    """The tables' entries for a vector of outputs, or for one output. Taps are numbered along each axis, x first."""
+    """The tables' entries for a vector of outputs, or for one. Taps are numbered along each axis, x first."""
 
-    def __init__(self, tables: Windows, at: Span | Value, region: Region) -> None:
+    def __init__(
+        self, tables: Windows, at: Span | Value, region: Region, lanes: Sequence[int] = (), slots: int = 1
+    ) -> None:
+        """With `lanes`, it is for those outputs of the vector only, and each takes `slots` lanes."""
         self.k, self.spec, self.region = tables.k, tables.spec, region
         self._tables, self._at = tables, at
-        self._pixels = [at.offset + lane for lane in range(at.lanes)] if isinstance(at, Span) else [at]
+        self._spread = [lane for lane in lanes for _ in range(slots)]
+        self._pixels = (
+            [at.offset + lane for lane in lanes or range(at.lanes)] if isinstance(at, Span) else [at]
+        )
         # These are loaded here so that a loop over channels need not.
         if region is Region.INTERIOR:
             self._first_offsets = [tables.first_offsets[pixel] for pixel in self._pixels]
         if self.spec.is_fixed_point:
-            self.pairs = [tables.weights(0, row)[at] for row in range(2)]
+            self.pairs = [self._read(tables.weights(0, row)) for row in range(2)]
         elif self.spec.algorithm is Algorithm.LINEAR:
-            self._fractions = [tables.weights(axis, 0)[at] for axis in range(self.spec.rank)]
+            self._fractions = [self._read(tables.weights(axis, 0)) for axis in range(self.spec.rank)]
+
+    def part(self, lanes: Sequence[int], slots: int) -> "Window":
+        return Window(self._tables, self._at, self.region, lanes, slots)
+
+    def _read(self, row: Pointer) -> Value:
+        return shuffle(row[self._at], self._spread) if self._spread else row[self._at]
 
     def each_tap(self) -> Iterator[Tap]:
         """The taps of an axis other than x: unrolled if they are few."""
@@ -243,12 +281,12 @@ class Window:
 
     def weight(self, axis: int, tap: Tap) -> Value:
         if self.spec.algorithm is not Algorithm.LINEAR:
-            return self._tables.weights(axis, tap)[self._at]
+            return self._read(self._tables.weights(axis, tap))
         return self._fractions[axis] if tap else tap_weights(Algorithm.LINEAR, self._fractions[axis])[0]
 
     def slope(self, axis: int, tap: Tap) -> Value:
         if self.spec.algorithm is not Algorithm.LINEAR:
-            return self._tables.slopes(axis, tap)[self._at]
+            return self._read(self._tables.slopes(axis, tap))
         assert isinstance(tap, int)
         return tap_slopes(Algorithm.LINEAR, self._fractions[axis])[tap]
 
@@ -266,5 +304,5 @@ class Window:
         """None if it always is."""
         if self.region is Region.INTERIOR or not self._tables.has_masks:
             return None
-        masks = [(row + TABLE_PITCH)[self._at] for row in self._tables.entries(taps)]
+        masks = [self._read(row + TABLE_PITCH) for row in self._tables.entries(taps)]
         return reduce(operator.and_, masks) < 0
