@@ -78,7 +78,7 @@ def poisoned_scratch():
     words[Imports.PyMem_RawFree] = ctypes.cast(_free, ctypes.c_void_p).value
     launch.launcher.cache_clear()
     try:
-        with mock.patch.object(launch, "import_words", lambda: words):
+        with mock.patch.object(launch, "import_words", return_value=words):
             yield
     finally:
         launch.launcher.cache_clear()

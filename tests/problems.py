@@ -121,10 +121,13 @@ class Problem:
         algorithm, is_backward = pick(kinds, ALGORITHMS), kinds.random() < 0.15
         src_kind = TensorKind.draw(kinds, FLOATS if is_backward else NUMBERS)
         dst_kind = TensorKind.draw(kinds, FLOATS if is_backward else NUMBERS, src_kind)
+        # The usual request, which keeps its type and layout, has the most fast paths.
+        is_usual = seed % 3 == 2
+        dst_kind = src_kind if is_usual else dst_kind
         outer = (pick(rng, [1, 1, 2]), pick(kinds, CHANNELS))
         src_size, dst_size = draw_sizes(kinds, rng, pick(kinds, [1, 2, 2, 2, 3]), outer[1])
         src, dst = src_kind.memory(rng, outer + src_size), dst_kind.memory(rng, outer + dst_size)
-        chain = 0 if is_backward else pick(kinds, [0, 0, 0, 1, 1, 3])
+        chain = 0 if is_backward or is_usual else pick(kinds, [0, 0, 0, 1, 1, 3])
         post_ops = [draw_post_op(kinds, rng, dst_kind, dst.dims) for _ in range(chain)]
         options = draw_options(kinds, rng, algorithm, src_size)
         forward = jr.ResamplingDesc(src, dst, algorithm, post_ops=post_ops, **options)

@@ -10,6 +10,7 @@ from ..model.specs import Blend, ChannelFetch, Fetch, Shuffle, WindowFetch
 from .arithmetic import Arithmetic, Totals
 from .axes import Axis
 from .lang import Kernel, Pointer, Span, Value, Variable
+from .lang.ops import where
 from .lang.shuffles import block_lanes, concat, from_scalars, resized, shuffle, split
 from .tensors import Row
 
@@ -25,7 +26,7 @@ class Columns(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """Evenly spaced rows of scratch."""
+    """Evenly spaced rows."""
 
     first: Pointer
     pitch: Value
@@ -45,6 +46,8 @@ class Band(NamedTuple):
     dst: Rows
     #: The address of the memory that is needed next. This pass leaves the bus idle, so it prefetches from there.
     upcoming: Value
+    #: For a window fetch: other rows that take the first so many elements, which are whole groups.
+    diverted: tuple[Rows, Value] | None = None
 
 
 def filter_band(k: Kernel, fetch: Fetch, arithmetic: Arithmetic, columns: Columns, band: Band) -> None:
@@ -91,7 +94,12 @@ def _filter_windows(
     upcoming = k.variable(band.upcoming)
     for group in k.nonempty_loop(0, groups):
         outputs_of = _group(width, fetch, first_group + group)
-        src, dst = band.src.skipping(-columns.src_offset), band.dst.skipping(group * fetch.outputs)
+        x, target = group * fetch.outputs, band.dst
+        if band.diverted:
+            rows, count = band.diverted
+            first = Pointer.at(where(x < count, rows.first.address, target.first.address), target.first.dtype)
+            target = Rows(first, where(x < count, rows.pitch, target.pitch))
+        src, dst = band.src.skipping(-columns.src_offset), target.skipping(x)
         for row in k.nonempty_loop(0, band.rows):
             _prefetch(upcoming, fetch.prefetches)
             _store_live_lanes(fetch, outputs_of(src(row)), dst(row))

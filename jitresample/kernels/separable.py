@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..model.dtypes import DType
-from ..model.specs import ChannelFetch, Relayout, ResampleSpec, Tile
+from ..model.specs import ChannelFetch, Relayout, ResampleSpec, Tile, WindowFetch
 from .arithmetic import arithmetic_of
 from .axes import Axis, Samples
 from .fetch import Band, Columns, Rows, filter_band, pixels_by_channels
 from .lang import Kernel, Pointer, Span, Value
-from .lang.ops import minimum, where
+from .lang.ops import maximum, minimum, where
 from .output import Output
 from .relayout import relayout
 from .tensors import Place, Row, TensorView
@@ -105,7 +105,7 @@ class _Passes:
                 first = finished.get()
                 rows = minimum(k.integer("band_rows"), needed - first)
                 self._fill_band(first, rows)
-                self._filter_band(rows, ring_from(first), self._upcoming(y, first + rows))
+                self._filter_band(first, rows, ring_from(first), self._upcoming(y, first + rows))
                 finished.set(first + rows)
             self._write_row(y, lambda row: ring_from(row).first)
 
@@ -134,22 +134,34 @@ class _Passes:
         dst = self.output.dst.at(self._place(patch.channel, y))
         return where(self.k.integer("prefetch_dst") != 0, dst.address, src.address)
 
-    def _filter_band(self, rows: Value, ring: Rows, upcoming: Value) -> None:
+    def _filter_band(self, first: Value, rows: Value, ring: Rows, upcoming: Value) -> None:
         k, change = self.k, self.spec.dst_relayout
         band = Band(rows, self._scratch("band"), self._scratch("filtered") if change else ring, upcoming)
+        if self.spec.writes_through:
+            dst = self.output.dst
+            output_rows = Rows(dst.at(self._place(self.patch.channel, first)), dst.stride("h"))
+            band = band._replace(diverted=(output_rows, k.index(self._written_through() * self.channels)))
         filter_band(k, self.spec.fetch, self.arithmetic, self.columns, band)
         if change:
             for row in k.nonempty_loop(0, rows):
                 runs = Rows(ring(row), k.integer("ring.run_pitch"))
                 relayout(k, change, self.columns.pixels, self.channels, band.dst(row), runs)
 
+    def _written_through(self) -> Value | int:
+        """The pixels of each row that the fetch stores itself. It may overrun, so the end is left to `_write_row`."""
+        fetch = self.spec.fetch
+        if not (self.spec.writes_through and isinstance(fetch, WindowFetch)):
+            return 0
+        end = -(-max(fetch.lanes, self.spec.output.stepping.lanes) // self.spec.channels)
+        return maximum(self.columns.pixels - end, 0) // fetch.outputs * fetch.outputs
+
     def _write_row(self, y: Value, ring_row: Callable[[Value], Pointer]) -> None:
-        change = self.spec.dst_relayout
+        change, done = self.spec.dst_relayout, self._written_through()
         across_height = self.height.window(y) if self.spec.height_last else _only(y)
         for run, channel in self._runs(change):
             channels = change.run if change else self.channels
-            out = self.output.row(self._place(channel, y), self.columns.pixels, channels)
-            skipped = run * self.k.integer("ring.run_pitch")
+            out = self.output.row(self._place(channel, y, done), self.columns.pixels - done, channels)
+            skipped = run * self.k.integer("ring.run_pitch") + done * channels
             for x in out.spans():
                 out[x] = self._result(across_height(lambda row: (ring_row(row) + skipped)[x]))  # noqa: B023
 
@@ -171,8 +183,8 @@ class _Passes:
 
         return lambda x: self.across_depth(lambda d: in_slice(d, x))
 
-    def _place(self, channel: Value, y: Value) -> Place:
-        return Place(self.patch.n, channel, self.patch.d, y, self.columns.first)
+    def _place(self, channel: Value, y: Value, x: Value | int = 0) -> Place:
+        return Place(self.patch.n, channel, self.patch.d, y, self.columns.first + x)
 
     def _result(self, row: Value) -> Value:
         return self.arithmetic.result(self.arithmetic.decode(row), self.spec.output)

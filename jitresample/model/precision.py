@@ -35,6 +35,11 @@ class Precision(StrEnum):
         return _ROW_DTYPES.get(self, DType.F64)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether rows hold the numbers themselves, and no rounding depends on the order of the passes."""
+        return self in (Precision.BITS, Precision.F32, Precision.F64)
+
+    @property
     def taps_per_step(self) -> int:
         """The taps that one multiply-add takes."""
         return 2 if self is Precision.FIXED else 1

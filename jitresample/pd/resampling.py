@@ -15,8 +15,6 @@ from .tensors import Tensor
 from .variants import Choices, Route, Variant, plan_variant
 from .weights import broadcast_axis, choose_precision
 
-_FREE_OF_ORDER = (Precision.BITS, Precision.F32, Precision.F64)
-
 
 class Resize(NamedTuple):
     batch: int
@@ -164,7 +162,7 @@ class ResizePlanner:
         if copies:
             return True, not dst_has_gaps
         # A direct kernel blends the height first, and integer arithmetic must keep its order.
-        if route.src_indexed or (height_last and precision not in _FREE_OF_ORDER):
+        if route.src_indexed or (height_last and not precision.is_plain):
             return False, False
         if dst_has_gaps:
             return math.prod(axis.taps for axis in axes) <= schedule.MAX_TAPS_OVER_GAPS, False

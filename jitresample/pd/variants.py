@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..model.dtypes import DType, working_float
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.precision import Precision
-from ..model.specs import AxisSpec, ChannelFetch, Fetch, Relayout, ResampleSpec, Stepping
+from ..model.specs import AxisSpec, ChannelFetch, Fetch, Relayout, ResampleSpec, Stepping, WindowFetch
 from . import schedule
 from .output import Destination, OutputRows, plan_output
 from .rows import Extents
@@ -80,6 +80,13 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
     if not choices.direct:
         _add_band_and_ring(route, choices, row_dtype, scratch)
 
+    plain_store = not (dst.steps or dst_indexed or streamed or output.padded_block or route.premultiply)
+    only_copies = (
+        plain_store
+        and output.dtype is row_dtype
+        and route.dst_run == group <= _FEW_CHANNELS
+        and choices.precision.is_plain
+    )
     spec = ResampleSpec(
         precision=choices.precision,
         src_dtype=src.dtype,
@@ -91,6 +98,7 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         output=output,
         staging=None if choices.direct else _staging(route, choices, row_dtype),
         height_last=choices.ring_taps > 0,
+        writes_through=only_copies and isinstance(choices.fetch, WindowFetch) and not choices.ring_taps,
         src_relayout=None if route.src_run == group else Relayout(route.src_run, to_runs=False),
         dst_relayout=None if route.dst_run == group else Relayout(route.dst_run, to_runs=True),
         alpha_channels=route.channels if route.premultiply else 0,
