@@ -14,6 +14,9 @@ from .lang.convert import convert
 from .lang.ops import minimum, where
 from .tensors import Place, Row, TensorView
 
+# Streamed rows are long, so a few of them take as long as a cache miss.
+_ROWS_AHEAD = 4
+
 
 class Output:
     """The destination and the post-ops' operands. Create it once, outside all loops."""
@@ -75,12 +78,20 @@ class OutputRow:
             worthwhile = (middle > 0) & (address % size == 0)
             begin.set(where(worthwhile, head, count))
             end.set(where(worthwhile, head + middle, count))
+            self._prefetch_later_ends()
             for side in k.nonempty_loop(0, 1 + k.index(worthwhile)):
                 start = side * end.get()
                 yield from (
                     x + start for x in k.vectors(where(side == 0, begin.get(), count - start), stepping)
                 )
         yield from (Span(x, lanes, streamed=True) for x in k.loop(begin.get(), end.get(), lanes))
+
+    def _prefetch_later_ends(self) -> None:
+        """Asks for the lines in which a later row meets the one before it, which take plain stores."""
+        later = self.first + _ROWS_AHEAD * self.output.dst.stride("h")
+        line = Pointer.at((later.address + CACHE_LINE - 1) & -CACHE_LINE, DType.U8)
+        for before in range(3):
+            (line + -before * CACHE_LINE).prefetch()
 
     def skipping(self, elements: Value) -> "OutputRow":
         """The same row with its stores moved on, for a destination that has gaps between pixels."""
@@ -96,7 +107,7 @@ class OutputRow:
             stored = where(channel < self.channels.cast(DType.S16), stored, 0)
         if x.fresh is not None:
             stored = where(x.fresh, stored, dst.load(self.first, x, spec.indexed))
-        if not x.streamed:
+        if not spec.streaming:
             _look_ahead(self.first, x, spec.lookahead)
         dst.store(self.first, x, spec.indexed, stored)
 

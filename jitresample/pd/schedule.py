@@ -29,7 +29,7 @@ LOOKAHEAD_BYTES = 4096
 #: Tensors this large push each other out of a typical last-level cache, and streaming saves reading the output.
 STREAMING_BYTES = 18 * 2**20
 #: The ends of an unaligned row are not streamed, and are slow. They matter little in a row this long.
-STREAMING_ROW_BYTES = 8192
+STREAMING_ROW_BYTES = 1536
 # Gathers and scatters are a few instructions for each lane, so wider steps only lengthen the code.
 _INDEXED_LANES = 8
 _SLOW_ACTIVATIONS = {"tanh", "exp", "logistic", "swish", "elu", "gelu_tanh", "log"}

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from ..model.isa import Isa
 from . import cache
@@ -14,12 +14,13 @@ def enabled() -> bool:
     return os.environ.get("JITRESAMPLE_VERBOSE", "").strip().lower() not in ("", "0", "off", "false", "no")
 
 
-@contextmanager
-def logged(event: str, isa: Isa, subject: object) -> Iterator[None]:
+def logged(event: str, isa: Isa, subject: object) -> AbstractContextManager[None]:
     """Logs one line about the block, if the log is on and the block succeeds."""
-    if not enabled():
-        yield
-        return
+    return _logging(event, isa, subject) if enabled() else nullcontext()
+
+
+@contextmanager
+def _logging(event: str, isa: Isa, subject: object) -> Iterator[None]:
     before, start = cache.origins(), time.perf_counter()
     yield
     milliseconds, loaded = 1000 * (time.perf_counter() - start), cache.origins() - before
