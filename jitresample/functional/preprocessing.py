@@ -72,9 +72,7 @@ def preprocess(
         mean, std, fill: One number, or one per output channel. `fill` is the letterbox's, in source units.
     """
     arrays = _parse_images(images)
-    channels = (
-        max([array.shape[2] for array in arrays]) if arrays else _channels_of_nothing(images, mean, std)
-    )
+    channels = _batch_channels(images, arrays, (mean, std, scale, fill))
     given = (algorithm, antialias, fit, scale, mean, std, fill, out_dtype, out_layout)
     options = _Options(*map(freeze, _Options._fields, given))
     isa, reverse = choose_isa(None), flag("reverse_channels", reverse_channels)
@@ -143,11 +141,14 @@ def _parse_images(images: Any) -> list[Array]:
     return arrays
 
 
-def _channels_of_nothing(images: Any, *per_channel: Any) -> int:
-    """The channels of an empty batch."""
-    if hasattr(images, "shape"):
+def _batch_channels(images: Any, arrays: list[Array], per_channel: tuple[Any, ...]) -> int:
+    """Those of most colour images, so that an error names the odd one. Without any, those of the options."""
+    if colours := [array.shape[2] for array in arrays if array.shape[2] > 1]:
+        return int(max(dict.fromkeys(colours), key=colours.count))
+    if not arrays and hasattr(images, "shape"):
         return int(images.shape[3])
-    return next((len(values) for values in per_channel if is_sequence(values)), 3)
+    lengths = [len(values) for values in per_channel if is_sequence(values)]
+    return max([1, *lengths]) if arrays or lengths else 3
 
 
 def _one_each(name: str, given: Any, images: list[Array]) -> Sequence[Any]:
