@@ -7,8 +7,8 @@ import platform
 import subprocess
 import sys
 from collections.abc import Mapping
+from importlib.metadata import version
 
-import llvmlite
 import numpy as np
 
 from .. import __version__
@@ -34,7 +34,7 @@ _CHILD_SECONDS = 30
 
 
 def run(arguments: argparse.Namespace) -> int:
-    versions = f"Python {platform.python_version()}, NumPy {np.__version__}, llvmlite {llvmlite.__version__}"
+    versions = f"Python {platform.python_version()}, NumPy {np.__version__}, llvmlite {version('llvmlite')}"
     lines = {
         "jitresample": f"{__version__} ({versions}, LLVM {compiler.llvm_version()})",
         "CPU": f"{cpu.cpu_name()} ({HOST_ARCH})",
