@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pytest
 
 import jitresample as jr
 from jitresample.model.isa import parse_isa
@@ -10,6 +11,7 @@ from tests import reference
 from tests.guards import assert_gaps_untouched, guarded_empty
 
 ISAS = jr.available_isas()
+BEST_ISA_THEN_SLOW = [ISAS[-1], *(pytest.param(isa, marks=pytest.mark.slow) for isa in ISAS[:-1])]
 ALL_ISAS = ["generic", "sse41", "avx", "avx2", "avx512", "neon"]
 #: Every filter, as options of `ResamplingDesc`, `jr.resize` and the reference alike.
 FILTERS = {

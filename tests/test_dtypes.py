@@ -8,7 +8,16 @@ from numpy.testing import assert_array_equal
 
 import jitresample as jr
 from tests import reference
-from tests.running import FILTERS, ISAS, assert_resized, assert_same_bits, in_turn, random, resized
+from tests.running import (
+    BEST_ISA_THEN_SLOW,
+    FILTERS,
+    ISAS,
+    assert_resized,
+    assert_same_bits,
+    in_turn,
+    random,
+    resized,
+)
 
 PAIRS = list(itertools.product(reference.DTYPES, repeat=2))
 LABELS = ["bool", "uint32", "int64", "uint64"]
@@ -45,7 +54,7 @@ def test_each_pair_of_types(src_dtype, dst_dtype, turn):
     assert_resized(result, src, **options)
 
 
-@pytest.mark.parametrize("isa", ISAS)
+@pytest.mark.parametrize("isa", BEST_ISA_THEN_SLOW)
 @pytest.mark.parametrize("dtype", ["u8", "s8", "u16", "s16", "s32", "f16", "bf16"])
 def test_conversion_rounds_to_even_saturates_and_takes_nan_to_zero(dtype, isa):
     edges = np.add.outer(2.0 ** np.array([0, 7, 8, 11, 15, 16, 31, 32]), np.arange(-2, 2.5, 0.5)).ravel()

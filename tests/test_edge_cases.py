@@ -11,7 +11,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 import jitresample as jr
 from tests import reference
 from tests.guards import guarded_copy, poisoned_scratch
-from tests.running import FILTERS, ISAS, assert_resized, assert_same_bits, describe, random, resized, run
+from tests.running import (
+    BEST_ISA_THEN_SLOW,
+    FILTERS,
+    assert_resized,
+    assert_same_bits,
+    describe,
+    random,
+    resized,
+    run,
+)
 
 each_filter = pytest.mark.parametrize("options", FILTERS.values(), ids=FILTERS)
 
@@ -82,15 +91,13 @@ def test_one_pixel_fills_the_output_whatever_scratch_holds(options, dtype, chann
 
 
 @each_filter
-@pytest.mark.parametrize("stride", [13, pytest.param(1, marks=pytest.mark.slow)])
-def test_a_flat_u8_image_stays_flat(options, stride):
-    """Heights go through the pairs in the default run, and widths in a few. The slow run has every width."""
-    pairs = [*itertools.product(range(1, 65), repeat=2)][::stride]
-    for size_in, size_out in [*pairs, (941, 10)]:
+@pytest.mark.parametrize("share", [59, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_flat_u8_image_stays_flat(options, share):
+    """Each width of a few pixels needs a kernel of its own, so the pairs of sizes are heights."""
+    for size_in, size_out in [*itertools.product(range(1, 65), repeat=2)][::share]:
         image = np.full((size_in, 64), 200, np.uint8)
         assert (jr.resize(image, (size_out, 64), **options) == 200).all(), (size_in, size_out)
-    for size_in, size_out in [*pairs[:: 1 if stride == 1 else 79], (941, 10)]:
-        assert (jr.resize(np.full(size_in, 200, np.uint8), (size_out,), **options) == 200).all()
+    assert (jr.resize(np.full((941, 941), 200, np.uint8), (10, 10), **options) == 200).all()
 
 
 @pytest.mark.parametrize("out_dtype", ["u8", "f32"])
@@ -150,7 +157,7 @@ def test_a_view_gives_the_result_of_its_copy(make_view, dtype):
     assert_allclose(result, expected, rtol=0, atol=2e-6)
 
 
-@pytest.mark.parametrize("isa", [ISAS[-1], *(pytest.param(isa, marks=pytest.mark.slow) for isa in ISAS[:-1])])
+@pytest.mark.parametrize("isa", BEST_ISA_THEN_SLOW)
 @pytest.mark.parametrize("at_end", [False, True])
 def test_rgb_rows_of_every_width_stay_inside_their_arrays(isa, at_end):
     for width in range(2, 71):

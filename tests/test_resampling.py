@@ -36,8 +36,8 @@ SRC = jr.MemoryDesc((1, 2, 6, 40))
 @pytest.mark.parametrize(
     ("isa", "layout", "rank", "algorithm"),
     [
-        *[(*case, "linear") for case in CASES],
-        *[pytest.param(*case, "nearest", marks=[pytest.mark.slow] * (case[2] != 2)) for case in CASES],
+        *[pytest.param(*case, "linear", marks=[pytest.mark.slow] * (case[2] == 1)) for case in CASES],
+        *[pytest.param(*case, "nearest", marks=pytest.mark.slow) for case in CASES],
     ],
 )
 def test_each_isa_layout_and_rank(isa, layout, rank, algorithm):
@@ -57,8 +57,8 @@ def test_source_and_destination_in_different_layouts(index, layouts):
 def test_nearest_settles_every_tie_by_its_rule(coordinates, rounding):
     options = {"coordinates": coordinates, "rounding": rounding}
     for size_in, size_out in itertools.product([1, 2, 6, 9, 14], [1, 2, 3, 4, 7, 12, 17, 28]):
-        result = jr.resize(np.arange(size_in, dtype=np.float32), (size_out,), "nearest", **options)
-        assert_array_equal(result, reference.nearest_indices(size_in, size_out, **options))
+        result = jr.resize(np.indices((size_in, 32), np.float32)[0], (size_out, 32), "nearest", **options)
+        assert_array_equal(result[:, 0], reference.nearest_indices(size_in, size_out, **options))
 
 
 @pytest.mark.parametrize(

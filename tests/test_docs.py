@@ -1,0 +1,36 @@
+"""Every Python block of the README and the docs runs as it stands. The blocks of a page share a namespace."""
+
+import re
+
+import pytest
+
+from tests.children import CHECKOUT
+
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def libraries(page):
+    """The optional libraries that the blocks of a page import, themselves or through `interop`."""
+    code = "".join(BLOCK.findall(page.read_text()))
+    imports = " ".join(re.findall(r"^\s*(?:import|from) .*", code, re.MULTILINE))
+    return sorted(set(re.findall(r"\b(torch|cv2|onnx|onnxruntime|dask|zarr)\b", imports)))
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.rivals] if libraries(page) else [])
+        for page in PAGES
+        if BLOCK.search(page.read_text())
+    ],
+)
+def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
+    for library in libraries(page):
+        pytest.importorskip(library)
+    monkeypatch.chdir(tmp_path)
+    text, namespace = page.read_text(), {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        # Blank lines in front make a traceback point at the line of the page.
+        code = "\n" * text.count("\n", 0, block.start(1)) + block[1]
+        exec(compile(code, str(page), "exec"), namespace)

@@ -1,0 +1,198 @@
+"""Each strategy is chosen for the problems that it is meant for, is right there, and becomes vector code."""
+
+import re
+
+import numpy as np
+import pytest
+
+import jitresample as jr
+from jitresample.model.precision import Precision
+from jitresample.model.specs import Access, ChannelFetch, CopyFetch, Relayout, Shuffle, Tail, WindowFetch
+from jitresample.pd import memo, schedule
+from tests.running import (
+    ALL_ISAS,
+    BEST_ISA_THEN_SLOW,
+    ISAS,
+    assert_resized,
+    assert_same_bits,
+    random,
+    run,
+    spec,
+)
+
+
+def tensor(channels, size, layout="ncsp", dtype="f32", view=np.s_[:]):
+    whole = jr.MemoryDesc((1, channels, *size), dtype, layout)
+    return whole if whole.layout.block else jr.MemoryDesc.of(whole.empty()[view], layout)
+
+
+def resize(channels, src_size, size, layout="ncsp", dtype="f32", **options):
+    return jr.ResamplingDesc(*[tensor(channels, each, layout, dtype) for each in (src_size, size)], **options)
+
+
+def between(channels, src_layout, dst_layout):
+    return jr.ResamplingDesc(tensor(channels, (9, 70), src_layout), tensor(channels, (14, 97), dst_layout))
+
+
+def check(desc, isa=None, **placement):
+    src = random(desc.src.dims, desc.src.dtype)
+    assert_resized(run(desc, src, isa=isa, **placement), src, desc.algorithm, antialias=desc.antialias)
+
+
+PLANES = resize(2, (9, 70), (18, 140))
+FEATURES = resize(64, (18, 20), (9, 10), "nspc")
+PHOTO = resize(3, (40, 500), (14, 224), "nspc", "u8", antialias=True)
+
+#: A problem, and what its spec must say on every ISA.
+STRATEGIES = {
+    "direct": (FEATURES, lambda s: s.staging is None and isinstance(s.fetch, ChannelFetch)),
+    "direct over a sparse row": (resize(1, (2, 9000), (2, 70)), lambda s: s.staging is None),
+    "banded, height last": (PLANES, lambda s: s.staging and s.height_last),
+    "banded, height first": (
+        resize(1, (200, 70), (10, 97), antialias=True),
+        lambda s: s.staging and not s.height_last,
+    ),
+    "banded channels": (
+        resize(64, (9, 10), (27, 30), "nspc", algorithm="lanczos"),
+        lambda s: s.staging and isinstance(s.fetch, ChannelFetch),
+    ),
+    "copy": (resize(2, (9, 70), (18, 70)), lambda s: isinstance(s.fetch, CopyFetch)),
+    "window": (PLANES, lambda s: isinstance(s.fetch, WindowFetch)),
+    "depth": (resize(1, (3, 9, 70), (5, 18, 140)), lambda s: s.depth is not None),
+    "planes to pixels": (between(3, "ncsp", "nspc"), lambda s: s.src_relayout == Relayout(1, to_runs=False)),
+    "pixels to planes": (between(3, "nspc", "ncsp"), lambda s: s.dst_relayout == Relayout(1, to_runs=True)),
+    "blocks to pixels": (between(19, "blocked8", "nspc"), lambda s: s.src_relayout == Relayout(8, False)),
+    "pixels to blocks": (between(19, "nspc", "blocked8"), lambda s: s.dst_relayout == Relayout(8, True)),
+    "gathered source": (
+        jr.ResamplingDesc(tensor(1, (9, 2100), view=np.s_[..., ::30]), tensor(1, (14, 97))),
+        lambda s: s.src_indexed,
+    ),
+    "source with gaps": (
+        jr.ResamplingDesc(tensor(4, (9, 70), "nspc", view=np.s_[..., :3]), tensor(3, (14, 97), "nspc")),
+        lambda s: not s.src_indexed,
+    ),
+    "scattered destination": (
+        jr.ResamplingDesc(tensor(1, (9, 70)), tensor(1, (14, 200), view=np.s_[..., ::2])),
+        lambda s: s.output.indexed,
+    ),
+    "destination with gaps": (
+        jr.ResamplingDesc(tensor(32, (9, 20), "nspc"), tensor(48, (14, 30), "nspc", view=np.s_[..., 8:40])),
+        lambda s: not s.output.indexed and s.staging is None,
+    ),
+    "bits": (resize(2, (9, 70), (18, 140), algorithm="nearest"), lambda s: s.precision is Precision.BITS),
+    "bits for 3 to 1": (resize(2, (9, 210), (3, 70)), lambda s: s.precision is Precision.BITS),
+    "f32": (resize(2, (9, 70), (18, 140), dtype="u16"), lambda s: s.precision is Precision.F32),
+    "f64": (resize(2, (9, 70), (18, 140), dtype="s32"), lambda s: s.precision is Precision.F64),
+    "f64 for many taps": (resize(1, (9000,), (3,), antialias=True), lambda s: s.precision is Precision.F64),
+    "fixed": (PHOTO, lambda s: s.precision is Precision.FIXED),
+    "exact": (resize(1, (9000,), (3,), dtype="u8", antialias=True), lambda s: s.precision is Precision.EXACT),
+}
+
+
+@pytest.mark.parametrize(("desc", "is_chosen"), STRATEGIES.values(), ids=STRATEGIES)
+def test_a_strategy_is_chosen_and_right(desc, is_chosen):
+    for isa in ALL_ISAS:
+        assert is_chosen(spec(desc, isa)), desc.explain(isa)
+    check(desc)
+
+
+@pytest.mark.parametrize(
+    ("desc", "isa", "shuffle"),
+    [
+        (PLANES, "generic", Shuffle.NONE),
+        (PLANES, "sse41", Shuffle.BLOCK),
+        (PLANES, "avx2", Shuffle.WIDE),
+        (PLANES, "avx512", Shuffle.WIDE),
+        (PHOTO, "avx2", Shuffle.BLOCK),
+        (resize(1, (20, 900), (20, 70), antialias=True), "avx2", Shuffle.NONE),
+    ],
+)
+def test_a_window_uses_the_shuffle_that_the_isa_and_the_ratio_allow(desc, isa, shuffle):
+    assert spec(desc, isa).fetch.shuffle is shuffle
+    if isa in ISAS:
+        check(desc, isa)
+
+
+def test_a_tail_is_masked_where_masks_are_free_and_overlapped_elsewhere():
+    summing = resize(2, (9, 70), (18, 140), post_ops=[jr.Sum()])
+    tails = [spec(desc, isa).output.stepping.tail for desc in (PLANES, summing) for isa in ("avx2", "avx512")]
+    assert tails == [Tail.OVERLAP, Tail.MASK, Tail.KEEP, Tail.MASK]
+
+
+@pytest.mark.parametrize(
+    ("dims", "layout", "access"),
+    [
+        ((1, 1, 1, 1), "ncsp", Access.SPLAT),
+        ((1, 2, 1, 1), "ncsp", Access.SPLAT),
+        ((1, 2, 18, 140), "ncsp", Access.DENSE),
+        ((1, 2, 18, 140), "nspc", Access.STAGED),
+    ],
+)
+def test_an_operand_is_read_in_place_where_it_can_be(dims, layout, access):
+    desc = resize(2, (9, 70), (18, 140), post_ops=[jr.Binary("add", jr.MemoryDesc(dims, "f32", layout))])
+    assert spec(desc, "avx2").output.post_ops[0].operands[0].access is access
+
+
+def test_channels_last_strides_select_the_kernel_of_nspc():
+    memories = [jr.MemoryDesc.of(np.moveaxis(m.empty(), -1, 1), "nchw") for m in (FEATURES.src, FEATURES.dst)]
+    assert spec(jr.ResamplingDesc(*memories), "avx2") == spec(FEATURES, "avx2")
+
+
+def test_only_a_large_output_that_is_not_read_is_streamed():
+    large = (1, (8192, 4096), (16384, 8192))
+    assert spec(resize(*large), "avx2").output.streaming
+    assert "vmovnt" in resize(*large).assembly("avx2")
+    assert not spec(resize(*large, post_ops=[jr.Sum()]), "avx2").output.streaming
+    assert not spec(PLANES, "avx2").output.streaming
+
+
+STREAMED = {
+    "whole steps": resize(2, (5, 64), (9, 128)),
+    "unaligned rows": resize(1, (3, 5000), (5, 9001)),
+    "unaligned u8 rows": resize(3, (3, 5000), (5, 9001), "nspc", "u8"),
+    "rows with gaps": jr.ResamplingDesc(tensor(1, (3, 5000)), tensor(1, (5, 9001), view=np.s_[..., 3:-5])),
+    "channels": resize(64, (5, 10), (9, 20), "nspc", algorithm="nearest"),
+}
+
+
+@pytest.mark.parametrize("isa", BEST_ISA_THEN_SLOW)
+@pytest.mark.parametrize("desc", STREAMED.values(), ids=STREAMED)
+def test_streaming_stores_change_no_bit_at_any_alignment(desc, isa, monkeypatch, request):
+    src = random(desc.src.dims, desc.src.dtype)
+    expected = run(desc, src, isa=isa)
+    monkeypatch.setattr(schedule, "STREAMING_BYTES", 0)
+    memo.clear()
+    request.addfinalizer(memo.clear)
+    assert spec(desc, isa).output.streaming
+    for slack in (0, 1, 4, 16, 32, 60):
+        for at_end in (False, True):
+            assert_same_bits(run(desc, src, isa=isa, at_end=at_end, slack=slack), expected)
+
+
+@pytest.mark.parametrize(
+    ("isa", "desc", "wanted", "unwanted"),
+    [
+        ("sse41", PLANES, [r"\tmulps\t", r"\tpshufb\t"], r"\tv[a-z]+\t|ymm"),
+        ("sse41", PHOTO, [r"\tpmaddwd\t", r"\tpshufb\t"], r"\tv[a-z]+\t|ymm"),
+        ("avx", PLANES, [r"vmulps\t.*ymm"], r"vfmadd|vpermps|zmm"),
+        ("avx", PHOTO, [r"vpmaddwd\t.*xmm"], r"vpmaddwd\t.*ymm"),
+        ("avx2", PLANES, [r"vfmadd\d+ps\t.*ymm", r"vperm(ps|d)\t.*ymm"], "zmm"),
+        ("avx2", PHOTO, [r"vpmaddwd\t.*ymm", r"vpshufb\t.*ymm"], "zmm"),
+        ("avx512", PLANES, [r"vfmadd\d+ps\t.*zmm", r"vperm\w+\t.*zmm", r"vmov\w+\t.*\{%?k\d\}"], r"mulss"),
+        ("avx512", PHOTO, [r"vpmaddwd\t.*zmm"], r"mulss"),
+        ("neon", PLANES, [r"fmla\tv\d+\.4s", r"\ttbl\t"], "xmm"),
+        ("neon", PHOTO, [r"sm(ull|lal)2?\tv\d+\.4s", r"\ttbl\t"], "xmm"),
+        ("generic", PLANES, [r"mulps\t|fmul\tv\d+\.4s"], r"pshufb|ymm"),
+    ],
+)
+def test_the_assembly_holds_the_vector_instructions_of_its_isa(isa, desc, wanted, unwanted):
+    assembly = desc.assembly(isa)
+    assert [pattern for pattern in wanted if not re.search(pattern, assembly)] == []
+    assert not re.search(unwanted, assembly)
+
+
+@pytest.mark.parametrize(("isa", "converts"), [("avx", False), ("avx2", True)])
+def test_f16_uses_the_conversion_instructions_only_where_they_exist(isa, converts):
+    assembly = resize(2, (9, 70), (18, 140), dtype="f16").assembly(isa)
+    assert ("vcvtph2ps" in assembly, "vcvtps2ph" in assembly) == (converts, converts)
+    assert "\tcall" not in assembly
