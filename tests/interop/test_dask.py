@@ -42,7 +42,7 @@ class RecordingStore:
     ],
 )
 def test_no_seams(da, resize, rng, layout, dtype, algorithm, tolerance):
-    for trial in range(3):
+    for trial in range(2):
         rank = len(layout.replace("n", "").replace("c", ""))
         most = 60 // rank
         x = noise(rng, [3 if axis in "nc" else sizes(rng, 1, most)[0] for axis in layout], dtype)

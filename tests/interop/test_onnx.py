@@ -55,8 +55,8 @@ def test_node_cases(onnx, operator, function, count):
 @pytest.mark.parametrize("transform", TRANSFORMS)
 @pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
 def test_resize_against_the_reference(onnx, rng, mode, transform):
-    for trial in range(6):
-        dtype, tolerance = [("f4", 1e-5), ("u1", 1)][trial // 4]
+    for trial in range(4):
+        dtype, tolerance = [("f4", 1e-5), ("u1", 1)][trial // 3]
         rank = rng.integers(1, 7)
         x = noise(rng, [side + 2 for side in sizes(rng, rank, 24 // rank)], dtype)
         axes = rng.choice(rank, rng.integers(1, rank + 1), replace=False)

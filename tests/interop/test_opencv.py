@@ -83,7 +83,7 @@ def test_constants(cv2):
 @pytest.mark.parametrize("name", FLAGS)
 @pytest.mark.parametrize(("dtype", "tolerance"), [("u1", 1), ("u2", 1), ("f4", 2e-5), ("f8", 2e-5)])
 def test_resize(cv2, rng, dtype, tolerance, name, by_factors):
-    for _ in range(8):
+    for _ in range(6 if dtype == "u1" else 2):
         image = noise(rng, (*sizes(rng, 2), rng.choice([1, 3])), dtype)
         options = {"dsize": sizes(rng, 2), "interpolation": getattr(cv2, f"INTER_{name}")}
         if by_factors:

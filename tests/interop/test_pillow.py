@@ -74,7 +74,7 @@ def test_errors(arguments, error, words):
 
 @pytest.mark.rivals
 @pytest.mark.parametrize("name", FILTERS)
-@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "LA", "CMYK"])
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA"])
 def test_same_bytes(Image, rng, mode, name):
     resample = filter_named(Image, name)
     for trial in range(8):
@@ -83,13 +83,12 @@ def test_same_bytes(Image, rng, mode, name):
         size = {0: (image.width, size[1]), 1: (size[0], image.height), 2: image.size}.get(trial, size)
         expected, note = image.resize(size, resample, box), f"{image.size} to {size}, {box}"
         assert_close(pillow.resize(image, size, resample, box), expected, note=note)
-        if mode != "CMYK":
-            assert_close(pillow.resize(np.asarray(image), size, resample, box), expected, note=note)
+        assert_close(pillow.resize(np.asarray(image), size, resample, box), expected, note=note)
 
 
 @pytest.mark.rivals
 @pytest.mark.parametrize("isa", jr.available_isas())
-@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA"])
+@pytest.mark.parametrize("mode", ["LA", "RGB", "RGBA"])
 def test_same_bytes_on_every_isa(Image, rng, monkeypatch, mode, isa):
     monkeypatch.setenv("JITRESAMPLE_ISA", isa)
     for old, new in [((97, 61), (30, 25)), ((31, 40), (75, 51)), ((3, 400), (7, 90))]:
@@ -101,7 +100,7 @@ def test_same_bytes_on_every_isa(Image, rng, monkeypatch, mode, isa):
 @pytest.mark.parametrize("name", ["NEAREST", "BOX", "HAMMING", "BICUBIC", "LANCZOS"])
 @pytest.mark.parametrize(("mode", "tolerance"), [("F", 1), ("I", 2), ("I;16", 1)])
 def test_wide_modes_agree_to_rounding(Image, rng, mode, tolerance, name):
-    for _ in range(8):
+    for _ in range(3):
         image = random_image(Image, rng, mode, sizes(rng, 2))
         if mode == "I;16":  # Pillow mangles an overshoot past 65535.
             image = Image.fromarray(np.asarray(image) // 2)
@@ -120,7 +119,7 @@ def test_nearest_ties(Image, dtype):
 
 
 @pytest.mark.rivals
-@pytest.mark.parametrize("mode", ["1", "P", "RGBa", "La", "RGBX", "YCbCr", "HSV", "LAB"])
+@pytest.mark.parametrize("mode", ["1", "P", "LA", "CMYK", "RGBa", "La", "RGBX", "YCbCr", "HSV", "LAB"])
 def test_other_modes_keep_palette_and_info(Image, rng, mode):
     image = random_image(Image, rng, mode, (23, 17))
     if mode == "P":

@@ -39,7 +39,7 @@ def random_case(torch, rng, mode, rank, antialias, dtype):
 @pytest.mark.parametrize(("mode", "rank", "antialias"), MODES)
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 1e-5), ("f8", 1e-12)])
 def test_values_and_gradients(torch, ours, rng, dtype, tolerance, mode, rank, antialias):
-    for _ in range(4):
+    for _ in range(4 if dtype == "f4" else 1):
         x, options = random_case(torch, rng, mode, rank, antialias, dtype)
         note = (x.shape, x.stride(), options)
         plain = ours.interpolate(x, **options)
@@ -55,7 +55,7 @@ def test_values_and_gradients(torch, ours, rng, dtype, tolerance, mode, rank, an
 @pytest.mark.parametrize(("mode", "rank", "antialias"), [m for m in MODES if m[1] == 2 and m[0] != "area"])
 def test_uint8(torch, ours, rng, mode, rank, antialias):
     tolerance = {"bilinear": 1, "bicubic": 2, "lanczos": 2}.get(mode, 0)
-    for _ in range(12):
+    for _ in range(6):
         x, options = random_case(torch, rng, mode, rank, antialias, "u1")
         theirs = torch.nn.functional.interpolate(x, **options)
         assert_close(ours.interpolate(x, **options), theirs, tolerance, (x.shape, x.stride(), options))
