@@ -54,7 +54,7 @@ def checked_arrays(parameters: Sequence[Parameter], given: Sequence[object]) -> 
 
 def refuse_overlap(name: str, written: Array, other_name: str, other: Array) -> None:
     try:
-        overlap = np.shares_memory(written, other, max_work=_OVERLAP_WORK)  # type: ignore[call-arg, unused-ignore]
+        overlap = np.shares_memory(written, other, max_work=_OVERLAP_WORK)  # type: ignore[arg-type, call-arg, unused-ignore]
     except np.exceptions.TooHardError:
         overlap = True
     if overlap:

@@ -41,8 +41,10 @@ class Portable:
         if a.dtype.size == 1:
             pairs = [half for pair in pairs for half in _widen_in_blocks(pair)]
         spread = weights.splat(pairs[0].lanes // 2).bitcast(DType.S16)
-        terms = zip(totals or [None] * len(pairs), pairs, strict=True)
-        return [self.add_pair_products(total, pair, spread) for total, pair in terms]
+        return [
+            self.add_pair_products(totals[i] if totals else None, pair, spread)
+            for i, pair in enumerate(pairs)
+        ]
 
     def pack_rows(self, sums: list[Value]) -> Value:
         """The results of `weigh_two_rows` as one row of s16, saturated."""
