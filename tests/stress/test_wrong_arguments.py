@@ -82,7 +82,7 @@ def assert_no_faults(entries):
     assert not faults, "\n".join(faults)
 
 
-@pytest.mark.parametrize("entries", [core_entries, interop_entries])
+@pytest.mark.parametrize("entries", [core_entries, pytest.param(interop_entries, marks=pytest.mark.slow)])
 @pytest.mark.filterwarnings("error")
 def test_only_documented_errors_come_and_before_any_write(entries):
     try:
