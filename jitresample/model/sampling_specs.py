@@ -121,10 +121,11 @@ SLOTS = 4
 
 @dataclass(frozen=True)
 class InSlots:
-    """A vector is a few whole pixels, so nothing is transposed. Each load is one tap of one of them."""
+    """A vector is a few whole pixels, so nothing is transposed. The fields are those of `AcrossPixels`."""
 
     run: int
-    #: The elements in that load, away from the border: `run`, or `SLOTS`.
+    #: Only bytes have a pitch. Their piece is then one 128-bit block.
+    pitch: int
     piece: int
 
 

@@ -1,7 +1,7 @@
 """Plans sampling at given positions."""
 
 from ..model.dtypes import DType, working_float
-from ..model.isa import Isa
+from ..model.isa import BLOCK_BYTES, Isa
 from ..model.options import Algorithm
 from ..model.plans import Task
 from ..model.sampling_specs import SLOTS, AcrossChannels, AcrossPixels, InSlots, SampleSpec
@@ -109,11 +109,14 @@ class _Planner:
             lanes = schedule.channel_lanes(min(2 * register, schedule.MAX_STEP_LANES), run, register)
             # Four lanes are the fewest that every vector operation takes.
             return AcrossChannels(schedule.exact_stepping(self.isa, max(lanes, 4), run, indexed=False)), 0
-        # Transposing wins where one load holds several taps that shifts can widen, or where taps are many.
-        copies = algorithm is Algorithm.NEAREST and src.dtype.size > 1
-        if 2 * run > SLOTS and (copies or (algorithm is Algorithm.LINEAR and src.dtype.is_float)):
-            piece = SLOTS if src.w > 0 else run
-            return InSlots(run, piece), piece - run
+        # Transposing wins where slots would be half empty, where taps are many, and for 16-bit integers.
+        size, is_linear = src.dtype.size, algorithm is Algorithm.LINEAR
+        if 2 * run > SLOTS:
+            if is_linear and size == 1 and run <= src.w <= SLOTS:
+                return InSlots(run, src.w, BLOCK_BYTES), -(-(BLOCK_BYTES - src.w - run) // src.w)
+            if (is_linear and src.dtype.is_float) or (algorithm is Algorithm.NEAREST and size > 1):
+                piece = SLOTS if src.w > 0 else run
+                return InSlots(run, 0, piece), piece - run
         return plan_pixel_fetch(self.sampling, src, run)
 
     def _output_stepping(self, tiles: Tiles) -> Stepping:

@@ -32,13 +32,13 @@ MAX_PIXEL_RUN = 4
 # Up to this size, float32 holds every index near the source with a fraction to spare.
 _FLOAT32_SIZE = 2**22
 # A stretch's tables and samples should stay in the L1 cache. With many planes, long runs in each matter more.
-_COLUMNS, _COLUMNS_OF_PLANES, _MIN_COLUMNS = 256, 1024, 32
+_COLUMNS, _COLUMNS_OF_PLANES, _MIN_COLUMNS = 512, 1024, 32
 _SAMPLE_BYTES = 16 * 1024
-_TILE_ROWS = 16
+_TILE_ROWS = 64
 # How far below a window the source is prefetched. It has to clear the rows that a turned vector crosses.
 _ROWS_AHEAD = 5
 # Small outputs get lower tiles, so that threads have something to share.
-_MIN_TILES = 32
+_MIN_TILES = 128
 
 
 class Grid(NamedTuple):

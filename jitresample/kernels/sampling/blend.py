@@ -9,7 +9,7 @@ from ..lang import Pointer, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import fma, where
 from ..lang.shuffles import concat, resized, shuffle
-from .pixels import load_columns
+from .pixels import bytes_in_slots, load_columns
 from .weights import FIXED_ONE
 from .windows import Region, Tap, Window
 
@@ -53,10 +53,14 @@ def across_pixels(window: Window, fetch: AcrossPixels, plane: Pointer, fill: Val
 def in_slots(window: Window, fetch: InSlots, lanes: Sequence[int], plane: Pointer, fill: Value) -> Taps:
     """One vector: the whole pixels of some `lanes` of the window's outputs."""
     part = window.part(lanes, SLOTS)
-    count = fetch.piece if window.region is Region.INTERIOR else fetch.run
+    along_x, is_interior = range(window.spec.taps), window.region is Region.INTERIOR
 
     def load(outer: Sequence[Tap]) -> list[list[Value]]:
-        taps = [part.addresses(plane, (tap, *outer)) for tap in range(window.spec.taps)]
+        if is_interior and fetch.pitch:
+            blocks = concat([pixel.load(fetch.piece) for pixel in part.addresses(plane, (0, *outer))])
+            return [[bytes_in_slots(blocks, tap * fetch.pitch)] for tap in along_x]
+        count = fetch.piece if is_interior else fetch.run
+        taps = [part.addresses(plane, (tap, *outer)) for tap in along_x]
         return [[concat([resized(pixel.load(count), SLOTS) for pixel in pixels])] for pixels in taps]
 
     return Taps(part, [concat([fill] * len(lanes))], load)

@@ -6,7 +6,7 @@ from ...model.sampling_specs import SLOTS, AcrossChannels, AcrossPixels, InSlots
 from ...model.specs import Relayout
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.ops import minimum, where
-from ..lang.shuffles import resized, split
+from ..lang.shuffles import resized, shuffle, split
 from ..output import Output, OutputRow
 from ..relayout import relayout
 from ..tensors import Place, TensorView
@@ -83,15 +83,17 @@ class _Sampler:
         dtype, count = self.spec.sample_dtype, self.spec.windows.lanes
         if isinstance(fetch, AcrossPixels):
             return [(0, interleaved(interpolate(across_pixels(window, fetch, plane, fill), dtype)))]
-        pixels: dict[int, Value] = {}
-        for first in range(SLOTS):
-            # These outputs' weights are each in their own 128-bit block, where they are cheap to spread.
-            lanes = range(first, count, SLOTS)
-            (samples,) = interpolate(in_slots(window, fetch, lanes, plane, fill), dtype)
-            pixels.update(zip(lanes, split(samples, SLOTS), strict=True))
+        # Part i has output i of each 128-bit block of weights, which are cheap to spread from there.
+        parts = [
+            interpolate(in_slots(window, fetch, range(first, count, SLOTS), plane, fill), dtype)[0]
+            for first in range(SLOTS)
+        ]
+        if dtype.size == 1:
+            order = [(x - x % SLOTS + c) * SLOTS + x % SLOTS for x in range(count) for c in range(fetch.run)]
+            return [(0, shuffle(interleaved(parts), order))]
+        pixels = [split(parts[x % SLOTS], SLOTS)[x // SLOTS] for x in range(count)]
         # A spare slot is overwritten by the next pixel; the last pixel has none to follow it.
-        pixels[count - 1] = resized(pixels[count - 1], fetch.run)
-        return sorted(pixels.items())
+        return list(enumerate([*pixels[:-1], resized(pixels[-1], fetch.run)]))
 
     def _runs(
         self, place: Place, region: str, change: Relayout | None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.isa import BLOCK_BYTES
-from ...model.sampling_specs import Reading
+from ...model.sampling_specs import SLOTS, Reading
 from ..lang import Pointer, Span, Value
 from ..lang.ops import minimum, where
 from ..lang.shuffles import concat, deinterleave, from_scalars, shuffle
@@ -98,6 +98,15 @@ def _unzipped(vectors: Sequence[Value]) -> list[Value]:
         return list(vectors)
     evens, odds = zip(*map(deinterleave, vectors[::2], vectors[1::2]), strict=True)
     return [column for pair in zip(_unzipped(evens), _unzipped(odds), strict=True) for column in pair]
+
+
+def bytes_in_slots(blocks: Value, first: int) -> Value:
+    """Four bytes of each block, from `first` on. They go by way of words, so that widening them is free."""
+    zero = blocks.lanes
+    picks = [start + first + slot for start in range(0, blocks.lanes, BLOCK_BYTES) for slot in range(SLOTS)]
+    spread = [lane for pick in picks for lane in (pick, zero, zero, zero)]
+    words = shuffle(blocks, spread, blocks.k.constant(0, blocks.dtype, blocks.lanes)).bitcast(DType.U32)
+    return words.cast(blocks.dtype)
 
 
 def interleaved(planes: Sequence[Value]) -> Value:

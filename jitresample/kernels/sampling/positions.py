@@ -10,6 +10,7 @@ from ...model.plans import real
 from ...model.sampling_specs import (
     AXES,
     WORD_POSITIONS,
+    Extension,
     Fold,
     MatrixPositions,
     Reading,
@@ -72,9 +73,10 @@ def _coordinate(position: Value, slope: Value, spec: WindowSpec) -> Coordinate:
 Positions = Callable[[Span], list[Coordinate]]
 
 
-def positions_of(k: Kernel, spec: WindowSpec, stretch: Stretch) -> Positions:
+def positions_of(k: Kernel, spec: WindowSpec, stretch: Stretch, begin: Value) -> Positions:
+    """The result is to be asked for each vector in turn, from the output `begin` of the stretch on."""
     if isinstance(spec.positions, MatrixPositions):
-        return _from_matrix(k, spec, spec.positions, stretch.place)
+        return _from_matrix(k, spec, spec.positions, stretch.place._replace(w=begin + stretch.place.w))
     return _from_array(k, spec, spec.positions, stretch)
 
 
@@ -105,7 +107,10 @@ def _lines(k: Kernel, spec: WindowSpec, rows: int, place: Place) -> list[tuple[V
 
 
 def near_source(k: Kernel, spec: WindowSpec, stretch: Stretch) -> tuple[Value, Value]:
-    """For an affine matrix: a range of the stretch's outputs, beyond which no tap is inside."""
+    """A range of the stretch's outputs beyond which there is only fill. An affine matrix can narrow it."""
+    source = spec.positions
+    if spec.extension is not Extension.FILL or not isinstance(source, MatrixPositions) or source.perspective:
+        return k.index(0), stretch.pixels
     count = stretch.pixels.cast(DType.F64)
     begin, end = k.constant(0, DType.F64), count
     for axis, (step, origin) in zip(AXES, _lines(k, spec, spec.rank, stretch.place), strict=False):
@@ -113,34 +118,39 @@ def near_source(k: Kernel, spec: WindowSpec, stretch: Stretch) -> tuple[Value, V
         a, b = ((edge - origin) / step for edge in edges)
         # A crossing that is NaN narrows nothing.
         begin, end = maximum(minimum(a, b) - 1, begin), minimum(maximum(a, b) + 2, end)
-    return k.index(minimum(begin, count)), k.index(maximum(end, 0))
+    return k.index(minimum(begin, count)) & -spec.lanes, k.index(maximum(end, 0))
 
 
 def _from_matrix(k: Kernel, spec: WindowSpec, source: MatrixPositions, place: Place) -> Positions:
-    lines = _lines(k, spec, spec.rank + source.perspective, place)
+    """Steps along the row. In float64, one stretch gathers an error far below a millionth of a pixel."""
     # In this order of lanes, picking one word of each puts them back in order without crossing blocks.
     order = sorted(range(spec.lanes), key=lambda lane: lane & 2)
+    bias = 3 * WORD_POSITIONS if source.as_words else 0
+    lines = _lines(k, spec, spec.rank + source.perspective, place)
+    starts = [fma(step, k.vector(order, DType.F64), origin) for step, origin in lines]
+    rows = [k.variable(start if source.perspective else start + bias) for start in starts]
 
-    def coordinate(shuffled: Value) -> Coordinate:
-        position = shuffle(shuffled, [order.index(lane) for lane in range(spec.lanes)])
+    def coordinate(biased: Value) -> Coordinate:
+        position = shuffle(biased, [order.index(lane) for lane in range(spec.lanes)]) - bias
         plain = _coordinate(position, k.constant(1, DType.F64), spec)
         if not source.as_words:
             return plain
-        shifted = (rint(shuffled) if spec.algorithm is Algorithm.NEAREST else shuffled) + 3 * WORD_POSITIONS
-        low, high = deinterleave(*split(shifted.bitcast(DType.U32), spec.lanes))
-        base = high.bitcast(DType.S32) - (real(3 * WORD_POSITIONS) >> 32)
-        return plain._replace(base=base, fraction=(low >> 8).bitcast(DType.S32).cast(DType.F32) * 2.0**-24)
+        words = (rint(biased) if spec.algorithm is Algorithm.NEAREST else biased).bitcast(DType.U32)
+        low, high = deinterleave(*split(words, spec.lanes))
+        fraction = (low >> 8).bitcast(DType.S32).cast(DType.F32) * 2.0**-24
+        return plain._replace(base=high.bitcast(DType.S32) - (real(bias) >> 32), fraction=fraction)
 
-    def at(x: Span) -> list[Coordinate]:
-        columns = k.vector(order, DType.F64) + k.index(x.offset).cast(DType.F64)
-        mapped = [fma(step, columns, origin) for step, origin in lines]
+    def following(x: Span) -> list[Coordinate]:
+        mapped = [row.get() for row in rows]
+        for row, (step, _) in zip(rows, lines, strict=True):
+            row.set(row.get() + (step * x.lanes).splat(x.lanes))
         if source.perspective:
             divisor = mapped.pop()
             scale = 1 / where(divisor == 0, math.nan, divisor)
-            mapped = [each * scale for each in mapped]
+            mapped = [fma(each, scale, bias) for each in mapped]
         return [coordinate(each) for each in mapped]
 
-    return at
+    return following
 
 
 def _from_array(k: Kernel, spec: WindowSpec, source: StoredPositions, stretch: Stretch) -> Positions:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...model.dtypes import DType
 from ...model.options import Algorithm
-from ...model.sampling_specs import AXES, TABLE_PITCH, Extension, MatrixPositions, WindowSpec
+from ...model.sampling_specs import AXES, TABLE_PITCH, Extension, WindowSpec
 from ...model.specs import Stepping, Tail
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.ops import all_lanes, any_lane, clamp, floor, minimum, where
@@ -39,6 +39,13 @@ class Band(NamedTuple):
 
     begin: Value
     end: Value
+
+
+class _AxisTaps(NamedTuple):
+    """The samples that a window at the border reads along one axis. Only fill leaves them outside."""
+
+    indices: list[Value]
+    fraction: Value
 
 
 class _Entry(NamedTuple):
@@ -117,39 +124,27 @@ class Windows:
         reaches = [k.integer("w.overread") + spec.taps, *[k.index(spec.taps)] * (spec.rank - 1)]
         interior = [(each.begin, each.end - reach) for each, reach in zip(bands, reaches, strict=True)]
         touching = [(each.begin - (spec.taps - 1), each.end - 1) for each in bands]
-        positions = positions_of(k, spec, stretch)
-        for x in self._unsettled(stretch):
+        begin, end = near_source(k, spec, stretch)
+        for limits in ((0, begin), ((end + spec.lanes - 1) & -spec.lanes, stretch.pixels)):
+            for first in k.loop(*limits, spec.lanes):
+                self._outside(Span(first, spec.lanes))
+        positions = positions_of(k, spec, stretch, begin)
+        for x in (Span(first, spec.lanes) for first in k.loop(begin, end, spec.lanes)):
             coordinates = positions(x)
-            points = [each.position for each in coordinates]
             for is_interior in k.either(all_lanes(self._start_within(coordinates, interior)), likely=True):
                 if is_interior:
                     self._interior(x, coordinates)
-                elif spec.extension is not Extension.FILL:
-                    self._border(x, points, bands)
-                else:
+                elif spec.extension is Extension.FILL:
                     self._outside(x)
                     touches = self._start_within(coordinates, touching)
                     with k.when(any_lane(touches)):
-                        # On a whole position, a window of nothing but fill gives the very fill.
-                        self._border(x, [where(touches, point, -spec.taps - 1) for point in points], bands)
+                        self._border(x, [self._filled_taps(each, touches) for each in coordinates], bands)
+                else:
+                    extend = self._clamped_taps if spec.extension is Extension.CLAMP else self._repeated_taps
+                    points = [each.position for each in coordinates]
+                    self._border(x, list(map(extend, self.axes, points)), bands)
             for axis, each in enumerate(coordinates if spec.slopes else ()):
                 self.position_slopes(axis)[x] = each.slope.cast(spec.tap_dtype)
-
-    def _unsettled(self, stretch: Stretch) -> Iterator[Span]:
-        """The vectors of a stretch, less those that an affine matrix shows to be outside."""
-        k, spec, source = self.k, self.spec, self.spec.positions
-        if (
-            spec.extension is not Extension.FILL
-            or not isinstance(source, MatrixPositions)
-            or source.perspective
-        ):
-            yield from self.vectors(stretch)
-            return
-        begin, end = near_source(k, spec, stretch)
-        with k.when((begin > 0) | (end < stretch.pixels)):
-            for x in self.vectors(stretch):
-                self._outside(x)
-        yield from (Span(x, spec.lanes) for x in k.loop(begin & -spec.lanes, end, spec.lanes))
 
     def _outside(self, x: Span) -> None:
         self.regions[x] = Region.OUTSIDE
@@ -184,14 +179,12 @@ class Windows:
         self.first_offsets[x] = reduce(operator.add, offsets)
         self._weigh(x, [each.fraction for each in coordinates])
 
-    def _border(self, x: Span, points: Sequence[Value], bands: Sequence[Band]) -> None:
+    def _border(self, x: Span, along_axes: Sequence[_AxisTaps], bands: Sequence[Band]) -> None:
         spec = self.spec
-        extend = self._repeating_taps if spec.extension is Extension.REPEAT else self._bounded_taps
-        fractions, axes = [], []
-        for axis, point, band in zip(self.axes, points, bands, strict=True):
-            point, indices = extend(axis, point)
-            fractions.append(point - floor(point))
-            axes.append([self._entry_of(axis, index, band) for index in indices])
+        axes = [
+            [self._entry_of(axis, index, band) for index in taps.indices]
+            for axis, taps, band in zip(self.axes, along_axes, bands, strict=True)
+        ]
         if spec.tabulates_corners:
             entries = [reduce(_Entry.joined, corner) for corner in itertools.product(*reversed(axes))]
         else:
@@ -204,30 +197,36 @@ class Windows:
         # This one only steers a prefetch.
         self.first_offsets[x] = reduce(operator.add, [taps[0].offset for taps in axes])
         self.regions[x] = Region.BORDER
-        self._weigh(x, fractions)
+        self._weigh(x, [taps.fraction for taps in along_axes])
 
     def _entry_of(self, axis: str, index: Value, band: Band) -> _Entry:
         begin, end = (each.cast(self.spec.offset_dtype) for each in band)
         nearest = clamp(index, begin, end - 1) if self.has_masks else index
         return _Entry(nearest * self._argument(axis, "stride"), nearest == index)
 
-    def _bounded_taps(self, axis: str, point: Value) -> tuple[Value, list[Value]]:
-        """A finite position with the same taps, and their indices."""
-        taps, size = self.spec.taps, self._argument(axis, "size")
-        point = clamp(point, -taps - 1, (size + taps).cast(point.dtype))
-        indices = [self._index(base_of(point, self.spec)) + (tap - self._taps_before) for tap in range(taps)]
-        if self.spec.extension is Extension.CLAMP:
-            indices = [clamp(index, 0, size - 1) for index in indices]
-        return point, indices
+    def _around(self, base: Value) -> list[Value]:
+        return [self._index(base) + (tap - self._taps_before) for tap in range(self.spec.taps)]
 
-    def _repeating_taps(self, axis: str, point: Value) -> tuple[Value, list[Value]]:
+    def _filled_taps(self, at: Coordinate, touches: Value) -> _AxisTaps:
+        """A window of nothing but fill moves to a whole position, where it gives the very fill."""
+        return _AxisTaps(
+            self._around(where(touches, at.base, -self.spec.taps)), where(touches, at.fraction, 0)
+        )
+
+    def _clamped_taps(self, axis: str, point: Value) -> _AxisTaps:
+        taps, size = self.spec.taps, self._argument(axis, "size")
+        point = clamp(point, -taps, (size + taps).cast(point.dtype))
+        indices = [clamp(index, 0, size - 1) for index in self._around(base_of(point, self.spec))]
+        return _AxisTaps(indices, point - floor(point))
+
+    def _repeated_taps(self, axis: str, point: Value) -> _AxisTaps:
         period, mirror = self._argument(axis, "period"), self._argument(axis, "mirror")
         point = clamp(point, -_FARTHEST, _FARTHEST)
         first, length = base_of(point, self.spec).cast(DType.F64) - self._taps_before, period.cast(DType.F64)
         phases = [self._index(first - floor(first / length) * length)]
         while len(phases) < self.spec.taps:
             phases.append(where(phases[-1] + 1 == period, 0, phases[-1] + 1))
-        return point, [minimum(phase, mirror - phase) for phase in phases]
+        return _AxisTaps([minimum(phase, mirror - phase) for phase in phases], point - floor(point))
 
     def _weigh(self, x: Span, fractions: Sequence[Value]) -> None:
         spec = self.spec
