@@ -29,9 +29,10 @@ def test_pytorch_results_and_gradients(algorithm, rank, padding):
     torch = pytest.importorskip("torch")
     mode = {"nearest": "nearest", "linear": "bilinear", "cubic": "bicubic"}[algorithm]
     rng = np.random.default_rng(0)
-    # Positions are exact with these sizes, so the outcome does not rest on how PyTorch's build rounds them.
+    # In 2D, positions are exact with these sizes, so nothing rests on whether PyTorch's build fuses.
+    sizes = (8, 16) if rank == 2 else (5, 11, 23)
     for align_corners in (False, True):
-        src_size, dst_size = [size + align_corners for size in (4, 8, 16)][-rank:], (3, 20, 33)[-rank:]
+        src_size, dst_size = [size + align_corners for size in sizes], (3, 20, 33)[-rank:]
         x, diff_dst = (rng.standard_normal((2, 3, *size), np.float32) for size in (src_size, dst_size))
         grid = _grid(rng, src_size, dst_size, align_corners)
         inputs = [torch.from_numpy(each).requires_grad_() for each in (x, grid)]

@@ -161,9 +161,10 @@ def _from_array(k: Kernel, spec: WindowSpec, source: StoredPositions, stretch: S
         """The position and its slope."""
         if not source.normalised:
             return given, k.constant(1, dtype, given.lanes)
-        # -1 is at `low`, and 1 a span higher. The order of operations is PyTorch's, as it decides ties.
+        # -1 is at `low`, and 1 a span higher. Rounding decides ties, so it is PyTorch's: fused in 2D only.
         low, half_span = k.real("grid.low", dtype), k.real(f"{axis}.half_span", dtype)
-        at = fma(given + 1, half_span, low), half_span.splat(given.lanes)
+        position = fma(given + 1, half_span, low) if spec.rank == 2 else (given + 1) * half_span + low
+        at = position, half_span.splat(given.lanes)
         if source.fold is Fold.MIRROR:
             at = _mirrored(*at, low, k.real(f"{axis}.twice_span", dtype))
         return at if source.fold is Fold.NONE else _clamped(*at, k.real(f"{axis}.last", dtype))

@@ -125,8 +125,9 @@ class Windows:
         interior = [(each.begin, each.end - reach) for each, reach in zip(bands, reaches, strict=True)]
         touching = [(each.begin - (spec.taps - 1), each.end - 1) for each in bands]
         begin, end = near_source(k, spec, stretch)
-        for limits in ((0, begin), ((end + spec.lanes - 1) & -spec.lanes, stretch.pixels)):
-            for first in k.loop(*limits, spec.lanes):
+        after = (end + spec.lanes - 1) & -spec.lanes
+        for beyond in (Band(k.index(0), begin), Band(after, stretch.pixels)):
+            for first in k.loop(beyond.begin, beyond.end, spec.lanes):
                 self._outside(Span(first, spec.lanes))
         positions = positions_of(k, spec, stretch, begin)
         for x in (Span(first, spec.lanes) for first in k.loop(begin, end, spec.lanes)):
