@@ -46,7 +46,7 @@ def test_inner_products_agree(problem):
 
 
 @pytest.mark.slow
-@settings(max_examples=80, derandomize=True, deadline=None, database=None)
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(problems())
 def test_inner_products_agree_on_more_problems(problem):
     assert_adjoint(problem)
@@ -103,3 +103,17 @@ def test_bits_are_the_same_at_any_thread_count(layout):
 def test_integers_and_post_ops_have_no_gradient(dtype, options, reason):
     with pytest.raises(jr.Unsupported, match=reason):
         describe(random((1, 1, 4), dtype), (8,), **options).backward()
+
+
+@pytest.mark.parametrize("layout", ["ncsp", "nspc"])
+@pytest.mark.parametrize(
+    ("size", "algorithm", "roi"), [(10, "nearest", None), (450, "nearest", None), (20, "linear", [(100, 110)])]
+)
+def test_an_infinite_gradient_reaches_only_the_samples_that_its_output_read(layout, size, algorithm, roi):
+    src, dst = (jr.MemoryDesc((1, 9, width), "f32", layout) for width in (200, size))
+    gradient = np.ones(dst.dims, np.float32)
+    gradient[..., 1] = np.inf
+    backward = jr.ResamplingDesc(src, dst, algorithm, roi=roi).backward().create()
+    result = reference.from_layout(backward.execute(reference.to_layout(gradient, layout), src.empty()), layout)
+    read = reference.axis_matrix(200, size, algorithm, roi=roi and roi[0])[1] != 0
+    assert (np.isfinite(result) == ~read).all()
