@@ -77,6 +77,20 @@ def test_scratch_does_not_grow_with_the_tensor(isa):
         assert max(task.scratch_bytes for task in plan(desc, isa).tasks) < 8 * MIB
 
 
+def test_a_cached_reorder_counts_its_tables(monkeypatch):
+    monkeypatch.setattr(memo, "_entries", memo._Generations())
+    sparse = np.zeros(80_000, np.uint8)[None, None, ::8]
+    jr.reorder(sparse, jr.MemoryDesc.of(sparse, "ncw"), jr.MemoryDesc(sparse.shape, "u8"))
+    assert memo._entries.young_bytes > 8 * sparse.size
+
+
+def test_new_constants_need_no_new_batch_plan(monkeypatch):
+    images = [np.zeros((20, 30, 3), np.uint8)]
+    jr.preprocess(images, (8, 8), fit="letterbox", mean=0.5)
+    monkeypatch.setattr("jitresample.pd.resampling.plan_variant", None)
+    assert jr.preprocess(images, (8, 8), fit="letterbox", mean=0.25, std=0.5).max() == -0.5
+
+
 def growth_during(desc, *operands):
     """How much the peak grows beyond the arrays, while a primitive is created and run."""
     doubling((1, 1, 2, 2, 2)).create()

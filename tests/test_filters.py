@@ -182,3 +182,15 @@ def test_no_plan_pads_a_window_further(isa, dtype):
         fetch, arguments = task.spec.fetch, task.arguments
         taps = arguments["w.steps"] * fetch.fold if isinstance(fetch, WindowFetch) else arguments["w.taps"]
         assert taps <= (2 if name == "linear" else padded_window(name, size_in, 64))
+
+
+@pytest.mark.parametrize("width", [1e-9, 1e-12, 1e-15])
+def test_the_area_of_a_sliver_is_its_pixel(width):
+    row = np.arange(1, 9, dtype=np.float32)
+    assert (jr.resize(row, (40,), "area", roi=[(3.25, 3.25 + width)]) == 4).all()
+    assert (jr.resize(row, (40,), "area", roi=[(0, width)]) == 1).all()
+
+
+def test_a_cubic_whose_edge_weights_can_cancel_is_refused():
+    with pytest.raises(jr.InvalidArgument, match="cubic_a"):
+        jr.resize(np.zeros(4, np.float32), (9,), "cubic", cubic_a=0.5, edge="renormalize")

@@ -242,3 +242,18 @@ def test_placement_maps_each_output_back_to_where_it_sampled(shape, fit):
     inside = ((mapped > 0) & (mapped < shape)).all(axis=-1)
     assert_allclose(sampled[inside], mapped[inside], atol=1e-4)
     assert_array_equal(sampled[~inside], -1)
+
+
+@pytest.mark.parametrize("algorithm", ["nearest", "linear", "cubic", "area"])
+@pytest.mark.parametrize("fit", ["stretch", "crop", "letterbox"])
+def test_a_flip_has_the_bytes_of_the_flipped_image_even_at_ties(algorithm, fit):
+    image = np.random.default_rng(0).integers(0, 256, (10, 46, 3), np.uint8)
+    options = {"fit": fit, "out_dtype": "u8"}
+    for size in [(5, 23), (5, 8)]:
+        flipped = jr.preprocess([image], size, algorithm, flips=[True], **options)
+        assert np.array_equal(flipped, jr.preprocess([image[:, ::-1].copy()], size, algorithm, **options))
+
+
+def test_constants_that_overflow_are_refused():
+    with pytest.raises(jr.InvalidArgument, match="must be finite in f32"):
+        jr.preprocess([np.zeros((2, 2), np.uint8)], (2, 2), std=1e-42)

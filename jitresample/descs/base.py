@@ -96,6 +96,11 @@ class Primitive:
     def isa(self) -> str:
         return self._isa.name
 
+    @property
+    def nbytes(self) -> int:
+        """Roughly the memory that the primitive's tables take."""
+        return self._plan.nbytes
+
     def execute(self, *arrays: Any, **named: Any) -> Any:
         """Runs on the arrays that the descriptor lists, and returns the destination, or a tuple of several."""
         if named or self._launch(self._job, self._expected, *arrays):

@@ -8,7 +8,7 @@ from ..model.isa import Isa
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.parsing import flag, invalid
 from ..model.plans import Parameter, Plan
-from ..model.post_ops import Step
+from ..model.post_ops import Step, derivative_name
 from ..pd.elementwise import plan_elementwise
 from .base import Descriptor, parse_destination, require_floats
 
@@ -81,9 +81,7 @@ class EltwiseBackwardDesc(Descriptor):
 
     def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
         forward, data = self.forward, self.forward.data
-        derivative = Step(
-            f"{forward.algorithm}'{' from dst' if self.use_dst else ''}", (forward.alpha, forward.beta)
-        )
+        derivative = Step(derivative_name(forward.algorithm, self.use_dst), (forward.alpha, forward.beta))
         gradient = () if absent else ("diff_dst",)
         parameters = (
             *[Parameter(name, data, optional=True) for name in gradient],

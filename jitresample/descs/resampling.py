@@ -19,7 +19,7 @@ from ..pd.taps import AxisRule, AxisTaps, axis_taps, transposed
 from ..pd.tensors import Tensor
 from .base import Descriptor, parse_destination, require_floats
 
-# Further out, a cubic's weights can sum to zero at an edge, and none of it is an interpolation any more.
+# Further out, a cubic is no interpolation any more.
 _CUBIC_A_RANGE = (-3.0, 1.0)
 
 
@@ -49,6 +49,10 @@ def parse_rule(
     )
     if not _CUBIC_A_RANGE[0] <= rule.cubic_a <= _CUBIC_A_RANGE[1]:
         raise invalid("cubic_a", cubic_a, "between {} and {}".format(*_CUBIC_A_RANGE))
+    if rule.algorithm is Algorithm.CUBIC and rule.cubic_a > 0 and rule.edge is Edge.RENORMALIZE:
+        raise invalid(
+            "cubic_a", cubic_a, "at most 0 with edge='renormalize', or the weights at an edge can sum to 0"
+        )
     stretches = rule.algorithm is Algorithm.AREA or (antialias and rule.algorithm is not Algorithm.NEAREST)
     if stretches and coordinates is not Coordinates.HALF_PIXEL:
         raise invalid("coordinates", coordinates.value, "half_pixel with area or antialias")

@@ -12,7 +12,7 @@ from ..model.errors import InvalidArgument
 from ..model.isa import Isa
 from ..model.memory import MemoryDesc
 from ..model.parsing import invalid, is_sequence, sequence
-from ..model.plans import Plan, Table
+from ..model.plans import Plan
 from ..model.post_ops import PostOp, Sum
 from ..runtime import verbose
 from ..runtime.checks import checked_arrays, refuse_overlap, refuse_read_only
@@ -45,11 +45,12 @@ def freeze(name: str, value: Any, depth: int = 2) -> Hashable:
         )
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0 and value.dtype.kind != "O":
         value = value.item()
+    frozen: Hashable = value
     try:
-        hash(value)
+        hash(frozen)
     except TypeError:
         raise invalid(name, value, "a name, a number, or a sequence of numbers") from None
-    return value
+    return frozen
 
 
 def threads_or_default(threads: object) -> int | None:
@@ -58,6 +59,15 @@ def threads_or_default(threads: object) -> int | None:
 
 def out_frame(out: object) -> Frame | None:
     return None if out is None else frame_of(as_array("out", out))
+
+
+def writable(out: object, inputs: Sequence[Array], input_name: str) -> Array:
+    """`out` as an array that may be written. `input_name` may have a `{}` for an input's index."""
+    dst = as_array("out", out)
+    refuse_read_only("out", dst)
+    for index, array in enumerate(inputs):
+        refuse_overlap("out", dst, input_name.format(index), array)
+    return dst
 
 
 def result_memory(
@@ -112,11 +122,7 @@ class Call(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        tables = [
-            word for task in self.plan.tasks for word in task.arguments.values() if isinstance(word, Table)
-        ]
-        small_objects = 10_000
-        return small_objects + sum(table.array.nbytes for table in tables)
+        return self.plan.nbytes
 
     def run(self, inputs: Sequence[Array], out: Any, operands: object = ()) -> Any:
         """Runs on `inputs`, the destination and the post-ops' operands, in that order."""
@@ -128,19 +134,13 @@ class Call(NamedTuple):
             if not isinstance(operands, list | tuple) or len(operands) != len(wanted):
                 raise invalid("operands", operands, allowed)
             extra = checked_arrays(wanted, operands)
-        if out is None:
-            out = dst = self.result.make()
-        else:
-            dst = as_array("out", out)
-            refuse_read_only("out", dst)
-            for array in (*inputs, *extra):
-                refuse_overlap("out", dst, "an input", array)
+        dst = self.result.make() if out is None else writable(out, (*inputs, *extra), "an input")
         if self.logged:
             with verbose.logged("execute", self.isa, self.desc):
                 run_checked(self.job, (*inputs, dst, *extra))
         else:
             run_checked(self.job, (*inputs, dst, *extra))
-        return out
+        return dst if out is None else out
 
 
 NO_OPERANDS: tuple[Any, ...] = ()

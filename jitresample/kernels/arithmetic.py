@@ -39,6 +39,8 @@ class Arithmetic:
 
     def add_lanes(self, total: Value | None, samples: Value, weights: Value) -> Value:
         """Adds row values times a weight for each lane."""
+        if self.spec.masks_zeros:
+            samples = where(weights.splat(samples.lanes) != 0, samples, 0)
         return samples * weights if total is None else fma(samples, weights, total)
 
     def finish_lanes(self, totals: Totals, weight_bits: Value) -> Value:

@@ -31,7 +31,7 @@ class Rows(NamedTuple):
     first: Pointer
     pitch: Value
 
-    def __call__(self, row: Value | int) -> Pointer:
+    def at(self, row: Value | int) -> Pointer:
         return self.first + row * self.pitch
 
     def skipping(self, elements: Value | int) -> "Rows":
@@ -57,7 +57,7 @@ def filter_band(k: Kernel, fetch: Fetch, arithmetic: Arithmetic, columns: Column
     lanes = k.isa.vector_bytes // arithmetic.row_dtype.size
     upcoming = k.variable(band.upcoming)
     for row in k.nonempty_loop(0, band.rows):
-        src, dst = band.src(row), band.dst(row)
+        src, dst = band.src.at(row), band.dst.at(row)
         if isinstance(fetch, ChannelFetch):
             for pixel, channels in pixels_by_channels(k, fetch, arithmetic, columns, src.__getitem__):
                 for c in k.vectors(columns.channels, fetch.stepping):
@@ -102,7 +102,7 @@ def _filter_windows(
         src, dst = band.src.skipping(-columns.src_offset), target.skipping(x)
         for row in k.nonempty_loop(0, band.rows):
             _prefetch(upcoming, fetch.prefetches)
-            _store_live_lanes(fetch, outputs_of(src(row)), dst(row))
+            _store_live_lanes(fetch, outputs_of(src.at(row)), dst.at(row))
 
 
 def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[Pointer], Value]:

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from ..model.specs import Relayout, Stepping, Tail
+from ..model.specs import RELAYOUT_SQUARE, Relayout, Stepping, Tail
 from .lang import Kernel, Pointer, Value
 from .lang.shuffles import concat, shuffle, transpose
-
-_SQUARE = 8
 
 
 def relayout(
@@ -35,17 +33,19 @@ def relayout(
         for x in k.nonempty_loop(0, pixels):
             for c in k.nonempty_loop(0, channels, spec.run):
                 move([run(c // spec.run) + x * spec.run], [interleaved + x * channels + c], spec.run, list)
-    elif isinstance(channels, int) and channels < _SQUARE:
+    elif isinstance(channels, int) and channels < RELAYOUT_SQUARE:
         lanes = k.isa.integer_bytes // interleaved.dtype.size
         for x in k.nonempty_loop(0, pixels, lanes):
             planes = [run(k.index(each)) + x for each in range(channels)]
             (_to_planes if spec.to_runs else _to_pixels)(interleaved + x * channels, planes, lanes)
     else:
-        for first in k.vectors(channels, Stepping(_SQUARE, Tail.OVERLAP)):
-            for x in k.nonempty_loop(0, pixels, _SQUARE):
-                planes = [run(k.index(first.offset + each)) + x for each in range(_SQUARE)]
-                vectors = [interleaved + (x + each) * channels + first.offset for each in range(_SQUARE)]
-                move(planes, vectors, _SQUARE, transpose)
+        for first in k.vectors(channels, Stepping(RELAYOUT_SQUARE, Tail.OVERLAP)):
+            for x in k.nonempty_loop(0, pixels, RELAYOUT_SQUARE):
+                planes = [run(k.index(first.offset + each)) + x for each in range(RELAYOUT_SQUARE)]
+                vectors = [
+                    interleaved + (x + each) * channels + first.offset for each in range(RELAYOUT_SQUARE)
+                ]
+                move(planes, vectors, RELAYOUT_SQUARE, transpose)
 
 
 # LLVM knows one wide load or store beside these shuffles as an interleaved access: ld3 and st3 in NEON.

@@ -30,7 +30,7 @@ class _Patch(NamedTuple):
     d: Value
     top: Value
     bottom: Value
-    tile: Pointer
+    tile: Tile
 
 
 def resample(k: Kernel, spec: ResampleSpec) -> None:
@@ -54,8 +54,9 @@ def _patches(k: Kernel, channels: Value | int) -> Iterator[_Patch]:
         top, d, tile, group = indices
         rows = minimum(k.integer("height") - top, k.end - item.get())
         item.set(item.get() + rows)
+        words = k.table("tiles", DType.S64) + tile * len(Tile._fields)
         yield _Patch(
-            rest, group * channels, d, top, top + rows, k.table("tiles", DType.S64) + tile * len(Tile)
+            rest, group * channels, d, top, top + rows, Tile(*[words[i] for i in range(len(Tile._fields))])
         )
 
 
@@ -71,8 +72,7 @@ class _Passes:
         slices = self.src.stride("d")
         self.across_depth = self.depth.window(patch.d, slices) if self.depth else _only(patch.d * slices)
         tile = patch.tile
-        self.columns = Columns(tile[Tile.DST_X], tile[Tile.DST_PIXELS], channels, tile[Tile.FETCH_OFFSET])
-        self.src_offset, self.src_length = tile[Tile.SRC_OFFSET], tile[Tile.SRC_LENGTH]
+        self.columns = Columns(tile.dst_x, tile.dst_pixels, channels, tile.fetch_offset)
 
     def direct(self) -> None:
         k, patch, fetch = self.k, self.patch, self.spec.fetch
@@ -98,7 +98,7 @@ class _Passes:
 
         def ring_from(row: Value) -> Rows:
             # A ring holds a whole number of bands, so no band wraps round.
-            return Rows(ring((row - origin) & k.integer("ring.mask")), ring.pitch)
+            return Rows(ring.at((row - origin) & k.integer("ring.mask")), ring.pitch)
 
         for y in k.nonempty_loop(patch.top, patch.bottom):
             for _ in k.repeat_while(lambda: finished.get() < first_row(y) + taps):  # noqa: B023
@@ -118,19 +118,19 @@ class _Passes:
             across_height = _only(y * stride) if spec.height_last else self.height.window(y, stride)
             for run, channel in self._runs(change):
                 src = self._source_row(channel, across_height)
-                staged = self._scratch("src_runs")(run) if change else band(row)
-                for x in k.vectors(self.src_length, spec.staging):
+                staged = self._scratch("src_runs").at(run) if change else band.at(row)
+                for x in k.vectors(self.patch.tile.src_length, spec.staging):
                     staged[x] = self.arithmetic.decode(src(x))
             if change:
-                pixels = self.patch.tile[Tile.SRC_PIXELS]
-                relayout(k, change, pixels, self.channels, band(row), self._scratch("src_runs"))
+                pixels = self.patch.tile.src_pixels
+                relayout(k, change, pixels, self.channels, band.at(row), self._scratch("src_runs").at)
 
     def _upcoming(self, y: Value, unfinished: Value) -> Value:
         """Where output row `y` lies, or the first source row that no band has read: whichever has more traffic."""
         patch, height, depth = self.patch, self.height, self.depth
         h = unfinished if self.spec.height_last else height.start(unfinished - 1) + height.argument("taps")
         d = depth.start(patch.d) + depth.argument("taps") - 1 if depth else patch.d
-        src = self.src.at(Place(patch.n, patch.channel, d, h, 0)) + self.src_offset
+        src = self.src.at(Place(patch.n, patch.channel, d, h, 0)) + self.patch.tile.src_offset
         dst = self.output.dst.at(self._place(patch.channel, y))
         return where(self.k.integer("prefetch_dst") != 0, dst.address, src.address)
 
@@ -144,8 +144,8 @@ class _Passes:
         filter_band(k, self.spec.fetch, self.arithmetic, self.columns, band)
         if change:
             for row in k.nonempty_loop(0, rows):
-                runs = Rows(ring(row), k.integer("ring.run_pitch"))
-                relayout(k, change, self.columns.pixels, self.channels, band.dst(row), runs)
+                runs = Rows(ring.at(row), k.integer("ring.run_pitch"))
+                relayout(k, change, self.columns.pixels, self.channels, band.dst.at(row), runs.at)
 
     def _written_through(self) -> Value | int:
         """The pixels of each row that the fetch stores itself. It may overrun, so the end is left to `_write_row`."""
@@ -176,7 +176,7 @@ class _Passes:
             yield channel // change.run, first + channel
 
     def _source_row(self, channel: Value, across_height: Callable[[Samples], Value]) -> Row:
-        plane = self.src.at(Place(self.patch.n, channel, 0, 0, 0)) + self.src_offset
+        plane = self.src.at(Place(self.patch.n, channel, 0, 0, 0)) + self.patch.tile.src_offset
 
         def in_slice(d: Value, x: Span) -> Value:
             return across_height(lambda h: self.src.load(plane + d + h, x, self.spec.src_indexed))

@@ -30,6 +30,8 @@ class Activation:
     #: The defaults of the constants. None means that the caller must give one.
     alpha: float | None = 0.0
     beta: float | None = 0.0
+    #: Whether it is bound by latency, yet needs so few registers that four vectors at once run faster.
+    long_chain: bool = False
 
 
 def _gated(m: Any, x: Any, gate: Any) -> Any:
@@ -132,12 +134,14 @@ ACTIVATIONS: dict[str, Activation] = {
         lambda m, x, a, b: m.tanh(x),
         lambda m, x, a, b: 4 * _logistic_slope(m, x + x),
         from_dst=lambda m, y, a, b: (1 - y) * (1 + y),
+        long_chain=True,
     ),
     "elu": Activation(
         lambda m, x, a, b: m.where(x > 0, x, a * m.expm1_nonpositive(x)),
         lambda m, x, a, b: m.where(x > 0, 1, a * m.exp_nonpositive(x)),
         from_dst=lambda m, y, a, b: m.where(y > 0, 1, y + a),
         alpha=1.0,
+        long_chain=True,
     ),
     "square": Activation(lambda m, x, a, b: x * x, lambda m, x, a, b: x + x),
     "abs": Activation(lambda m, x, a, b: abs(x), lambda m, x, a, b: m.where(x > 0, 1, m.where(x < 0, -1, x))),
@@ -154,9 +158,13 @@ ACTIVATIONS: dict[str, Activation] = {
         lambda m, x, a, b: _logistic(m, x),
         lambda m, x, a, b: _logistic_slope(m, x),
         from_dst=lambda m, y, a, b: y * (1 - y),
+        long_chain=True,
     ),
     "exp": Activation(
-        lambda m, x, a, b: m.exp(x), lambda m, x, a, b: m.exp(x), from_dst=lambda m, y, a, b: y
+        lambda m, x, a, b: m.exp(x),
+        lambda m, x, a, b: m.exp(x),
+        from_dst=lambda m, y, a, b: y,
+        long_chain=True,
     ),
     "log": Activation(lambda m, x, a, b: m.log(x), lambda m, x, a, b: 1 / x),
     "pow": Activation(_pow, _pow_slope, alpha=None, beta=None),
@@ -168,15 +176,21 @@ ACTIVATIONS: dict[str, Activation] = {
         beta=None,
     ),
     "round": Activation(lambda m, x, a, b: m.rint(x), lambda m, x, a, b: m.constant(0, x)),
-    "swish": Activation(lambda m, x, a, b: _gated(m, x, _logistic(m, a * x)), _swish_slope, alpha=1.0),
+    "swish": Activation(
+        lambda m, x, a, b: _gated(m, x, _logistic(m, a * x)), _swish_slope, alpha=1.0, long_chain=True
+    ),
     "mish": Activation(_mish, _mish_slope),
     "hardsigmoid": Activation(_hardsigmoid, _hardsigmoid_slope, alpha=1 / 6, beta=0.5),
     "hardswish": Activation(
         lambda m, x, a, b: _gated(m, x, _hardsigmoid(m, x, a, b)), _hardswish_slope, alpha=1 / 6, beta=0.5
     ),
-    "gelu_erf": Activation(lambda m, x, a, b: _gated(m, x, m.normal_cdf(x)), _gelu_erf_slope),
+    "gelu_erf": Activation(
+        lambda m, x, a, b: _gated(m, x, m.normal_cdf(x)), _gelu_erf_slope, long_chain=True
+    ),
     "gelu_tanh": Activation(
-        lambda m, x, a, b: _gated(m, x, _logistic(m, _gelu_tanh_argument(m, x))), _gelu_tanh_slope
+        lambda m, x, a, b: _gated(m, x, _logistic(m, _gelu_tanh_argument(m, x))),
+        _gelu_tanh_slope,
+        long_chain=True,
     ),
 }
 

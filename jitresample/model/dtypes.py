@@ -38,6 +38,8 @@ class DType(StrEnum):
     needs_f64: bool
     #: Whether only nearest takes this type.
     is_label: bool
+    #: Whether this is an 8-bit integer, which may be filtered in fixed point.
+    is_byte: bool
 
     def __new__(cls, name: str, numpy_name: str) -> Self:
         member = str.__new__(cls, name)
@@ -48,19 +50,26 @@ class DType(StrEnum):
         member.is_signed = member.is_float or name.startswith("s")
         member.needs_f64 = member.size >= 4 and name != "f32"
         member.is_label = name in ("bool", "u32", "s64", "u64")
+        member.is_byte = name in ("s8", "u8")
         return member
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
-        if self is DType.BF16:
-            # Importing ml_dtypes can take a second, so only those who use its type wait for it.
-            import ml_dtypes
+        if hasattr(np, self.numpy_name):
+            return np.dtype(self.numpy_name)
+        # Importing ml_dtypes can take a second, so only those who use its types wait for it.
+        import ml_dtypes
 
-            return np.dtype(ml_dtypes.bfloat16)
-        return np.dtype(self.numpy_name)
+        extension: np.dtype[Any] = np.dtype(getattr(ml_dtypes, self.numpy_name))
+        return extension
 
     def __repr__(self) -> str:
         return repr(self.value)
+
+    @property
+    def stored(self) -> "DType":
+        """The type of an element in memory, where a bool is a byte."""
+        return DType.U8 if self is DType.BOOL else self
 
     @property
     def bits(self) -> int:
@@ -81,7 +90,7 @@ class DType(StrEnum):
 
 _BY_NAME = {member.value: member for member in DType}
 _BY_NUMPY_NAME = {member.numpy_name: member for member in DType}
-_BY_NUMPY = {member.numpy: member for member in DType if member is not DType.BF16}
+_BY_NUMPY = {member.numpy: member for member in DType if hasattr(np, member.numpy_name)}
 
 
 def parse_dtype(name: str, given: Any) -> DType:
@@ -98,9 +107,7 @@ def parse_dtype(name: str, given: Any) -> DType:
             dtype = np.dtype(given)
         except TypeError:  # an abstract type such as np.floating
             raise invalid(name, given, _ALLOWED) from None
-        found = _BY_NUMPY.get(dtype)
-        if found is None and dtype.name == DType.BF16.numpy_name and dtype == DType.BF16.numpy:
-            found = DType.BF16
+        found = _BY_NUMPY_NAME.get(dtype.name) if dtype.isnative else None
         if found is None and dtype.kind in "cf" and dtype.isnative:
             raise Unsupported(f"{name} {dtype} is not offered; use {_ALLOWED}")
     else:

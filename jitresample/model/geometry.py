@@ -37,7 +37,8 @@ class Positions(NamedTuple):
     def _numerators(self) -> Array:
         fits = 2 * (abs(self.slope) * self.outputs + abs(self.intercept) + self.divisor) < 2**63
         outputs: Array = np.arange(self.outputs, dtype=np.int64 if fits else object)
-        return outputs * self.slope + self.intercept
+        numerators: Array = outputs * self.slope + self.intercept
+        return numerators
 
     def split(self) -> tuple[Array, Array]:
         """Each position as its floor, and the fraction that remains."""
@@ -61,7 +62,7 @@ def positions(
         return Positions(size_out, size_in, 0, size_out)
     if roi is None:
         return Positions(size_out, 2 * size_in, size_in - size_out, 2 * size_out)
-    start, stop = map(Fraction, roi)
+    start, stop = Fraction(roi[0]), Fraction(roi[1])
     step = (stop - start) / size_out
     return line(size_out, step, start + (step - 1) / 2)
 

@@ -143,10 +143,6 @@ class MemoryDesc(Stored):
         memory = aligned_empty(((high - low + 1) * size,), np.dtype(np.uint8))
         return np.ndarray(self.shape, self.dtype.numpy, memory, -low * size, [s * size for s in self.strides])
 
-    def dense(self) -> "MemoryDesc":
-        """The same tensor without gaps."""
-        return MemoryDesc(self.dims, self.dtype, self.layout)
-
 
 def reach(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
     """The lowest and the highest offset of an element from the first."""

@@ -45,7 +45,7 @@ def option(name: str, given: object, choices: type[_E]) -> _E:
 
 
 def flag(name: str, given: object) -> bool:
-    if isinstance(given, int | np.bool_ | np.integer) and given in (0, 1):
+    if isinstance(given, int | float | np.bool_ | np.integer) and given in (0, 1):
         return bool(given)
     raise invalid(name, given, "True or False")
 
@@ -100,11 +100,11 @@ def integers(name: str, given: Any, minimum: int | None = None) -> tuple[int, ..
     return tuple([integer(f"each of {name}", item, minimum) for item in items])
 
 
-def one_or_each(name: str, given: object, count: int, what: str, *, finite: bool = True) -> tuple[float, ...]:
+def one_or_each(name: str, given: object, count: int, what: str) -> tuple[float, ...]:
     """`count` numbers, from one number or from one per `what`."""
     allowed = f"one number, or one per {what} ({count})"
     items = sequence(name, given, allowed, max(count, 1)) if is_sequence(given) else (given,)
     if len(items) not in (1, count):
         raise invalid(name, given, allowed)
-    values = tuple([number(name, item, finite=finite) for item in items])
+    values = tuple([number(name, item) for item in items])
     return values * count if len(values) == 1 else values

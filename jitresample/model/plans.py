@@ -63,3 +63,9 @@ class Plan:
     parameters: tuple[Parameter, ...]
     #: These run in one launch, in any order.
     tasks: tuple[Task, ...]
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly the memory that the plan keeps alive."""
+        words = [word for task in self.tasks for word in task.arguments.values()]
+        return 100 * len(words) + sum(word.array.nbytes for word in words if isinstance(word, Table))

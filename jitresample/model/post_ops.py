@@ -37,15 +37,29 @@ _BINARY: dict[str, Formula] = {
     "prelu": lambda m, x, y: m.where(x >= 0, x, x * y),
 }
 
+
+def derivative_name(activation: str, from_dst: bool) -> str:
+    """The key in `FORMULAS` of an activation's derivative."""
+    return f"{activation}'{' from dst' if from_dst else ''}"
+
+
 FORMULAS: dict[str, Formula] = {
     "sum": lambda m, x, old, scale, zero_point: m.fma(old - zero_point, scale, x),
     "select": lambda m, x, condition, other: m.where(condition != 0, x, other),
     "affine": lambda m, x, gain, bias: m.fma(x, gain, bias),
     **_BINARY,
     **{name: each.forward for name, each in ACTIVATIONS.items()},
-    **{f"{name}'": each.derivative for name, each in ACTIVATIONS.items()},
-    **{f"{name}' from dst": each.from_dst for name, each in ACTIVATIONS.items() if each.from_dst},
+    **{derivative_name(name, False): each.derivative for name, each in ACTIVATIONS.items()},
+    **{derivative_name(name, True): each.from_dst for name, each in ACTIVATIONS.items() if each.from_dst},
 }
+
+#: The formulas that are long chains of dependent operations.
+LONG_CHAINS = frozenset(
+    key
+    for name, each in ACTIVATIONS.items()
+    if each.long_chain
+    for key in (name, derivative_name(name, False))
+)
 
 
 class Step(NamedTuple):
@@ -128,9 +142,10 @@ def steps_of(post_ops: Sequence[PostOp]) -> tuple[Step, ...]:
 
 
 def parse_post_ops(given: object, dst: MemoryDesc) -> tuple[PostOp, ...]:
-    allowed = f"a sequence of up to {MAX_POST_OPS} of Sum, Eltwise, Binary and Select"
+    kinds = PostOp.__subclasses__()
+    allowed = f"a sequence of up to {MAX_POST_OPS} of {', '.join(kind.__name__ for kind in kinds)}"
     post_ops = sequence("post_ops", given, allowed, MAX_POST_OPS)
-    if not all(isinstance(post_op, Sum | Eltwise | Binary | Select) for post_op in post_ops):
+    if not all(isinstance(post_op, tuple(kinds)) for post_op in post_ops):
         raise invalid("post_ops", given, allowed)
     for index, step in enumerate(steps_of(post_ops)):
         for operand in step.operands:

@@ -31,7 +31,7 @@ class Precision(StrEnum):
     def row_dtype(self, src: DType) -> DType:
         """The type of intermediate rows, and of a weight."""
         if self is Precision.BITS:
-            return DType.U8 if src is DType.BOOL else src
+            return src.stored
         return _ROW_DTYPES.get(self, DType.F64)
 
     @property

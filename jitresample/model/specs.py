@@ -4,8 +4,8 @@ A spec holds no spatial size, stride or constant: those are run-time arguments, 
 """
 
 from dataclasses import dataclass
-from enum import IntEnum, StrEnum, auto
-from typing import NamedTuple
+from enum import StrEnum, auto
+from typing import Any, NamedTuple
 
 from .dtypes import DType
 from .precision import Precision
@@ -142,6 +142,10 @@ class WindowFetch(NamedTuple):
 Fetch = CopyFetch | ChannelFetch | WindowFetch
 
 
+#: From this many channels on, planes are relaid by transposing squares of this side.
+RELAYOUT_SQUARE = 8
+
+
 class Relayout(NamedTuple):
     """A change in scratch between interleaved pixels and runs of `run` channels: planes, or channel blocks."""
 
@@ -171,16 +175,18 @@ class ResampleSpec(Spec):
     dst_relayout: Relayout | None = None
     #: The channels of a pixel if its last one is alpha and is premultiplied as Pillow does it, else 0.
     alpha_channels: int = 0
+    #: Whether a sample counts as zero where its weight is zero, even if it is not finite.
+    masks_zeros: bool = False
 
 
-class Tile(IntEnum):
-    """The columns of the table that cuts the rows of a resize into parts. Each is a 64-bit word."""
+class Tile(NamedTuple):
+    """A row of the table that cuts the rows of a resize into parts. Each field is a 64-bit word."""
 
-    DST_X = 0
-    DST_PIXELS = auto()
+    dst_x: Any
+    dst_pixels: Any
     #: The part of a source row that the tile reads: where it starts in memory, and its length in elements.
-    SRC_OFFSET = auto()
-    SRC_LENGTH = auto()
-    SRC_PIXELS = auto()
+    src_offset: Any
+    src_length: Any
+    src_pixels: Any
     #: Where that part starts in the row that the fetch's tables count in.
-    FETCH_OFFSET = auto()
+    fetch_offset: Any

@@ -22,7 +22,7 @@ def describe(spec: Spec, arguments: Arguments) -> Iterator[str]:
 
 def describe_output(spec: OutputSpec) -> str:
     post_ops = "".join(f"{post_op.formula}, " for post_op in spec.post_ops)
-    store = "scattered" if spec.indexed else "stored"
+    store = "scattered" if spec.indexed else "streamed" if spec.streaming else "stored"
     return f"output: {post_ops}{store} as {spec.dtype}, {_steps(spec.stepping)}"
 
 
@@ -49,6 +49,8 @@ def _resample(spec: ResampleSpec, arguments: Arguments) -> Iterator[str]:
     if spec.src_relayout:
         yield _relayout(spec.src_relayout)
     yield f"pass along the row: {_fetch(spec, arguments)}"
+    if spec.writes_through:
+        yield "that pass stores all but the end of each row itself"
     if spec.dst_relayout:
         yield _relayout(spec.dst_relayout)
     if spec.height_last:

@@ -82,9 +82,15 @@ def plan_output(
         mine = tuple([next(remaining) for _ in step.operands])
         post_ops.append(PostOpSpec(step.formula, len(step.constants), mine, step.reads_dst))
         arguments |= {f"post_op{index}.{number}": real(each) for number, each in enumerate(step.constants)}
-    stores = (rows.streaming, rows.lookahead)
     spec = OutputSpec(
-        tensor.dtype, rows.stepping, rows.indexed, padded_block, tuple(post_ops), working, *stores
+        dtype=tensor.dtype,
+        stepping=rows.stepping,
+        indexed=rows.indexed,
+        padded_block=padded_block,
+        post_ops=tuple(post_ops),
+        working=working,
+        streaming=rows.streaming,
+        lookahead=rows.lookahead,
     )
     return spec, arguments
 

@@ -1,25 +1,37 @@
 """Plans the way of one image into its place in a batch: a resize, and for a letterbox the two bars."""
 
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
+from ..model.dtypes import DType, working_float
 from ..model.fitting import centred, fitted_size
 from ..model.isa import Isa
+from ..model.memory import MemoryDesc
 from ..model.options import Algorithm, Fit
 from ..model.plans import Task
 from ..model.post_ops import Step
 from .memo import memoised
 from .output import Destination
 from .resampling import ResizePlanner
-from .taps import AxisRule, AxisTaps, axis_taps, identity, mirrored, picked
+from .taps import AxisRule, AxisTaps, axis_taps, identity, picked
 from .tensors import Tensor
 
-_MAX_PLANNERS = 8
+# Planar and transposed images have other strides at each size, and their planners would pile up.
+_MAX_PLANNERS = 16
+# No weight of these is negative, so their results stay within the range of the source.
+_WITHIN_RANGE = (Algorithm.NEAREST, Algorithm.LINEAR, Algorithm.AREA)
+
+
+class Crop(NamedTuple):
+    tensor: Tensor
+    size: tuple[int, int]
 
 
 class BatchPlanner:
-    """Plans the images of one type in a batch."""
+    #: What the cache counts for the variants that pile up in its planners.
+    nbytes = 500_000
 
     def __init__(
         self,
@@ -28,65 +40,86 @@ class BatchPlanner:
         fit: Fit,
         size: tuple[int, int],
         channels: int,
-        dst: Destination,
-        fill: Tensor,
+        dst: Tensor,
+        sources: dict[DType, bool],
     ) -> None:
-        """`dst` is the whole batch, with the post-ops that normalise. `fill` is one pixel in source units."""
-        self._isa, self._rule, self._fit, self._size, self._channels = isa, rule, fit, size, channels
-        self._dst, self._fill, self._one_slice = dst, fill, identity(1)
-        self._bars = ResizePlanner(isa, channels, fill, dst)
-        self._by_strides: dict[tuple[int, int], ResizePlanner] = {}
+        """`sources` tells for each source type whether it is normalised.
 
-    def tasks(self, index: int, image: Tensor, size: tuple[int, int], flip: bool) -> list[Task]:
-        (rows, columns), (fitted_rows, fitted_columns) = self._size, fitted_size(size, self._size, self._fit)
-        height = _visible_taps(self._rule, size[0], fitted_rows, rows)
-        # The image is flipped before it is fitted, so an odd cropped pixel comes from its other side.
-        width = _visible_taps(self._rule, size[1], fitted_columns, columns, from_end=flip)
+        After the destination, the call has an array for each of these types, with three rows of one value per
+        channel: the gain, the bias, and the fill in source units.
+        """
+        self._isa, self._rule, self._fit, self._size, self._channels = isa, rule, fit, size, channels
+        self._dst, self._one_slice = dst, identity(1)
+        self._destinations: dict[DType, Destination] = {}
+        self._fills: dict[DType, Tensor] = {}
+        self._planners: dict[tuple[object, ...], ResizePlanner] = {}
+        for slot, (dtype, normalised) in enumerate(sources.items(), 1):
+            row = MemoryDesc((1, channels, 1, 1), working_float(dtype, dst.dtype))
+            gains, biases, fills = (
+                Tensor.of(slot, row)._replace(origin=each * channels) for each in range(3)
+            )
+            normalise = Destination(dst, (Step("affine", operands=(row, row)),), (gains, biases))
+            self._destinations[dtype], self._fills[dtype] = (
+                normalise if normalised else Destination(dst),
+                fills,
+            )
+
+    def tasks(self, index: int, crop: Crop) -> list[Task]:
+        image, (rows, columns), fitted = (
+            crop.tensor,
+            self._size,
+            fitted_size(crop.size, self._size, self._fit),
+        )
+        height = _visible_taps(self._rule, crop.size[0], fitted[0], rows)
+        width = _visible_taps(self._rule, crop.size[1], fitted[1], columns)
         top, left = centred(height.size_out, rows), centred(width.size_out, columns)
-        axes = (self._one_slice, height, mirrored(width) if flip else width)
-        tasks = [self._planner(image).task(1, image, self._origin(index, top, left), axes)]
+        tasks = [self._task(image.dtype, image, index, top, left, height, width)]
         if self._fit is Fit.LETTERBOX:
             bottom, right = top + height.size_out, left + width.size_out
             above, below = (0, 0, top, columns), (bottom, 0, rows - bottom, columns)
             for y, x, *bar in (above, below, (0, 0, rows, left), (0, right, rows, columns - right)):
                 if all(bar):
-                    repeats = (self._one_slice, *map(_repeated, bar))
-                    tasks.append(self._bars.task(1, self._fill, self._origin(index, y, x), repeats))
+                    tasks.append(
+                        self._task(image.dtype, self._fills[image.dtype], index, y, x, *map(_repeated, bar))
+                    )
         return tasks
 
-    def _origin(self, index: int, y: int, x: int) -> int:
-        out = self._dst.tensor
-        return index * out.n + y * out.h + x * out.w
-
-    def _planner(self, image: Tensor) -> ResizePlanner:
-        planner = self._by_strides.get((image.w, image.c))
+    def _task(self, dtype: DType, src: Tensor, index: int, y: int, x: int, *axes: AxisTaps) -> Task:
+        """Resizes `src`, which is an image of `dtype` or the fill that goes with one, to its place in the batch."""
+        key, dst = (dtype, src.dtype, src.w, src.c), self._dst
+        planner = self._planners.get(key)
         if planner is None:
-            dst = self._dst
-            overshoots = (
-                self._rule.algorithm in (Algorithm.CUBIC, Algorithm.LANCZOS) and not image.dtype.is_float
+            planner = ResizePlanner(
+                self._isa, self._channels, src, self._clamped(self._destinations[dtype], src.dtype)
             )
-            # Without post-ops, the conversion to the source's own type saturates already.
-            if overshoots and (dst.steps or dst.tensor.dtype is not image.dtype):
-                dst = dst._replace(steps=(Step("clip", image.dtype.limits), *dst.steps))
-            planner = ResizePlanner(self._isa, self._channels, image, dst)
-            # Planar and transposed images have other strides at each size, and would pile up.
-            if len(self._by_strides) < _MAX_PLANNERS:
-                self._by_strides[image.w, image.c] = planner
-        return planner
+            if len(self._planners) < _MAX_PLANNERS:
+                self._planners[key] = planner
+        return planner.task(1, src, index * dst.n + y * dst.h + x * dst.w, (self._one_slice, *axes))
+
+    def _clamped(self, dst: Destination, src: DType) -> Destination:
+        """Holds what overshoots to the range of an integer source, unless the conversion does that already."""
+        if (
+            src.is_float
+            or self._rule.algorithm in _WITHIN_RANGE
+            or (dst.tensor.dtype is src and not dst.steps)
+        ):
+            return dst
+        return dst._replace(steps=(Step("clip", src.limits), *dst.steps))
 
 
-def _visible_taps(rule: AxisRule, size_in: int, fitted: int, frame: int, from_end: bool = False) -> AxisTaps:
+def _visible_taps(rule: AxisRule, size_in: int, fitted: int, frame: int) -> AxisTaps:
     """The table of those of `fitted` outputs that lie in the frame."""
-    if fitted <= frame:
-        return axis_taps(rule, size_in, fitted, None)
-    skipped = -centred(fitted, frame)
-    return _cropped_taps(rule, size_in, fitted, fitted - frame - skipped if from_end else skipped, frame)
+    return (
+        axis_taps(rule, size_in, fitted, None)
+        if fitted <= frame
+        else _cropped_taps(rule, size_in, fitted, frame)
+    )
 
 
 @memoised
-def _cropped_taps(rule: AxisRule, size_in: int, fitted: int, first: int, count: int) -> AxisTaps:
-    step = Fraction(size_in, fitted)
-    return axis_taps(rule, size_in, count, (first * step, (first + count) * step))
+def _cropped_taps(rule: AxisRule, size_in: int, fitted: int, frame: int) -> AxisTaps:
+    step, first = Fraction(size_in, fitted), -centred(fitted, frame)
+    return axis_taps(rule, size_in, frame, (first * step, (first + frame) * step))
 
 
 @memoised

@@ -1,7 +1,7 @@
 """Plans a resize, given its tensors and a table for each axis."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..model.isa import Isa
@@ -11,7 +11,7 @@ from . import schedule
 from .output import Destination
 from .rows import SourceRow, plan_row
 from .taps import AxisTaps, identity
-from .tensors import Tensor
+from .tensors import Runs, Tensor
 from .variants import Choices, Route, Variant, plan_variant
 from .weights import broadcast_axis, choose_precision
 
@@ -44,29 +44,60 @@ def plan_resize(resize: Resize, isa: Isa) -> tuple[Task, ...]:
 
 def _simplified(resize: Resize) -> Resize:
     """The same work on three axes, with rows as long and as many as the strides allow."""
-    depth, height, width = [identity(1)] * (3 - len(resize.axes)) + list(resize.axes)
-    tensors, channels = [resize.src, resize.dst.tensor, *resize.dst.operands], resize.channels
-    planar = all(not each.block for each in tensors) and all(each.run(channels) == 1 for each in tensors[:2])
-    # Each round moves the axes outside the height in by one, once the height has joined the width or is empty.
-    for _ in range(3):
-        if height.is_identity and height.size_in > 1 and width.is_identity:
-            if any(each.h != each.w * width.size_in for each in tensors):
-                break
-            height, width = identity(1), identity(height.size_in * width.size_in)
-        if height.size_in > 1 or not (height.is_identity and depth.is_identity):
-            break
-        if depth.size_in > 1:
-            depth, height = identity(1), depth
-            tensors = [each._replace(d=0, h=each.d) for each in tensors]
-        elif planar and channels > 1:
-            channels, height = 1, identity(channels)
-            tensors = [each._replace(c=0, h=each.c) for each in tensors]
+    resize = _joined(resize._replace(axes=[identity(1)] * (3 - len(resize.axes)) + list(resize.axes)))
+    resize = _joined(_planes_as_rows(_joined(_slices_as_rows(resize))))
     # A lone pixel has no stride, and is as good as dense.
-    for index, size in enumerate((width.size_in, width.size_out)):
-        if size == 1:
-            tensors[index] = tensors[index]._replace(w=tensors[index].run(channels))
-    dst = resize.dst._replace(tensor=tensors[1], operands=tuple(tensors[2:]))
-    return resize._replace(channels=channels, src=tensors[0], dst=dst, axes=(depth, height, width))
+    width, src, dst = resize.axes[2], resize.src, resize.dst.tensor
+    if width.size_in == 1:
+        src = src._replace(w=src.run(resize.channels))
+    if width.size_out == 1:
+        dst = dst._replace(w=dst.run(resize.channels))
+    return resize._replace(src=src, dst=resize.dst._replace(tensor=dst))
+
+
+def _tensors(resize: Resize) -> list[Tensor]:
+    return [resize.src, resize.dst.tensor, *resize.dst.operands]
+
+
+def _restrided(resize: Resize, change: Callable[[Tensor], Tensor]) -> Resize:
+    src, dst, *operands = map(change, _tensors(resize))
+    return resize._replace(src=src, dst=resize.dst._replace(tensor=dst, operands=tuple(operands)))
+
+
+def _is_absent(axis: AxisTaps) -> bool:
+    return axis.is_identity and axis.size_in == 1
+
+
+def _joined(resize: Resize) -> Resize:
+    """Joins rows that are only copied, and follow each other in every tensor, into one."""
+    depth, height, width = resize.axes
+    if (
+        height.is_identity
+        and width.is_identity
+        and all(each.h == each.w * width.size_in for each in _tensors(resize))
+    ):
+        return resize._replace(axes=(depth, identity(1), identity(height.size_in * width.size_in)))
+    return resize
+
+
+def _slices_as_rows(resize: Resize) -> Resize:
+    """Where a slice is one row, lets the depth be the height."""
+    depth, height, width = resize.axes
+    if not (_is_absent(height) and depth.is_identity):
+        return resize
+    return _restrided(resize._replace(axes=(height, depth, width)), lambda each: each._replace(d=0, h=each.d))
+
+
+def _planes_as_rows(resize: Resize) -> Resize:
+    """Where a plane is one row, lets the channels be the height."""
+    (depth, height, width), channels = resize.axes, resize.channels
+    planar = resize.src.run(channels) == resize.dst.tensor.run(channels) == 1
+    if not (_is_absent(depth) and _is_absent(height) and planar) or any(
+        each.block for each in _tensors(resize)
+    ):
+        return resize
+    rows = resize._replace(channels=1, axes=(depth, identity(channels), width))
+    return _restrided(rows, lambda each: each._replace(c=0, h=each.c))
 
 
 class ResizePlanner:
@@ -75,23 +106,22 @@ class ResizePlanner:
     def __init__(
         self, isa: Isa, channels: int, src: Tensor, dst: Destination, premultiply: bool = False
     ) -> None:
-        src_run, dst_run = src.run(channels), dst.tensor.run(channels)
-        # Rows are filtered with the channels of a group interleaved. A tensor with other runs is relaid in scratch.
-        interleaved = (src_run > 1 and not src.block) or (dst_run > 1 and not dst.tensor.block)
-        group = channels if interleaved else max(src_run, dst_run)
-
+        runs = Runs.of(channels, src, src.run(channels), dst.tensor)
         # The tables of a fetch can follow gaps and reversals. Reversed channels need a shuffle, so must be few.
-        dense, step = src.is_dense(src_run), src.c if src_run > 1 else 1
-        follows_channels = step == 1 or (step == -1 and abs(src.w) <= 4 and isa.has_byte_shuffle)
-        follows_pixels = src_run == group <= abs(src.w) <= schedule.MAX_SPARSITY * group
-        if not dense and follows_channels and follows_pixels and not premultiply:
-            self._source = SourceRow(group, src.w, step, src_run, src.w, as_in_memory=True)
+        dense, step = src.is_dense(runs.src), src.c if runs.src > 1 else 1
+        can_shuffle = abs(src.w) <= schedule.NARROW_PIXEL and isa.has_byte_shuffle
+        follows_pixels = runs.src == runs.group <= abs(src.w) <= schedule.MAX_SPARSITY * runs.group
+        if not dense and follows_pixels and (step == 1 or (step == -1 and can_shuffle)) and not premultiply:
+            self._source = SourceRow(runs.group, src.w, step, runs.src, src.w, keeps_strides=True)
         else:
-            self._source = SourceRow(group, group, 1, src_run, src.w, as_in_memory=False)
-        indexed = not dense and not self._source.as_in_memory
-        self._route = Route(
-            isa, channels, src, dst, premultiply, src_run, dst_run, group, self._source.pitch, indexed
-        )
+            self._source = SourceRow(runs.group, runs.group, 1, runs.src, src.w, keeps_strides=False)
+        indexed = not dense and not self._source.keeps_strides
+        self._route = Route(isa, channels, src, dst, premultiply, runs, self._source.pitch, indexed)
+
+        self._can_go_direct = runs.src == runs.dst == runs.group and self._source.channel_step == 1
+        wide_pixels = runs.group >= schedule.NARROW_PIXEL and dst.tensor.c == 1
+        # A direct kernel that goes pixel by pixel can step over these, where any other must scatter.
+        self._dst_has_gaps = self._can_go_direct and wide_pixels and not self._route.dst_is_dense
         # For each output, from the operands that are not broadcast.
         self._operand_bytes = sum([each.dtype.size for each in dst.operands if each.h and each.w and each.c])
         self._variants: dict[Choices, Variant] = {}
@@ -112,7 +142,8 @@ class ResizePlanner:
         if height_last is None:
             height_last = schedule.blends_height_last(axes, costs)
         precision = precision or choose_precision(src.dtype, dst_dtype, axes, height_last)
-        direct, copies = self._shortcuts(axes, precision, height_last)
+        copies = width.is_identity and not self._source.keeps_strides and not self._dst_has_gaps
+        direct = self._can_go_direct and self._prefers_direct(axes, precision, height_last)
         row = plan_row(route.isa, self._source, precision, src.dtype, width, direct, copies)
         height_spec, arguments = broadcast_axis("h", precision, height, not height_last)
         depth_spec = None
@@ -126,8 +157,17 @@ class ResizePlanner:
         written = outputs * dst_dtype.size
         ring_taps = height.taps if height_last and not direct else 0
         streamed = width.size_out if schedule.streams(read, written, outputs * self._operand_bytes) else 0
+        masks_zeros = depth.masks_zeros or height.masks_zeros or width.masks_zeros
         choices = Choices(
-            precision, depth_spec, height_spec, row.fetch, direct, ring_taps, streamed, row.extents
+            precision,
+            depth_spec,
+            height_spec,
+            row.fetch,
+            direct,
+            ring_taps,
+            streamed,
+            row.extents,
+            masks_zeros,
         )
         variant = self._variants.get(choices)
         if variant is None:
@@ -150,24 +190,16 @@ class ResizePlanner:
         time = outputs * schedule.nanoseconds(min(costs), route.isa, dst_dtype, len(route.dst.steps))
         return Task(variant.spec, arguments, items, variant.scratch_bytes, time)
 
-    def _shortcuts(
-        self, axes: Sequence[AxisTaps], precision: Precision, height_last: bool
-    ) -> tuple[bool, bool]:
-        """Whether to go from source to output without scratch, and whether the pass along a row only copies."""
-        route, source = self._route, self._source
-        copies = axes[2].is_identity and source.is_dense
-        if not route.src_run == route.dst_run == route.group or source.channel_step != 1:
-            return False, copies
-        dst_has_gaps = route.group >= 4 and route.dst.tensor.c == 1 and not route.dst_is_dense
-        if copies:
-            return True, not dst_has_gaps
+    def _prefers_direct(self, axes: Sequence[AxisTaps], precision: Precision, height_last: bool) -> bool:
+        """Whether to go from the source to the output without scratch."""
+        route = self._route
+        if axes[2].is_identity and not self._source.keeps_strides:
+            return True
         # A direct kernel blends the height first, and integer arithmetic must keep its order.
         if route.src_indexed or (height_last and not precision.is_plain):
-            return False, False
-        if dst_has_gaps:
-            return math.prod(axis.taps for axis in axes) <= schedule.MAX_TAPS_OVER_GAPS, False
-        if route.group <= 4 and axes[2].spacing < 2 * axes[2].taps:
-            return False, False
+            return False
+        if self._dst_has_gaps:
+            return math.prod(axis.taps for axis in axes) <= schedule.MAX_TAPS_OVER_GAPS
         row_dtype = precision.row_dtype(route.src.dtype)
         register, converts = schedule.register_lanes(route.isa, row_dtype), route.src.dtype is not row_dtype
-        return schedule.direct_is_cheaper(axes, route.group, register, converts), False
+        return schedule.direct_is_cheaper(axes, route.runs.group, register, converts)

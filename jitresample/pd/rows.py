@@ -9,7 +9,7 @@ from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.plans import Arguments, Table
 from ..model.precision import Precision
-from ..model.specs import ChannelFetch, CopyFetch, Fetch, Stepping, Tail, WindowFetch
+from ..model.specs import ChannelFetch, CopyFetch, Fetch, Stepping, Tail, Tile, WindowFetch
 from . import schedule
 from .memo import memoised
 from .taps import AxisTaps
@@ -27,16 +27,12 @@ class SourceRow(NamedTuple):
     #: The channels of one run of it, and the stride of their pixels in memory.
     run: int
     stride: int
-    #: Whether the fetch sees the row as it lies in memory, gaps and all, and not a dense copy of it.
-    as_in_memory: bool
-
-    @property
-    def is_dense(self) -> bool:
-        return not self.as_in_memory
+    #: Whether the row has gaps or is reversed, and the fetch sees it so. Otherwise it sees a dense row.
+    keeps_strides: bool
 
     def length(self, pixels: int) -> int:
         """The elements that a run of `pixels` takes."""
-        return (pixels - 1) * abs(self.pitch) + self.run if self.as_in_memory else pixels * self.run
+        return (pixels - 1) * abs(self.pitch) + self.run if self.keeps_strides else pixels * self.run
 
 
 class Extents(NamedTuple):
@@ -72,9 +68,13 @@ def plan_row(
     budget = schedule.DIRECT_TILE_BYTES if direct else schedule.TILE_BYTES
     pixels = max(int(budget / pixel_bytes), schedule.MIN_TILE_PIXELS)
     tiles = _tiles(source, table, pixels + -pixels % unit)
-    _, dst_pixels, _, src_lengths, src_pixels, _ = zip(*tiles, strict=True)
-    fewest, shortest = (min(*each, schedule.MAX_STEP_LANES) for each in (dst_pixels, src_lengths))
-    extents = Extents(_rounded_up(max(dst_pixels)), fewest, _rounded_up(max(src_pixels)), shortest)
+    columns = Tile(*zip(*tiles, strict=True))
+    fewest, shortest = (
+        min(*each, schedule.MAX_STEP_LANES) for each in (columns.dst_pixels, columns.src_length)
+    )
+    extents = Extents(
+        _rounded_up(max(columns.dst_pixels)), fewest, _rounded_up(max(columns.src_pixels)), shortest
+    )
     shared = {"tiles": Table(np.array(tiles), DType.S64), "tile_count": len(tiles), "w.pitch": row.pitch}
     return RowPlan(fetch, {**arguments, **shared}, extents)
 
@@ -90,7 +90,7 @@ def _choose_fetch(
     register = schedule.register_lanes(isa, row.dtype)
     lanes = max(schedule.channel_lanes(4 * register, row.channels, register), BLOCK_BYTES // row.dtype.size)
     # Windows expand each weight for every channel, which pays only while channels are few.
-    if not direct and row.channels <= max(register, 4):
+    if not direct and row.channels <= max(register, schedule.NARROW_PIXEL):
         cost = schedule.channel_cost(lanes, row.channels, table.taps) if row.channel_step == 1 else math.inf
         if packed := pack_windows(isa, row, table, cost):
             return packed
@@ -102,8 +102,8 @@ def _choose_fetch(
     )
 
 
-def _tiles(source: SourceRow, table: AxisTaps, pixels: int) -> list[tuple[int, ...]]:
-    """The rows of the `Tile` table. The last tile takes the remainder, so that none is short."""
+def _tiles(source: SourceRow, table: AxisTaps, pixels: int) -> list[Tile]:
+    """The last tile takes the remainder, so that none is short."""
     count = max(table.size_out // pixels, 1)
     edges = [*range(0, count * pixels, pixels), table.size_out]
     if table.is_identity:
@@ -114,15 +114,16 @@ def _tiles(source: SourceRow, table: AxisTaps, pixels: int) -> list[tuple[int, .
         lows = np.minimum.reduceat(table.starts, edges[:-1]).tolist()
         highs = (np.maximum.reduceat(table.starts, edges[:-1]) + table.taps).tolist()
 
-    tiles: list[tuple[int, ...]] = []
+    tiles = []
     # A tile reads at least one loop step of the source, however little it needs.
     fewest = min(table.size_in, -(-schedule.MAX_STEP_LANES // source.run))
     for begin, end, low, high in zip(edges, edges[1:], lows, highs, strict=False):
         read = max(high - low, fewest)
         first = min(low, table.size_in - read)
-        lowest = min(first * source.pitch, (first + read - 1) * source.pitch) + min(
-            0, (source.run - 1) * source.channel_step
+        lowest_pixel = first if source.pitch > 0 else first + read - 1
+        lowest = lowest_pixel * source.pitch + min(0, (source.run - 1) * source.channel_step)
+        in_memory = lowest if source.keeps_strides else first * source.stride
+        tiles.append(
+            Tile(begin, end - begin, in_memory, source.length(read), src_pixels=read, fetch_offset=lowest)
         )
-        in_memory = lowest if source.as_in_memory else first * source.stride
-        tiles.append((begin, end - begin, in_memory, source.length(read), read, lowest))
     return tiles

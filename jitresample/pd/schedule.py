@@ -1,14 +1,18 @@
-"""The tuned numbers of resizing, each with its reason. Costs are rough cycles, and only their order matters."""
+"""The tuned sizes and the cost model of resizing. Costs are rough cycles, and only their order matters."""
 
 from collections.abc import Sequence
 
 from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES, Isa
-from ..model.post_ops import Step
+from ..model.post_ops import LONG_CHAINS, Step
 from ..model.precision import Precision
 from ..model.specs import AxisSpec, Fetch, Shuffle, Stepping, Tail, WindowFetch
 from .taps import AxisTaps
 
+#: Channel counts up to this are compiled in, so that a pixel needs no loop.
+FEW_CHANNELS = 16
+#: Up to this many channels always share vectors with other pixels, unless most of a row is skipped.
+NARROW_PIXEL = 4
 #: A source row with gaps is read whole up to this many elements per wanted one; beyond, it is gathered.
 MAX_SPARSITY = 4
 #: The band and the ring should stay in a 32 KiB L1 cache beside the rows that stream through it.
@@ -32,7 +36,8 @@ STREAMING_BYTES = 18 * 2**20
 STREAMING_ROW_BYTES = 1536
 # Gathers and scatters are a few instructions for each lane, so wider steps only lengthen the code.
 _INDEXED_LANES = 8
-_SLOW_ACTIVATIONS = {"tanh", "exp", "logistic", "swish", "elu", "gelu_tanh", "log"}
+# With more post-ops than this, steps stay narrow to keep compiling quick.
+_MAX_WIDE_POST_OPS = 3
 
 
 def unrolled_steps(steps: int, precision: Precision) -> int:
@@ -111,6 +116,8 @@ def prefetches_dst(read: int, written: int, precision: Precision) -> bool:
 
 def direct_is_cheaper(axes: Sequence[AxisTaps], channels: int, register: int, converts: bool) -> bool:
     """Whether to read all taps of each output from the source, where arithmetic and memory traffic overlap."""
+    if channels <= NARROW_PIXEL and axes[2].spacing < 2 * axes[2].taps:
+        return False
     direct = _across(axes[0].taps * axes[1].taps * axes[2].taps) * (1.5 if converts else 1)
     if channels >= register:
         return direct <= min(pass_costs(axes, by_channels=True))
@@ -146,9 +153,10 @@ def nanoseconds(pass_cost: float, isa: Isa, dst: DType, post_ops: int) -> float:
     return (pass_cost + 3 * post_ops) / (isa.vector_bytes // 4) / 2.5 + dst.size / 60
 
 
-def has_long_chains(steps: Sequence[Step]) -> bool:
-    """Whether post-ops are bound by latency. With many of them, the steps stay narrow to keep compiling quick."""
-    return len(steps) <= 3 and any(step.formula.partition("'")[0] in _SLOW_ACTIVATIONS for step in steps)
+def takes_wide_steps(steps: Sequence[Step], channels: int) -> bool:
+    """Whether the output stage gains from four registers a step: for long chains, and for wide pixels."""
+    gains = channels > FEW_CHANNELS or any(step.formula in LONG_CHAINS for step in steps)
+    return gains and len(steps) <= _MAX_WIDE_POST_OPS
 
 
 def band_and_ring_rows(row_bytes: int, taps: int, fetch: Fetch) -> tuple[int, int]:

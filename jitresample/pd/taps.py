@@ -13,6 +13,9 @@ from ..model.geometry import Interval, positions
 from ..model.options import Algorithm, Coordinates, Edge, Rounding
 from .memo import memoised
 
+# The overlap of a narrower output with a source pixel is lost in float64's rounding.
+_NARROWEST_AREA = 2.0**-40
+
 
 class AxisTaps:
     """Output `o` is the sum of `weights[o, t] * source[starts[o] + t]`. Every tap lies inside the source.
@@ -21,6 +24,8 @@ class AxisTaps:
     """
 
     is_identity = False
+    #: Whether a tap without weight must not pass on an infinity or a NaN, which costs an operation for each tap.
+    masks_zeros = False
 
     def __init__(
         self, size_in: int, starts: Array, weights: Array, part_of: "AxisTaps | None" = None
@@ -76,7 +81,7 @@ class AxisTaps:
 
 
 class _Identity(AxisTaps):
-    """Holds no array, since an axis that is not resampled may be of any length."""
+    """Makes its starts only on demand, since a row that is not resampled may be of any length and needs none."""
 
     is_identity = True
 
@@ -181,13 +186,10 @@ def transposed(table: AxisTaps) -> AxisTaps:
     starts = np.minimum(firsts, table.size_out - width)
     weights = np.zeros((table.size_in, width))
     weights[sources, outputs - starts[sources]] = table.weights[outputs, taps]
-    return AxisTaps(table.size_out, starts, weights)
-
-
-@memoised
-def mirrored(table: AxisTaps) -> AxisTaps:
-    """The same outputs from right to left."""
-    return AxisTaps(table.size_in, table.starts[::-1], table.weights[::-1], table.whole)
+    gradient = AxisTaps(table.size_out, starts, weights)
+    # Nearest spreads nothing, and a sample that no output reads has a gradient of zero whatever comes back.
+    gradient.masks_zeros = table.picks or not weights.any(axis=1).all()
+    return gradient
 
 
 class AxisRule(NamedTuple):
@@ -208,6 +210,8 @@ def axis_taps(rule: AxisRule, size_in: int, size_out: int, roi: Interval | None)
     at = positions(rule.coordinates, size_in, size_out, roi)
     if rule.algorithm is Algorithm.NEAREST:
         return picked(size_in, at.rounded(rule.rounding))
+    if rule.algorithm is Algorithm.AREA and at.step < _NARROWEST_AREA:
+        return picked(size_in, at.rounded(Rounding.HALF_UP))
     if rule.algorithm is Algorithm.AREA:
         return filtered(size_in, *at.split(), filters.overlap(at.step), 1, Edge.RENORMALIZE)
     kernel = filters.of(rule.algorithm, rule.cubic_a)

@@ -7,9 +7,35 @@ import numpy as np
 from ..model.dtypes import DType
 from ..model.memory import Layout, MemoryDesc
 from ..model.plans import Table
+from ..model.specs import Relayout
 
 # A shift that puts every channel of a plain layout into block 0.
 _NO_BLOCKS = 62
+
+
+class Runs(NamedTuple):
+    """The channels that lie side by side in the source, in the destination, and in a kernel's scratch rows.
+
+    A kernel works with the channels of a group interleaved. A tensor that has other runs is relaid in scratch.
+    """
+
+    src: int
+    dst: int
+    group: int
+
+    @staticmethod
+    def of(channels: int, src: "Tensor", src_run: int, dst: "Tensor") -> "Runs":
+        dst_run = dst.run(channels)
+        interleaved = (src_run > 1 and not src.block) or (dst_run > 1 and not dst.block)
+        return Runs(src_run, dst_run, channels if interleaved else max(src_run, dst_run))
+
+    @property
+    def src_relayout(self) -> Relayout | None:
+        return None if self.src == self.group else Relayout(self.src, to_runs=False)
+
+    @property
+    def dst_relayout(self) -> Relayout | None:
+        return None if self.dst == self.group else Relayout(self.dst, to_runs=True)
 
 
 class Tensor(NamedTuple):

@@ -6,15 +6,12 @@ from typing import NamedTuple
 from ..model.dtypes import DType, working_float
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.precision import Precision
-from ..model.specs import AxisSpec, ChannelFetch, Fetch, Relayout, ResampleSpec, Stepping, WindowFetch
+from ..model.specs import RELAYOUT_SQUARE, AxisSpec, ChannelFetch, Fetch, ResampleSpec, Stepping, WindowFetch
 from . import schedule
 from .output import Destination, OutputRows, plan_output
 from .rows import Extents
 from .scratch import Scratch, padded_pitch
-from .tensors import Tensor
-
-# Channel counts up to this are compiled in, so that a pixel needs no loop.
-_FEW_CHANNELS = 16
+from .tensors import Runs, Tensor
 
 
 class Route(NamedTuple):
@@ -25,17 +22,14 @@ class Route(NamedTuple):
     src: Tensor
     dst: Destination
     premultiply: bool
-    #: The channels that lie side by side in each tensor, and in the rows that are filtered.
-    src_run: int
-    dst_run: int
-    group: int
+    runs: Runs
     #: The distance between the pixels of a row that is filtered.
     pitch: int
     src_indexed: bool
 
     @property
     def dst_is_dense(self) -> bool:
-        return self.dst.tensor.is_dense(self.dst_run)
+        return self.dst.tensor.is_dense(self.runs.dst)
 
 
 class Choices(NamedTuple):
@@ -51,6 +45,7 @@ class Choices(NamedTuple):
     #: The width of the output if it is large enough to stream, else 0.
     streamed_width: int
     extents: Extents
+    masks_zeros: bool
 
 
 class Variant(NamedTuple):
@@ -60,7 +55,7 @@ class Variant(NamedTuple):
 
 
 def plan_variant(route: Route, choices: Choices) -> Variant:
-    src, dst, group = route.src, route.dst, route.group
+    src, dst, group = route.src, route.dst, route.runs.group
     row_dtype, working = choices.precision.row_dtype(src.dtype), working_float(src.dtype, dst.tensor.dtype)
     by_channels = choices.direct and isinstance(choices.fetch, ChannelFetch)
     # Only a kernel that goes pixel by pixel can step over gaps between them.
@@ -69,14 +64,21 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
     scratch = Scratch()
     stepping = _output_stepping(route, choices, by_channels, dst_indexed)
     streamed = _streamed(route, choices.streamed_width, by_channels, stepping)
-    stores = streamed or stepping, streamed is not None, 0 if dst_indexed else schedule.LOOKAHEAD_BYTES
-    rows = OutputRows(route.channels, route.dst_run, choices.extents.most_dst, dst_indexed, *stores)
+    rows = OutputRows(
+        channels=route.channels,
+        run=route.runs.dst,
+        pixels=choices.extents.most_dst,
+        indexed=dst_indexed,
+        stepping=streamed or stepping,
+        streaming=streamed is not None,
+        lookahead=0 if dst_indexed else schedule.LOOKAHEAD_BYTES,
+    )
     output, arguments = plan_output(dst, rows, working, scratch)
     arguments |= src.arguments("src")
     arguments |= {"group_channels": group, "groups": -(-route.channels // group)}
     arguments["dst.gap"] = 0 if dst_indexed else dst.tensor.w - group
     if route.src_indexed:
-        arguments["src.offsets"] = src.row_offsets(route.src_run, choices.extents.most_src)
+        arguments["src.offsets"] = src.row_offsets(route.runs.src, choices.extents.most_src)
     if not choices.direct:
         _add_band_and_ring(route, choices, row_dtype, scratch)
 
@@ -84,14 +86,14 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
     only_copies = (
         plain_store
         and output.dtype is row_dtype
-        and route.dst_run == group <= _FEW_CHANNELS
+        and route.runs.dst == group <= schedule.FEW_CHANNELS
         and choices.precision.is_plain
     )
     spec = ResampleSpec(
         precision=choices.precision,
         src_dtype=src.dtype,
         src_indexed=route.src_indexed,
-        channels=group if group <= _FEW_CHANNELS else 0,
+        channels=group if group <= schedule.FEW_CHANNELS else 0,
         depth=choices.depth,
         height=choices.height,
         fetch=choices.fetch,
@@ -99,8 +101,9 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         staging=None if choices.direct else _staging(route, choices, row_dtype),
         height_last=choices.ring_taps > 0,
         writes_through=only_copies and isinstance(choices.fetch, WindowFetch) and not choices.ring_taps,
-        src_relayout=None if route.src_run == group else Relayout(route.src_run, to_runs=False),
-        dst_relayout=None if route.dst_run == group else Relayout(route.dst_run, to_runs=True),
+        src_relayout=route.runs.src_relayout,
+        dst_relayout=route.runs.dst_relayout,
+        masks_zeros=choices.masks_zeros,
         alpha_channels=route.channels if route.premultiply else 0,
     )
     return Variant(spec, arguments | scratch.arguments, scratch.size)
@@ -109,12 +112,12 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
 def _streamed(route: Route, width: int, by_channels: bool, stepping: Stepping) -> Stepping | None:
     """The steps with which to stream the output, if streaming would fill whole cache lines."""
     dst, size = route.dst.tensor, route.dst.tensor.dtype.size
-    if not width or route.dst.is_read or not route.dst_is_dense or route.dst_run != route.group:
+    if not width or route.dst.is_read or not route.dst_is_dense or route.runs.dst != route.runs.group:
         return None
-    length = route.group * (1 if by_channels else width)
+    length = route.runs.group * (1 if by_channels else width)
     if length * size >= schedule.STREAMING_ROW_BYTES and not by_channels:
         lanes = stepping.lanes
-    elif dst.h in (0, width * route.group):
+    elif dst.h in (0, width * route.runs.group):
         lanes = math.gcd(length, stepping.lanes)
     else:
         return None
@@ -130,13 +133,12 @@ def _output_stepping(route: Route, choices: Choices, by_channels: bool, dst_inde
     computed = choices.precision.row_dtype(route.src.dtype)
     if dst.steps or (stored.is_float and stored is not computed):
         computed = working_float(route.src.dtype, stored)
-    long_rows = route.group > _FEW_CHANNELS and len(dst.steps) <= 3
     lanes = schedule.step_lanes(
-        isa, computed, stored, long_chains=long_rows or schedule.has_long_chains(dst.steps)
+        isa, computed, stored, long_chains=schedule.takes_wide_steps(dst.steps, route.runs.group)
     )
-    count = choices.extents.fewest_dst * route.dst_run
+    count = choices.extents.fewest_dst * route.runs.dst
     if by_channels:
-        count = route.group
+        count = route.runs.group
         lanes = schedule.channel_lanes(lanes, count, schedule.register_lanes(isa, computed))
     indexed = dst_indexed or (choices.direct and route.src_indexed)
     return schedule.exact_stepping(isa, lanes, count, indexed=indexed, output_is_read=dst.is_read)
@@ -150,22 +152,29 @@ def _staging(route: Route, choices: Choices, row_dtype: DType) -> Stepping:
 
 
 def _add_band_and_ring(route: Route, choices: Choices, dtype: DType, scratch: Scratch) -> None:
-    group, pitch = route.group, abs(route.pitch)
-    # No load or store of a fetch or a relayout goes further past its row than this many pixels or lanes.
+    group, pitch = route.runs.group, abs(route.pitch)
+    # A fetch overruns its row by up to a step of lanes, and a relayout by as many pixels, or by one square.
     overrun = schedule.MAX_STEP_LANES
-    src_pixels = choices.extents.most_src + (0 if route.src_run == group else overrun)
-    dst_pixels = choices.extents.most_dst + (0 if route.dst_run == group else overrun)
+    spare_pixels = overrun if group < RELAYOUT_SQUARE else RELAYOUT_SQUARE
+    src_pixels = choices.extents.most_src + (spare_pixels if route.runs.src_relayout else 0)
+    dst_pixels = choices.extents.most_dst + (spare_pixels if route.runs.dst_relayout else 0)
     src_length, dst_length = src_pixels * pitch + group, dst_pixels * group + overrun
 
     row_bytes = (src_length + dst_length) * dtype.size
     band_rows, ring_rows = schedule.band_and_ring_rows(row_bytes, choices.ring_taps or 1, choices.fetch)
-    scratch.add("band", dtype, src_length, band_rows, margin=2 * overrun + 8 * pitch)
-    if route.src_run != group:
-        scratch.add("src_runs", dtype, src_pixels * route.src_run, -(-group // route.src_run))
+    scratch.add(
+        "band",
+        dtype,
+        src_length,
+        band_rows,
+        margin=2 * overrun + 8 * min(pitch, overrun * schedule.MAX_SPARSITY),
+    )
+    if route.runs.src != group:
+        scratch.add("src_runs", dtype, src_pixels * route.runs.src, -(-group // route.runs.src))
     run_pitch = 0
-    if route.dst_run != group:
+    if route.runs.dst != group:
         scratch.add("filtered", dtype, dst_length, band_rows)
-        run_pitch = padded_pitch(dst_pixels * route.dst_run, dtype)
-        dst_length = run_pitch * -(-group // route.dst_run)
+        run_pitch = padded_pitch(dst_pixels * route.runs.dst, dtype)
+        dst_length = run_pitch * -(-group // route.runs.dst)
     scratch.add("ring", dtype, dst_length, ring_rows)
     scratch.arguments |= {"band_rows": band_rows, "ring.mask": ring_rows - 1, "ring.run_pitch": run_pitch}

@@ -43,7 +43,7 @@ def choose_precision(src: DType, dst: DType, axes: Sequence[AxisTaps], height_la
         return Precision.BITS
     if src.needs_f64 or dst.needs_f64:
         return Precision.F64
-    if src.size == 1:
+    if src.is_byte:
         fixed = [
             fixed_weights(axis, most_bits(axis, index == 1 and not height_last)) for index, axis in filtered
         ]

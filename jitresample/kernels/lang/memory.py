@@ -43,7 +43,7 @@ class Pointer:
     def __init__(self, k: Function, llvm: Any, dtype: DType, constant: bool = False) -> None:
         """`constant` promises that the memory does not change while the kernel runs."""
         self.k, self.ir, self.constant = k, llvm, constant
-        self.dtype = DType.U8 if dtype is DType.BOOL else dtype
+        self.dtype = dtype.stored
 
     @staticmethod
     def at(address: Value, dtype: DType, constant: bool = False) -> Pointer:
@@ -120,10 +120,10 @@ class Pointer:
         for lane in range(value.lanes):
             self[offsets[lane]] = value.lane(lane)
 
-    def prefetch(self, *, write: bool = False) -> None:
+    def prefetch(self) -> None:
         """Asks for this cache line. Any address is safe."""
-        keep_in_all_caches, data = 3, 1
-        hints = [self.k.constant(hint, DType.S32) for hint in (int(write), keep_in_all_caches, data)]
+        read, keep_in_all_caches, data = 0, 3, 1
+        hints = [self.k.constant(hint, DType.S32) for hint in (read, keep_in_all_caches, data)]
         self.k.effect("llvm.prefetch", self, *hints, overloaded=[self])
 
     # The atomic operations are sequentially consistent, and need aligned elements.
