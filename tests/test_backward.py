@@ -107,13 +107,16 @@ def test_integers_and_post_ops_have_no_gradient(dtype, options, reason):
 
 @pytest.mark.parametrize("layout", ["ncsp", "nspc"])
 @pytest.mark.parametrize(
-    ("size", "algorithm", "roi"), [(10, "nearest", None), (450, "nearest", None), (20, "linear", [(100, 110)])]
+    ("size", "algorithm", "roi"),
+    [(10, "nearest", None), (450, "nearest", None), (20, "linear", [(100, 110)])],
 )
 def test_an_infinite_gradient_reaches_only_the_samples_that_its_output_read(layout, size, algorithm, roi):
     src, dst = (jr.MemoryDesc((1, 9, width), "f32", layout) for width in (200, size))
     gradient = np.ones(dst.dims, np.float32)
     gradient[..., 1] = np.inf
     backward = jr.ResamplingDesc(src, dst, algorithm, roi=roi).backward().create()
-    result = reference.from_layout(backward.execute(reference.to_layout(gradient, layout), src.empty()), layout)
+    result = reference.from_layout(
+        backward.execute(reference.to_layout(gradient, layout), src.empty()), layout
+    )
     read = reference.axis_matrix(200, size, algorithm, roi=roi and roi[0])[1] != 0
     assert (np.isfinite(result) == ~read).all()
