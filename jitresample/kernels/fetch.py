@@ -100,39 +100,44 @@ def _filter_windows(
             first = Pointer.at(where(x < count, rows.first.address, target.first.address), target.first.dtype)
             target = Rows(first, where(x < count, rows.pitch, target.pitch))
         src, dst = band.src.skipping(-columns.src_offset), target.skipping(x)
-        for row in k.nonempty_loop(0, band.rows):
-            _prefetch(upcoming, fetch.prefetches)
-            _store_live_lanes(fetch, outputs_of(src.at(row)), dst.at(row))
+        for row in k.nonempty_loop(0, band.rows, fetch.rows):
+            _prefetch(upcoming, fetch.prefetches * fetch.rows)
+            results = outputs_of([src.at(row) + each * src.pitch for each in range(fetch.rows)])
+            for each, outputs in enumerate(results):
+                _store_live_lanes(fetch, outputs, dst.at(row) + each * dst.pitch)
 
 
-def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[Pointer], Value]:
-    """Reads the tables of one group of outputs, and returns what computes them from a row."""
-    k, arithmetic, lanes = width.k, width.arithmetic, fetch.lanes
-    vectors = [
-        _Vector(k, fetch, arithmetic.row_dtype, group * fetch.fold + each) for each in range(fetch.fold)
-    ]
+def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[list[Pointer]], list[Value]]:
+    """Reads the tables of one group of outputs, and returns what computes them from each of some rows."""
+    k, arithmetic, lanes, fold = width.k, width.arithmetic, fetch.lanes, fetch.fold
+    vectors = [_Vector(k, fetch, arithmetic.row_dtype, group * fold + each) for each in range(fold)]
     if fetch.axis.blend is Blend.PICK:
-        return lambda row: vectors[0].taps(vectors[0].load(row.opaque()))
-    table = k.table("w.weights", arithmetic.row_dtype) + group * width.steps * (fetch.fold * lanes)
+        return lambda rows: [vectors[0].taps(vectors[0].load(row.opaque())) for row in rows]
+    table = k.table("w.weights", arithmetic.row_dtype) + group * width.steps * (fold * lanes)
     weights = width.per_step(
-        lambda step: [(table + (step * fetch.fold + each) * lanes).load(lanes) for each in range(fetch.fold)]
+        lambda step: [(table + (step * fold + each) * lanes).load(lanes) for each in range(fold)]
     )
-    advance = fetch.fold * k.integer("w.pitch")
+    advance = fold * k.integer("w.pitch")
 
-    def outputs(row: Pointer) -> Value:
+    def outputs(rows: list[Pointer]) -> list[Value]:
+        # Lists of vectors hold the `fold` of the first row, then those of the next.
         def windows(step: Value | int) -> list[Value]:
-            moved = (row + step * advance).opaque()
-            return [vector.load(moved) for vector in vectors]
+            moved = [(row + step * advance).opaque() for row in rows]
+            return [vector.load(row) for row in moved for vector in vectors]
 
         shared = windows(0) if fetch.shared else []
 
         def add(totals: Totals | None, step: Value | int) -> Totals:
-            pairs = zip(vectors, shared or windows(step), strict=True)
+            pairs = zip(vectors * len(rows), shared or windows(step), strict=True)
             taps = [vector.taps(window, step * advance if shared else 0) for vector, window in pairs]
-            so_far: Sequence[Value | None] = totals or [None for _ in vectors]
-            return list(map(arithmetic.add_lanes, so_far, taps, weights(step)))
+            so_far: Sequence[Value | None] = totals or [None for _ in taps]
+            return list(map(arithmetic.add_lanes, so_far, taps, weights(step) * len(rows)))
 
-        return arithmetic.finish_lanes(width.accumulate(add), width.argument("weight_bits"))
+        totals, bits = width.accumulate(add), width.argument("weight_bits")
+        return [
+            arithmetic.finish_lanes(totals[first : first + fold], bits)
+            for first in range(0, len(totals), fold)
+        ]
 
     return outputs
 

@@ -130,6 +130,8 @@ class WindowFetch(NamedTuple):
     shuffle: Shuffle
     #: Whether one load of the pieces holds the taps of all steps.
     shared: bool = False
+    #: The rows that share each load of weights. The last ones of a band may be made up.
+    rows: int = 1
     #: The cache lines that each group prefetches.
     prefetches: int = 0
 

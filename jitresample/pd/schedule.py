@@ -136,6 +136,11 @@ def window_cost(fetch: WindowFetch, steps: int) -> float:
     return (fetch.fold * (steps * vector + 0.3 * pieces + 0.8) + compaction) / fetch.outputs
 
 
+def rows_at_once(axis: AxisSpec, fold: int) -> int:
+    """A loop over taps wants four sums at once, to hide their latency and to share its overhead."""
+    return 1 if axis.steps else max(MIN_BAND_ROWS // fold, 1)
+
+
 def prefetches(dtype: DType, axis: AxisSpec, fold: int) -> int:
     """About as many cache lines as memory delivers while a group is computed. Narrow types need few."""
     if dtype.size < 4:

@@ -89,6 +89,7 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         and route.runs.dst == group <= schedule.FEW_CHANNELS
         and choices.precision.is_plain
     )
+    real_rows_only = isinstance(choices.fetch, WindowFetch) and choices.fetch.rows == 1
     spec = ResampleSpec(
         precision=choices.precision,
         src_dtype=src.dtype,
@@ -100,7 +101,7 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         output=output,
         staging=None if choices.direct else _staging(route, choices, row_dtype),
         height_last=choices.ring_taps > 0,
-        writes_through=only_copies and isinstance(choices.fetch, WindowFetch) and not choices.ring_taps,
+        writes_through=only_copies and real_rows_only and not choices.ring_taps,
         src_relayout=route.runs.src_relayout,
         dst_relayout=route.runs.dst_relayout,
         masks_zeros=choices.masks_zeros,

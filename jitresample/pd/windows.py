@@ -66,9 +66,10 @@ def _candidates(isa: Isa, row: RowFormat, taps: int, picks: bool) -> list[tuple[
         axis = AxisSpec(Blend.PICK) if picks else AxisSpec(Blend.SUM, unrolled)
         for piece, window, live, shuffle in _shapes(isa, row, lanes, fold):
             prefetches = schedule.prefetches(row.dtype, axis, fold)
+            rows = schedule.rows_at_once(axis, fold)
             can_share = unrolled > 1 and shuffle is not Shuffle.NONE and row.pitch > 0
             for shared in (False, True)[: 1 + can_share]:
-                fetch = WindowFetch(axis, lanes, fold, piece, window, live, shuffle, shared, prefetches)
+                fetch = WindowFetch(axis, lanes, fold, piece, window, live, shuffle, shared, rows, prefetches)
                 costed.append((schedule.window_cost(fetch, steps), fetch))
     return sorted(costed, key=lambda each: each[0])
 
