@@ -8,8 +8,8 @@ from ...model.sampling_specs import SLOTS, AcrossPixels, InSlots
 from ..lang import Pointer, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import fma, where
-from ..lang.shuffles import concat, resized, shuffle
-from .pixels import bytes_in_slots, load_columns
+from ..lang.shuffles import concat, shuffle
+from .pixels import bytes_in_slots, load_columns, load_slots
 from .weights import FIXED_ONE
 from .windows import Region, Tap, Window
 
@@ -61,7 +61,7 @@ def in_slots(window: Window, fetch: InSlots, lanes: Sequence[int], plane: Pointe
             return [[bytes_in_slots(blocks, tap * fetch.pitch)] for tap in along_x]
         count = fetch.piece if is_interior else fetch.run
         taps = [part.addresses(plane, (tap, *outer)) for tap in along_x]
-        return [[concat([resized(pixel.load(count), SLOTS) for pixel in pixels])] for pixels in taps]
+        return [[concat([load_slots(pixel, count) for pixel in pixels])] for pixels in taps]
 
     return Taps(part, [concat([fill] * len(lanes))], load)
 

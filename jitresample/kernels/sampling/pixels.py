@@ -8,7 +8,7 @@ from ...model.isa import BLOCK_BYTES
 from ...model.sampling_specs import SLOTS, Reading
 from ..lang import Pointer, Span, Value
 from ..lang.ops import minimum, where
-from ..lang.shuffles import concat, deinterleave, from_scalars, shuffle
+from ..lang.shuffles import concat, deinterleave, from_scalars, resized, shuffle
 from ..tensors import Place, TensorView
 
 _WORD_BYTES = 4
@@ -98,6 +98,15 @@ def _unzipped(vectors: Sequence[Value]) -> list[Value]:
         return list(vectors)
     evens, odds = zip(*map(deinterleave, vectors[::2], vectors[1::2]), strict=True)
     return [column for pair in zip(_unzipped(evens), _unzipped(odds), strict=True) for column in pair]
+
+
+def load_slots(pixel: Pointer, count: int) -> Value:
+    """`SLOTS` lanes, of which the first `count` are read."""
+    if count * pixel.dtype.size != 3:
+        return resized(pixel.load(count), SLOTS)
+    # LLVM would insert each byte into the vector by itself.
+    low, high = pixel.cast(DType.U16)[0], pixel.cast(DType.U8)[2]
+    return (low.cast(DType.U32) | high.cast(DType.U32) << 16).bitcast(pixel.dtype)
 
 
 def bytes_in_slots(blocks: Value, first: int) -> Value:
