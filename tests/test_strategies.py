@@ -9,6 +9,7 @@ import jitresample as jr
 from jitresample.model.precision import Precision
 from jitresample.model.specs import Access, ChannelFetch, CopyFetch, Relayout, Shuffle, Tail, WindowFetch
 from jitresample.pd import memo, schedule
+from tests.problems import Problem
 from tests.running import (
     ALL_ISAS,
     BEST_ISA_THEN_SLOW,
@@ -196,3 +197,14 @@ def test_f16_uses_the_conversion_instructions_only_where_they_exist(isa, convert
     assembly = resize(2, (9, 70), (18, 140), dtype="f16").assembly(isa)
     assert ("vcvtph2ps" in assembly, "vcvtps2ph" in assembly) == (converts, converts)
     assert "\tcall" not in assembly
+
+
+@pytest.mark.parametrize("isa", jr.available_isas())
+@pytest.mark.parametrize("rows", [1, 2, 9])
+@pytest.mark.parametrize("width", [7, 33, 100])
+def test_a_fetch_that_skips_scratch_stays_inside_both_arrays(width, rows, isa):
+    src, dst = (jr.MemoryDesc((1, 3, rows, size), "f32", "nspc") for size in (2 * width + 1, width))
+    desc = jr.ResamplingDesc(src, dst, "nearest")
+    assert spec(desc, isa).reads_through
+    assert spec(desc, isa).writes_through
+    Problem(desc, {}, False, isa, 1, np.random.default_rng(width)).check()

@@ -42,7 +42,7 @@ class Band(NamedTuple):
     """Scratch rows to filter, and where each result goes. Both are padded, so loads and stores may overrun."""
 
     rows: Value
-    src: Rows
+    src: Callable[[Value], Pointer]
     dst: Rows
     #: The address of the memory that is needed next. This pass leaves the bus idle, so it prefetches from there.
     upcoming: Value
@@ -57,7 +57,7 @@ def filter_band(k: Kernel, fetch: Fetch, arithmetic: Arithmetic, columns: Column
     lanes = k.isa.vector_bytes // arithmetic.row_dtype.size
     upcoming = k.variable(band.upcoming)
     for row in k.nonempty_loop(0, band.rows):
-        src, dst = band.src.at(row), band.dst.at(row)
+        src, dst = band.src(row), band.dst.at(row)
         if isinstance(fetch, ChannelFetch):
             for pixel, channels in pixels_by_channels(k, fetch, arithmetic, columns, src.__getitem__):
                 for c in k.vectors(columns.channels, fetch.stepping):
@@ -99,10 +99,10 @@ def _filter_windows(
             rows, count = band.diverted
             first = Pointer.at(where(x < count, rows.first.address, target.first.address), target.first.dtype)
             target = Rows(first, where(x < count, rows.pitch, target.pitch))
-        src, dst = band.src.skipping(-columns.src_offset), target.skipping(x)
+        dst = target.skipping(x)
         for row in k.nonempty_loop(0, band.rows, fetch.rows):
             _prefetch(upcoming, fetch.prefetches * fetch.rows)
-            results = outputs_of([src.at(row) + each * src.pitch for each in range(fetch.rows)])
+            results = outputs_of([band.src(row + each) + -columns.src_offset for each in range(fetch.rows)])
             for each, outputs in enumerate(results):
                 _store_live_lanes(fetch, outputs, dst.at(row) + each * dst.pitch)
 

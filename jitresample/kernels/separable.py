@@ -104,39 +104,60 @@ class _Passes:
             for _ in k.repeat_while(lambda: finished.get() < first_row(y) + taps):  # noqa: B023
                 first = finished.get()
                 rows = minimum(k.integer("band_rows"), needed - first)
-                self._fill_band(first, rows)
-                self._filter_band(first, rows, ring_from(first), self._upcoming(y, first + rows))
+                src = self._fill_band(first, rows)
+                self._filter_band(first, rows, src, ring_from(first), self._upcoming(y, first + rows))
                 finished.set(first + rows)
             self._write_row(y, lambda row: ring_from(row).first)
 
-    def _fill_band(self, first: Value, rows: Value) -> None:
-        k, spec, band = self.k, self.spec, self._scratch("band")
+    def _fill_band(self, first: Value, rows: Value) -> Callable[[Value], Pointer]:
+        """Makes the rows that the fetch reads, and returns where each is."""
+        k, band = self.k, self._scratch("band")
+        if not self.spec.reads_through:
+            for row in k.nonempty_loop(0, rows):
+                self._stage_row(first + row, band.at(row))
+            return band.at
+        addresses = k.scratch("band.addresses", DType.S64)
+        for row in k.nonempty_loop(0, rows):
+            h = self.height.start(first + row)
+            # A fetch overruns its row, which is safe only into another.
+            for overruns_safely in k.either(h < k.integer("src.followed_rows"), likely=True):
+                if overruns_safely:
+                    addresses[row] = self._source_tile(self.patch.channel, self.patch.d, h).address
+                else:
+                    self._stage_row(first + row, band.at(row))
+                    addresses[row] = band.at(row).address
+        return lambda row: Pointer.at(addresses[row], self.arithmetic.row_dtype)
+
+    def _stage_row(self, y: Value, target: Pointer) -> None:
+        k, spec, tile, stride = self.k, self.spec, self.patch.tile, self.src.stride("h")
         change = spec.src_relayout
         assert spec.staging
-        for row in k.nonempty_loop(0, rows):
-            y, stride = first + row, self.src.stride("h")
-            across_height = _only(y * stride) if spec.height_last else self.height.window(y, stride)
-            for run, channel in self._runs(change):
-                src = self._source_row(channel, across_height)
-                staged = self._scratch("src_runs").at(run) if change else band.at(row)
-                for x in k.vectors(self.patch.tile.src_length, spec.staging):
-                    staged[x] = self.arithmetic.decode(src(x))
-            if change:
-                pixels = self.patch.tile.src_pixels
-                relayout(k, change, pixels, self.channels, band.at(row), self._scratch("src_runs").at)
+        across_height = _only(y * stride) if spec.height_last else self.height.window(y, stride)
+        for run, channel in self._runs(change):
+            src = self._source_row(channel, across_height)
+            staged = self._scratch("src_runs").at(run) if change else target
+            for x in k.vectors(tile.src_length, spec.staging):
+                staged[x] = self.arithmetic.decode(src(x))
+        if change:
+            relayout(k, change, tile.src_pixels, self.channels, target, self._scratch("src_runs").at)
+
+    def _source_tile(self, channel: Value, d: Value | int, h: Value | int) -> Pointer:
+        return self.src.at(Place(self.patch.n, channel, d, h, 0)) + self.patch.tile.src_offset
 
     def _upcoming(self, y: Value, unfinished: Value) -> Value:
         """Where output row `y` lies, or the first source row that no band has read: whichever has more traffic."""
         patch, height, depth = self.patch, self.height, self.depth
         h = unfinished if self.spec.height_last else height.start(unfinished - 1) + height.argument("taps")
         d = depth.start(patch.d) + depth.argument("taps") - 1 if depth else patch.d
-        src = self.src.at(Place(patch.n, patch.channel, d, h, 0)) + self.patch.tile.src_offset
+        src = self._source_tile(patch.channel, d, h)
         dst = self.output.dst.at(self._place(patch.channel, y))
         return where(self.k.integer("prefetch_dst") != 0, dst.address, src.address)
 
-    def _filter_band(self, first: Value, rows: Value, ring: Rows, upcoming: Value) -> None:
+    def _filter_band(
+        self, first: Value, rows: Value, src: Callable[[Value], Pointer], ring: Rows, upcoming: Value
+    ) -> None:
         k, change = self.k, self.spec.dst_relayout
-        band = Band(rows, self._scratch("band"), self._scratch("filtered") if change else ring, upcoming)
+        band = Band(rows, src, self._scratch("filtered") if change else ring, upcoming)
         if self.spec.writes_through:
             dst = self.output.dst
             output_rows = Rows(dst.at(self._place(self.patch.channel, first)), dst.stride("h"))
@@ -176,7 +197,7 @@ class _Passes:
             yield channel // change.run, first + channel
 
     def _source_row(self, channel: Value, across_height: Callable[[Samples], Value]) -> Row:
-        plane = self.src.at(Place(self.patch.n, channel, 0, 0, 0)) + self.patch.tile.src_offset
+        plane = self._source_tile(channel, 0, 0)
 
         def in_slice(d: Value, x: Span) -> Value:
             return across_height(lambda h: self.src.load(plane + d + h, x, self.spec.src_indexed))

@@ -173,6 +173,8 @@ class ResampleSpec(Spec):
     height_last: bool = False
     #: Whether the output stage would only copy, so that a window fetch may store most of each row itself.
     writes_through: bool = False
+    #: Whether staging would only copy, so that a window fetch may read source rows where they lie.
+    reads_through: bool = False
     src_relayout: Relayout | None = None
     dst_relayout: Relayout | None = None
     #: The channels of a pixel if its last one is alpha and is premultiplied as Pillow does it, else 0.

@@ -6,7 +6,16 @@ from typing import NamedTuple
 from ..model.dtypes import DType, working_float
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.precision import Precision
-from ..model.specs import RELAYOUT_SQUARE, AxisSpec, ChannelFetch, Fetch, ResampleSpec, Stepping, WindowFetch
+from ..model.specs import (
+    RELAYOUT_SQUARE,
+    AxisSpec,
+    Blend,
+    ChannelFetch,
+    Fetch,
+    ResampleSpec,
+    Stepping,
+    WindowFetch,
+)
 from . import schedule
 from .output import Destination, OutputRows, plan_output
 from .rows import Extents
@@ -102,6 +111,7 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         staging=None if choices.direct else _staging(route, choices, row_dtype),
         height_last=choices.ring_taps > 0,
         writes_through=only_copies and real_rows_only and not choices.ring_taps,
+        reads_through=real_rows_only and _reads_through(route, choices, row_dtype),
         src_relayout=route.runs.src_relayout,
         dst_relayout=route.runs.dst_relayout,
         masks_zeros=choices.masks_zeros,
@@ -145,6 +155,14 @@ def _output_stepping(route: Route, choices: Choices, by_channels: bool, dst_inde
     return schedule.exact_stepping(isa, lanes, count, indexed=indexed, output_is_read=dst.is_read)
 
 
+def _reads_through(route: Route, choices: Choices, row_dtype: DType) -> bool:
+    """Whether staging would only copy rows that then shrink. Where they grow, the copy pays as a prefetch."""
+    blends = choices.depth or choices.height.blend is not Blend.PICK or choices.ring_taps
+    moves = route.src_indexed or route.runs.src_relayout or route.pitch < 0
+    converts = route.src.dtype is not row_dtype or not choices.precision.is_plain
+    return not (blends or moves or converts) and choices.extents.most_src > choices.extents.most_dst
+
+
 def _staging(route: Route, choices: Choices, row_dtype: DType) -> Stepping:
     blended = [choices.depth, None if choices.ring_taps else choices.height]
     looped = any(axis and not axis.steps for axis in blended)
@@ -177,5 +195,6 @@ def _add_band_and_ring(route: Route, choices: Choices, dtype: DType, scratch: Sc
         scratch.add("filtered", dtype, dst_length, band_rows)
         run_pitch = padded_pitch(dst_pixels * route.runs.dst, dtype)
         dst_length = run_pitch * -(-group // route.runs.dst)
+    scratch.add("band.addresses", DType.S64, band_rows)
     scratch.add("ring", dtype, dst_length, ring_rows)
     scratch.arguments |= {"band_rows": band_rows, "ring.mask": ring_rows - 1, "ring.run_pitch": run_pitch}
