@@ -102,9 +102,7 @@ class Case:
         """A turn of 15 degrees about the centre."""
         cos, sin = math.cos(math.radians(15)), math.sin(math.radians(15))
         turn = np.array([[cos, -sin], [sin, cos]])
-        src_centre, dst_centre = (
-            (np.array(dims[::-1][:2]) - 1) / 2 for dims in (self.problem.src, self.problem.dst)
-        )
+        src_centre, dst_centre = ((np.array(dims[::-1][:2]) - 1) / 2 for dims in (self.problem.src, self.problem.dst))
         return np.column_stack([turn, src_centre - turn @ dst_centre])
 
     @cached_property
@@ -174,6 +172,4 @@ class Case:
             gain = 2 * math.prod(max(1, o / i) for i, o in zip(problem.src[2:], problem.dst, strict=True))
         reference.assert_accurate(result, self.exact[0], data, wide=wide, gain=gain, slack=gain * slack)
         # The gradient of a grid jumps at whole positions, so float32 may land a few on the other side.
-        assert not diff_grid or agrees(diff_grid[0], self.exact[1], share=0.99, tolerance=1e-3), (
-            "wrong diff_grid"
-        )
+        assert not diff_grid or agrees(diff_grid[0], self.exact[1], share=0.99, tolerance=1e-3), "wrong diff_grid"

@@ -39,14 +39,10 @@ def draw(path, one_thread, all_threads, cpu):
     figure = Figure(figsize=(12, 8), layout="constrained")
     figure.get_layout_engine().set(wspace=0.06)
     mosaic = [[first, group] for group in others]
-    panels = figure.subplot_mosaic(
-        mosaic, sharex=True, height_ratios=[len(groups[group]) for group in others]
-    )
+    panels = figure.subplot_mosaic(mosaic, sharex=True, height_ratios=[len(groups[group]) for group in others])
     for group, outcomes in groups.items():
         _draw_group(panels[group], group, outcomes, threaded_ratios)
     ratios = [*threaded_ratios.values(), *(outcome.ratio() or 1 for outcome in one_thread), 1]
     panels[first].set_xlim(min(ratios) / 1.2, max(ratios) * 1.2)
-    figure.suptitle(
-        f"Speed over the fastest rival of each row on {cpu} (bars: one thread; dots: all threads)"
-    )
+    figure.suptitle(f"Speed over the fastest rival of each row on {cpu} (bars: one thread; dots: all threads)")
     figure.savefig(path, dpi=110)

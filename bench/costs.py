@@ -97,8 +97,7 @@ def size_scaling():
     table = Table({"Row": "<26", "ns per output": ">13", "At 10x": ">7", "Growth": ">7"})
     for problem in workloads(["unet-linear-f32-ncsp", "image-down-f32-nspc", "scan-linear"]):
         src, dst = (
-            [round(size * 10 ** (1 / problem.rank)) for size in sizes]
-            for sizes in (problem.src[2:], problem.dst)
+            [round(size * 10 ** (1 / problem.rank)) for size in sizes] for sizes in (problem.src[2:], problem.dst)
         )
         large = dataclasses.replace(problem, src=(*problem.src[:2], *src), dst=tuple(dst))
         medians = race({each: ours.form(Case(each), Settings()).run for each in (problem, large)}, SECONDS)
@@ -148,10 +147,7 @@ def thread_scaling():
     return table
 
 
-COSTS = {
-    cost.__name__: cost
-    for cost in (first_call, memory, size_scaling, binary_add, hostile_grid, thread_scaling)
-}
+COSTS = {cost.__name__: cost for cost in (first_call, memory, size_scaling, binary_add, hostile_grid, thread_scaling)}
 
 
 def run(names=COSTS):

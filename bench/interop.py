@@ -32,37 +32,35 @@ def _label(*words, src, dst):
 def torch_calls():
     """Yields `(label, ours, original)`, like the next two."""
     import torch
+
     from jitresample.interop.torch import interpolate
 
     torch.set_num_threads(1)
-    for (src, dst), mode, (dtype, layout) in itertools.product(
-        SIZES, MODES, [("f32", "nchw"), ("u8", "nhwc")]
-    ):
+    for (src, dst), mode, (dtype, layout) in itertools.product(SIZES, MODES, [("f32", "nchw"), ("u8", "nhwc")]):
         tensor = torch.from_numpy(_image(src, dtype))[None].permute(0, 3, 1, 2)
         tensor = tensor.contiguous() if layout == "nchw" else tensor
         calls = [
-            partial(function, tensor, dst, mode=mode)
-            for function in (interpolate, torch.nn.functional.interpolate)
+            partial(function, tensor, dst, mode=mode) for function in (interpolate, torch.nn.functional.interpolate)
         ]
         yield _label("torch", mode, dtype, layout, src=src, dst=dst), *calls
 
 
 def opencv_calls():
     import cv2
+
     from jitresample.interop.opencv import resize
 
     cv2.setNumThreads(1)
-    for (src, dst), mode, dtype in itertools.product(
-        SIZES, ["NEAREST", "LINEAR", "CUBIC", "AREA"], ["f32", "u8"]
-    ):
+    for (src, dst), mode, dtype in itertools.product(SIZES, ["NEAREST", "LINEAR", "CUBIC", "AREA"], ["f32", "u8"]):
         image, flag = _image(src, dtype), getattr(cv2, f"INTER_{mode}")
         calls = [partial(function, image, dst[::-1], interpolation=flag) for function in (resize, cv2.resize)]
         yield _label("opencv", mode.lower(), dtype, src=src, dst=dst), *calls
 
 
 def pillow_calls():
-    from jitresample.interop.pillow import resize
     from PIL import Image
+
+    from jitresample.interop.pillow import resize
 
     for problem in workloads():
         if problem.antialias and problem.dtype == "u8":
@@ -87,9 +85,7 @@ def run(fronts=FRONTS, seconds=SECONDS):
             for label, ours, original in FRONTS[front]():
                 assert agrees(np.asarray(ours()), np.asarray(original()), share=0.95), f"{label} differs"
                 medians = race({"ours": ours, "original": original}, seconds)
-                table.add(
-                    label, *map(microseconds, medians.values()), times(medians["original"] / medians["ours"])
-                )
+                table.add(label, *map(microseconds, medians.values()), times(medians["original"] / medians["ours"]))
         except ImportError as error:
             table.add(f"{front} is missing: {error}", "-", "-", "-")
     return table
@@ -98,8 +94,6 @@ def run(fronts=FRONTS, seconds=SECONDS):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m bench.interop", description=__doc__)
     parser.add_argument("--only", choices=FRONTS, action="append", help="may be repeated")
-    parser.add_argument(
-        "--seconds", type=float, default=SECONDS, help=f"timing per call (default: {SECONDS})"
-    )
+    parser.add_argument("--seconds", type=float, default=SECONDS, help=f"timing per call (default: {SECONDS})")
     arguments = parser.parse_args()
     run(arguments.only or FRONTS, arguments.seconds)

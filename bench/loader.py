@@ -40,9 +40,7 @@ def random_box(rng, height, width):
 
 def random_crops(rng, images, count):
     """Pairs of an image's index and a box."""
-    return [
-        (index, random_box(rng, *images[index].shape[:2])) for index in rng.integers(len(images), size=count)
-    ]
+    return [(index, random_box(rng, *images[index].shape[:2])) for index in rng.integers(len(images), size=count)]
 
 
 def with_jitresample(images):
@@ -137,9 +135,7 @@ def run(count=CROPS):
     columns = {"Batch": ">5", "Pass": "<6", "Ours, us per image": ">18", "PyTorch": ">8", "Pillow": ">8"}
     table = Table(columns | {"Ratio": ">7"})
     for batch_size in BATCH_SIZES:
-        for label, seconds in zip(
-            ["first", "second"], run_fresh(measure_passes, batch_size, count), strict=True
-        ):
+        for label, seconds in zip(["first", "second"], run_fresh(measure_passes, batch_size, count), strict=True):
             cells = [microseconds(seconds.get(name)) for name in (OURS, "pytorch", "pillow")]
             ours = seconds.pop(OURS)
             table.add(batch_size, label, *cells, times(min(seconds.values()) / ours if seconds else None))

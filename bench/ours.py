@@ -9,15 +9,11 @@ from .cases import MEAN, STD, Form, aligned
 
 def describe(problem):
     """The forward descriptor."""
-    src, dst = (
-        jr.MemoryDesc(dims, problem.dtype, problem.layout) for dims in (problem.src, problem.dst_dims)
-    )
+    src, dst = (jr.MemoryDesc(dims, problem.dtype, problem.layout) for dims in (problem.src, problem.dst_dims))
     match problem.op.removesuffix("_backward"):
         case "resample":
             post_ops = [jr.Sum() if kind == "sum" else jr.Eltwise(*rest) for kind, *rest in problem.chain]
-            return jr.ResamplingDesc(
-                src, dst, problem.algorithm, antialias=problem.antialias, post_ops=post_ops
-            )
+            return jr.ResamplingDesc(src, dst, problem.algorithm, antialias=problem.antialias, post_ops=post_ops)
         case "eltwise":
             return jr.EltwiseDesc(src, problem.algorithm)
         case "grid_sample":

@@ -27,10 +27,7 @@ def settle_heap():
     libc.mallopt(M_MMAP_MAX, 0)
     libc.mallopt(M_TRIM_THRESHOLD, -1)
     heap = ctypes.c_void_p()
-    if (
-        libc.posix_memalign(ctypes.byref(heap), ctypes.c_size_t(mmap.PAGESIZE), ctypes.c_size_t(HEAP_BYTES))
-        == 0
-    ):
+    if libc.posix_memalign(ctypes.byref(heap), ctypes.c_size_t(mmap.PAGESIZE), ctypes.c_size_t(HEAP_BYTES)) == 0:
         libc.madvise(heap, ctypes.c_size_t(HEAP_BYTES), mmap.MADV_HUGEPAGE)
         libc.free(heap)
 

@@ -96,9 +96,7 @@ def sse41_section():
 
 def write(folder):
     single, single_table, single_means = measure(workloads(), Settings(seconds=SECONDS))
-    threaded, threaded_table, threaded_means = measure(
-        workloads(), Settings(all_threads(), seconds=BRIEF_SECONDS)
-    )
+    threaded, threaded_table, threaded_means = measure(workloads(), Settings(all_threads(), seconds=BRIEF_SECONDS))
     problems = [sweep.draw(number) for number in range(sweep.COUNT)]
     swept, _, swept_means = measure(problems, Settings(seconds=sweep.SECONDS))
     headline = (
@@ -119,15 +117,11 @@ def write(folder):
         ["## Method", METHOD],
     ]
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "performance.md").write_text(
-        "\n\n".join(str(part) for parts in sections for part in parts) + "\n"
-    )
+    (folder / "performance.md").write_text("\n\n".join(str(part) for parts in sections for part in parts) + "\n")
     chart.draw(folder / "performance.png", single, threaded, cpu_name())
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m bench.report", description=__doc__)
-    parser.add_argument(
-        "--output", type=Path, default=CHECKOUT / "docs", metavar="FOLDER", help="(default: docs)"
-    )
+    parser.add_argument("--output", type=Path, default=CHECKOUT / "docs", metavar="FOLDER", help="(default: docs)")
     write(parser.parse_args().output)

@@ -96,9 +96,7 @@ def _rivals(text):
 
 def parser(name, description, seconds):
     """The options that `run_as_asked` reads."""
-    parser = argparse.ArgumentParser(
-        name, description=description, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = argparse.ArgumentParser(name, description=description, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
     add("--threads", type=_threads, default=1, metavar="N|all", help="for every contestant (default: 1)")
     add("--isa", help="hold jitresample and oneDNN, but no other rival, to this ISA")
@@ -115,9 +113,7 @@ def run_as_asked(problems, arguments):
     summarise(outcomes)
     if arguments.json:
         records = [dataclasses.asdict(outcome) | {"ratio": outcome.ratio()} for outcome in outcomes]
-        arguments.json.write_text(
-            json.dumps({"settings": dataclasses.asdict(settings), "rows": records}, indent=1)
-        )
+        arguments.json.write_text(json.dumps({"settings": dataclasses.asdict(settings), "rows": records}, indent=1))
     return outcomes
 
 

@@ -63,9 +63,7 @@ def _has_rival(problem):
         is_volume = problem.is_plain and problem.rank == 3 and problem.op.startswith("grid")
         dtypes = ("f32",) if problem.op.startswith("grid") else ("f32", "u8")
         return (
-            (is_image or is_volume)
-            and dtype in dtypes
-            and (problem.algorithm, problem.antialias) == ("linear", False)
+            (is_image or is_volume) and dtype in dtypes and (problem.algorithm, problem.antialias) == ("linear", False)
         )
     if problem.antialias:
         return is_image and dtype in ("f32", "f64", "u8")
@@ -137,17 +135,11 @@ def _numbers(text):
 
 def main():
     parser = rows.parser("python -m bench.sweep", __doc__, SECONDS)
-    parser.add_argument(
-        "numbers", nargs="*", type=_numbers, metavar="N|START:STOP", help=f"(default: 0:{COUNT})"
-    )
-    parser.add_argument(
-        "--match", default="", metavar="WORDS", help='only descriptions with all of these: "u8 nspc"'
-    )
+    parser.add_argument("numbers", nargs="*", type=_numbers, metavar="N|START:STOP", help=f"(default: 0:{COUNT})")
+    parser.add_argument("--match", default="", metavar="WORDS", help='only descriptions with all of these: "u8 nspc"')
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_intermixed_args()
-    problems = [
-        draw(number, arguments.seed) for numbers in arguments.numbers or [range(COUNT)] for number in numbers
-    ]
+    problems = [draw(number, arguments.seed) for numbers in arguments.numbers or [range(COUNT)] for number in numbers]
     problems = [problem for problem in problems if set(arguments.match.split()) <= set(problem.name.split())]
     if not problems:
         parser.error("no problem is selected")

@@ -14,9 +14,7 @@ def run(command, *, env=None, cwd=CHECKOUT, timeout=120):
     """The output of a command that must succeed in time. None in `env` removes a variable."""
     variables = {name: str(value) for name, value in (os.environ | (env or {})).items() if value is not None}
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(
-        command, cwd=cwd, env=variables, text=True, start_new_session=True, **pipes
-    ) as child:
+    with subprocess.Popen(command, cwd=cwd, env=variables, text=True, start_new_session=True, **pipes) as child:
         try:
             output = child.communicate(timeout=timeout)[0]
         except subprocess.TimeoutExpired:

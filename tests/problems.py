@@ -48,9 +48,7 @@ class TensorKind:
     def draw(rng, dtypes, like=None):
         dtype = like.dtype if like and rng.random() < 0.6 else pick(rng, dtypes)
         layout = like.layout if like and rng.random() < 0.6 else pick(rng, LAYOUTS)
-        return TensorKind(
-            dtype, layout, pick(rng, ["dense"] * 6 + ["crop", "crop", "steps", "steps", "permuted"])
-        )
+        return TensorKind(dtype, layout, pick(rng, ["dense"] * 6 + ["crop", "crop", "steps", "steps", "permuted"]))
 
     def memory(self, rng, dims):
         shape = jr.MemoryDesc(dims, self.dtype, self.layout).shape
@@ -90,11 +88,7 @@ def draw_sizes(kinds, rng, rank, channels):
 
 
 def draw_options(kinds, rng, algorithm, src_size):
-    options = (
-        {"rounding": pick(rng, [None, "half_up", "half_down", "floor", "ceil"])}
-        if algorithm == "nearest"
-        else {}
-    )
+    options = {"rounding": pick(rng, [None, "half_up", "half_down", "floor", "ceil"])} if algorithm == "nearest" else {}
     if algorithm != "area":
         options["edge"] = pick(rng, [None, "clamp", "renormalize"])
         if kinds.random() < 0.3:
@@ -142,9 +136,7 @@ class Problem:
         arrays = []
         for parameter in self.desc._plan(jr.model.isa.GENERIC).parameters:
             memory = parameter.memory
-            array = guarded_empty(
-                memory, at_end=self.rng.random() < 0.6, slack=pick(self.rng, [0, 0, 0, 1, 5])
-            )
+            array = guarded_empty(memory, at_end=self.rng.random() < 0.6, slack=pick(self.rng, [0, 0, 0, 1, 5]))
             logical = reference.random_array(self.rng, memory.dims, memory.dtype)
             padding = math.nan if memory.dtype.is_float else 99
             array[...] = reference.to_layout(logical, memory.layout, padding)
@@ -180,27 +172,26 @@ class Problem:
         slack = 0.0
         if forward.post_ops:
             # The chain itself rounds, relative to the largest number that passes through it.
-            slack = 2e-6 * max(
-                2, *(np.abs(each.astype(np.float64)).max() for each in (exact, old, *operands))
-            )
+            slack = 2e-6 * max(2, *(np.abs(each.astype(np.float64)).max() for each in (exact, old, *operands)))
             exact = reference.apply_post_ops(exact, forward.post_ops, old, operands)
         reference.assert_accurate(result, exact, src, wide=wide, slack=slack)
 
 
-def main(first, count, repeats=1):
+def run_seeds(draw, first, count, repeats=1):
+    """Checks `draw(seed, repeat)` over a range, and tells whether any failed."""
     failures = 0
     for seed in range(first, first + count):
         for repeat in range(repeats):
             print(f"\r{seed} {repeat} ", end="", file=sys.stderr, flush=True)
-            problem = Problem.draw(seed, repeat)
+            problem = draw(seed, repeat)
             try:
                 problem.check()
             except Exception as error:
                 failures += 1
-                print(f"\n{seed} {repeat}: {error!r}\n{problem.desc}\n{problem.desc.explain(problem.isa)}")
+                print(f"\n{seed} {repeat}: {error!r}\n{problem}")
     print(f"\n{count * repeats - failures} passed, {failures} failed")
     return failures > 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(run_seeds(Problem.draw, *map(int, sys.argv[1:])))

@@ -16,9 +16,7 @@ ALL_ISAS = ["generic", "sse41", "avx", "avx2", "avx512", "neon"]
 #: Every filter, as options of `ResamplingDesc`, `jr.resize` and the reference alike.
 FILTERS = {
     **{name: {"algorithm": name} for name in ("nearest", "linear", "cubic", "lanczos", "area")},
-    **{
-        f"{name}-antialias": {"algorithm": name, "antialias": True} for name in ("linear", "cubic", "lanczos")
-    },
+    **{f"{name}-antialias": {"algorithm": name, "antialias": True} for name in ("linear", "cubic", "lanczos")},
 }
 
 

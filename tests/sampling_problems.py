@@ -13,7 +13,7 @@ import numpy as np
 import jitresample as jr
 from tests import reference
 from tests.guards import assert_gaps_untouched, guarded_copy, guarded_empty, poisoned_scratch
-from tests.problems import CHANNELS, FLOATS, NUMBERS, TensorKind, draw_post_op, pick
+from tests.problems import CHANNELS, FLOATS, NUMBERS, TensorKind, draw_post_op, pick, run_seeds
 
 ALGORITHMS = ["nearest", "linear", "cubic"]
 BORDERS = ["constant", "replicate", "reflect", "reflect_101", "wrap"]
@@ -87,9 +87,7 @@ class Problem:
         src_kind = TensorKind.draw(kinds, FLOATS if is_backward else NUMBERS)
         dst_kind = TensorKind.draw(kinds, FLOATS if is_backward else NUMBERS, src_kind)
         rank, outer = pick(kinds, [2, 2, 3]), (pick(rng, [1, 1, 2, 3]), pick(kinds, CHANNELS))
-        src, dst = (
-            each.memory(rng, outer + draw_size(kinds, rng, rank, outer[1])) for each in (src_kind, dst_kind)
-        )
+        src, dst = (each.memory(rng, outer + draw_size(kinds, rng, rank, outer[1])) for each in (src_kind, dst_kind))
         if kind is jr.GridSampleDesc:
             options = {"padding": pick(kinds, PADDINGS), "align_corners": rng.random() < 0.5}
         else:
@@ -122,9 +120,7 @@ class Problem:
             return getattr(reference, "grid_sample" + suffix)(*arrays, desc.algorithm, **options)
         if isinstance(desc, jr.WarpDesc):
             arrays = (arrays[0], reference.warp_positions(arrays[1], desc.dst.spatial))
-        return getattr(reference, "remap" + suffix)(
-            *arrays, desc.algorithm, border=desc.border, fill=desc.fill
-        )
+        return getattr(reference, "remap" + suffix)(*arrays, desc.algorithm, border=desc.border, fill=desc.fill)
 
     def _check_forward(self, positions):
         desc = self.desc
@@ -146,40 +142,17 @@ class Problem:
         desc, rng = self.desc, self.rng
         diff_dst, src, diff_src = (guarded(rng, memory) for memory in (desc.dst, desc.src, desc.src))
         diff_grid = guarded_copy(np.full_like(grid, np.nan))
-        desc.backward().create(self.isa, pick(rng, [1, 2, 3])).execute(
-            diff_dst, src, grid, diff_src, diff_grid
-        )
+        desc.backward().create(self.isa, pick(rng, [1, 2, 3])).execute(diff_dst, src, grid, diff_src, diff_grid)
 
         gradient, data = logical_of(diff_dst, desc.dst), logical_of(src, desc.src)
         exact_src, exact_grid = self._reference("_backward", gradient, data, grid)
         # A sum is as wrong as its terms are many.
         collected = np.abs(self._reference("_backward", np.ones(gradient.shape), data, grid)[0]).max()
         peak = np.array([4], desc.src.dtype.numpy)
-        reference.assert_accurate(
-            written(diff_src, desc.src), exact_src, peak, wide=True, gain=4 + 4 * collected
-        )
-        gain = (
-            10
-            * math.prod(data.shape[:2])
-            * (max(desc.src.spatial) if isinstance(desc, jr.GridSampleDesc) else 1)
-        )
+        reference.assert_accurate(written(diff_src, desc.src), exact_src, peak, wide=True, gain=4 + 4 * collected)
+        gain = 10 * math.prod(data.shape[:2]) * (max(desc.src.spatial) if isinstance(desc, jr.GridSampleDesc) else 1)
         reference.assert_accurate(diff_grid, exact_grid, peak, gain=gain)
 
 
-def main(first, count, repeats=1):
-    failures = 0
-    for seed in range(first, first + count):
-        for repeat in range(repeats):
-            print(f"\r{seed} {repeat} ", end="", file=sys.stderr, flush=True)
-            problem = Problem.draw(seed, repeat)
-            try:
-                problem.check()
-            except Exception as error:
-                failures += 1
-                print(f"\n{seed} {repeat}: {error!r}\n{problem}")
-    print(f"\n{count * repeats - failures} passed, {failures} failed")
-    return failures > 0
-
-
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(run_seeds(Problem.draw, *map(int, sys.argv[1:])))

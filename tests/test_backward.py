@@ -115,8 +115,6 @@ def test_an_infinite_gradient_reaches_only_the_samples_that_its_output_read(layo
     gradient = np.ones(dst.dims, np.float32)
     gradient[..., 1] = np.inf
     backward = jr.ResamplingDesc(src, dst, algorithm, roi=roi).backward().create()
-    result = reference.from_layout(
-        backward.execute(reference.to_layout(gradient, layout), src.empty()), layout
-    )
+    result = reference.from_layout(backward.execute(reference.to_layout(gradient, layout), src.empty()), layout)
     read = reference.axis_matrix(200, size, algorithm, roi=roi and roi[0])[1] != 0
     assert (np.isfinite(result) == ~read).all()

@@ -27,9 +27,7 @@ def doubling(dims, dtype="f32", layout="ncsp", **options):
 
 
 @pytest.mark.parametrize("isa", ALL_ISAS)
-@pytest.mark.parametrize(
-    ("dtype", "channels", "layout"), [("f32", 8, "ncsp"), ("f32", 64, "nspc"), ("u8", 3, "nspc")]
-)
+@pytest.mark.parametrize(("dtype", "channels", "layout"), [("f32", 8, "ncsp"), ("f32", 64, "nspc"), ("u8", 3, "nspc")])
 def test_sizes_are_not_part_of_the_kernel(dtype, channels, layout, isa):
     sizes = [(1, 20, 68), (2, 21, 69), (3, 17, 101), (1, 33, 250)]
     assert len({spec(doubling((n, channels, h, w), dtype, layout), isa) for n, h, w in sizes}) == 1

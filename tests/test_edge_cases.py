@@ -54,9 +54,7 @@ def test_flipping_the_input_flips_the_output(name):
     ("size_in", "size_out", "coordinates", "output", "index"),
     [(128, 160, "half_pixel", 7, 6), (500, 480, "asymmetric", 120, 125)],
 )
-def test_nearest_is_exact_where_floats_land_beside_a_whole_number(
-    size_in, size_out, coordinates, output, index
-):
+def test_nearest_is_exact_where_floats_land_beside_a_whole_number(size_in, size_out, coordinates, output, index):
     result = jr.resize(np.arange(size_in, dtype=np.float32), (size_out,), "nearest", coordinates=coordinates)
     assert result[output] == index
     assert_array_equal(result, reference.nearest_indices(size_in, size_out, coordinates=coordinates))

@@ -195,9 +195,7 @@ def test_backward_of_16_bit_floats(dtype):
     gradient, x = np.random.default_rng(3).normal(size=(2, *memory.shape)).astype(memory.empty().dtype)
     diff_src = memory.empty()
     jr.EltwiseDesc(memory, "gelu_erf").backward().create().execute(gradient, x, diff_src)
-    reference.assert_eltwise_accurate(
-        diff_src, reference.eltwise_backward(gradient, x, "gelu_erf"), "gelu_erf"
-    )
+    reference.assert_eltwise_accurate(diff_src, reference.eltwise_backward(gradient, x, "gelu_erf"), "gelu_erf")
 
 
 def test_constants_are_not_part_of_the_code():

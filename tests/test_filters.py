@@ -174,9 +174,7 @@ def test_a_nan_or_an_infinity_stays_local(name, isa, axis, layout):
 @pytest.mark.parametrize("isa", ALL_ISAS)
 @pytest.mark.parametrize("dtype", ["f32", "f64"])
 def test_no_plan_pads_a_window_further(isa, dtype):
-    for name, size_in, channels in itertools.product(
-        ["linear", *WIDE], [9, 50, 90, 200, 333, 3000], [1, 2, 3]
-    ):
+    for name, size_in, channels in itertools.product(["linear", *WIDE], [9, 50, 90, 200, 333, 3000], [1, 2, 3]):
         desc = describe(random((1, channels, size_in), dtype), (64,), "nspc", **FILTERS[name])
         (task,) = plan(desc, isa).tasks
         fetch, arguments = task.spec.fetch, task.arguments

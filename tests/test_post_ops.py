@@ -80,9 +80,7 @@ def test_a_condition_may_be_bool():
 
 def test_an_operand_has_its_own_type():
     operands = [np.abs(random(DIMS, dtype, seed)) for seed, dtype in enumerate(reference.DTYPES)]
-    operands = [
-        each // 2 ** (8 * each.itemsize - 4) if each.dtype.kind in "iu" else each for each in operands
-    ]
+    operands = [each // 2 ** (8 * each.itemsize - 4) if each.dtype.kind in "iu" else each for each in operands]
     check_chain([jr.Binary("add", jr.MemoryDesc(DIMS, each.dtype)) for each in operands], operands)
 
 

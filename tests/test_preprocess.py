@@ -209,9 +209,7 @@ def test_a_bad_box_is_named_before_anything_is_written(box):
     assert (out == 7).all()
 
 
-@pytest.mark.parametrize(
-    "options", [{"flips": [True]}, {"boxes": [None]}, {"mean": (0, 0)}, {"std": (1, 0, 1)}]
-)
+@pytest.mark.parametrize("options", [{"flips": [True]}, {"boxes": [None]}, {"mean": (0, 0)}, {"std": (1, 0, 1)}])
 def test_options_must_fit_the_batch(options):
     with pytest.raises(jr.InvalidArgument, match=next(iter(options))):
         jr.preprocess(IMAGES, SIZE, **options)

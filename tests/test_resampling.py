@@ -131,9 +131,7 @@ def test_options_that_need_half_pixel(options, coordinates):
 def test_a_crop_is_resized_into_a_slice_without_a_copy():
     image, canvas = random((1, 40, 90, 3)), np.full((1, 50, 120, 3), 7, np.float32)
     crop, window = image[:, 5:25, 10:70], canvas[:, 3:43, 11:101]
-    jr.ResamplingDesc(jr.MemoryDesc.of(crop, "nhwc"), jr.MemoryDesc.of(window, "nhwc")).create().execute(
-        crop, window
-    )
+    jr.ResamplingDesc(jr.MemoryDesc.of(crop, "nhwc"), jr.MemoryDesc.of(window, "nhwc")).create().execute(crop, window)
     assert_resized(np.moveaxis(window, -1, 1), np.moveaxis(crop, -1, 1))
     window[...] = 7
     assert (canvas == 7).all()

@@ -93,9 +93,7 @@ def test_size_factors_and_out_each_give_the_size():
     assert_same_bits(jr.resize(x, factors=[2, 1.5]), out)
 
 
-@pytest.mark.parametrize(
-    "view", [np.s_[2:16, 3:100, :3], np.s_[27::-2, :97, 2::-1]], ids=["crop", "reversed"]
-)
+@pytest.mark.parametrize("view", [np.s_[2:16, 3:100, :3], np.s_[27::-2, :97, 2::-1]], ids=["crop", "reversed"])
 def test_out_may_be_a_view_and_nothing_around_it_changes(view):
     x, canvas = random((9, 70, 3), "u8"), np.full((30, 110, 4), 7, np.uint8)
     out = jr.resize(x, (14, 97), layout="hwc", out=canvas[view])
@@ -124,9 +122,7 @@ def test_post_ops_take_operands_and_sum_takes_out():
     x, bias, out = random((1, 3, 9, 70)), random((1, 3, 1, 1)), random((1, 3, 14, 97), seed=1)
     chain = [jr.Binary("add", jr.MemoryDesc(bias.shape)), jr.Sum()]
     expected = reference.resample(x, (14, 97)) + bias + out
-    assert_allclose(
-        jr.resize(x, layout="nchw", out=out, post_ops=chain, operands=[bias]), expected, atol=1e-5
-    )
+    assert_allclose(jr.resize(x, layout="nchw", out=out, post_ops=chain, operands=[bias]), expected, atol=1e-5)
     with pytest.raises(jr.InvalidArgument, match="out must be given"):
         jr.resize(x, (14, 97), layout="nchw", post_ops=chain, operands=[bias])
 

@@ -27,9 +27,7 @@ def along_a_row(values, xs, algorithm="linear", **options):
     return jr.remap(values[None], points[None], algorithm, **options)[0]
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(14), *(pytest.param(s, marks=pytest.mark.slow) for s in range(14, 300))]
-)
+@pytest.mark.parametrize("seed", [*range(14), *(pytest.param(s, marks=pytest.mark.slow) for s in range(14, 300))])
 def test_random_problems(seed):
     for repeat in range(2):
         Problem.draw(seed, repeat).check()

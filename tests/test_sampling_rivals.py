@@ -16,9 +16,7 @@ def _grid(rng, src_size, dst_size, align_corners):
     sizes, shape = np.array(src_size[::-1]), (2, *dst_size, len(src_size))
     pixels = rng.integers(-4 * sizes, 6 * sizes, shape) / 2
     special = 2 * pixels / (sizes - 1) - 1 if align_corners else (2 * pixels + 1) / sizes - 1
-    return np.where(rng.random((*shape[:-1], 1)) < 0.5, special, rng.uniform(-1.5, 1.5, shape)).astype(
-        np.float32
-    )
+    return np.where(rng.random((*shape[:-1], 1)) < 0.5, special, rng.uniform(-1.5, 1.5, shape)).astype(np.float32)
 
 
 @pytest.mark.parametrize("padding", PADDINGS)

@@ -65,9 +65,7 @@ def _memory(logical, layout):
 def _child():
     # Not multiprocessing, whose child first imports the parent's main module, and perhaps NumPy with it.
     command = [sys.executable, "-m", __name__]
-    child = subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=onednn_library.CHECKOUT
-    )
+    child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=onednn_library.CHECKOUT)
     atexit.register(child.communicate)
     return child
 

@@ -109,9 +109,7 @@ class Primitive:
         self = cls()
         descs = self._bind(DIFF_SRC, diff_src), self._bind(DIFF_DST, diff_dst)
         hint = self._forward(algorithm, descs, None)
-        return self._finish(
-            self._plan("resampling_backward", RESAMPLING[algorithm], None, *descs, hint, None)
-        )
+        return self._finish(self._plan("resampling_backward", RESAMPLING[algorithm], None, *descs, hint, None))
 
     @classmethod
     def eltwise(cls, src, dst, algorithm, alpha=0.0, beta=0.0):
@@ -131,9 +129,7 @@ class Primitive:
         return handle
 
     def _plan(self, operation, *arguments):
-        return self._own(
-            "primitive_desc", _engine(), *arguments, constructor=f"{operation}_primitive_desc_create"
-        )
+        return self._own("primitive_desc", _engine(), *arguments, constructor=f"{operation}_primitive_desc_create")
 
     def _forward(self, algorithm, descs, attributes):
         kind = _look_up(RESAMPLING, algorithm)
@@ -144,9 +140,7 @@ class Primitive:
         count, data_type = len(memory.dims), _look_up(DATA_TYPES, memory.array.dtype.name)
         tag = TAGS[memory.layout].format("de"[: count - 3]).encode()
         dims = (c_int64 * count)(*memory.dims)
-        desc = self._own(
-            "memory_desc", count, dims, data_type, tag, constructor="memory_desc_create_with_string_tag"
-        )
+        desc = self._own("memory_desc", count, dims, data_type, tag, constructor="memory_desc_create_with_string_tag")
         handle = self._own("memory", desc, _engine(), c_void_p(memory.array.ctypes.data))
         self._memories[index] = (handle, memory)
         return desc
@@ -175,7 +169,5 @@ class Primitive:
         pairs = [(index, handle) for index, (handle, _) in self._memories.items()]
         arguments = (_Argument * len(pairs))(*pairs)
         execute = onednn_library.load().dnnl_primitive_execute
-        self._execute = functools.partial(
-            execute, self._own("primitive", plan), _stream(), len(pairs), arguments
-        )
+        self._execute = functools.partial(execute, self._own("primitive", plan), _stream(), len(pairs), arguments)
         return self

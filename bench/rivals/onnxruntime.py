@@ -22,11 +22,7 @@ def forms(case, settings):
         "ncsp",
         "f32",
     )
-    if not (
-        problem.is_plain
-        and problem.dtype in DTYPES
-        and (is_resizing or is_sampling or problem.op == "eltwise")
-    ):
+    if not (problem.is_plain and problem.dtype in DTYPES and (is_resizing or is_sampling or problem.op == "eltwise")):
         return
     import onnx
     import onnxruntime
@@ -42,9 +38,7 @@ def forms(case, settings):
         bind = binding.bind_output if name == "output" else binding.bind_input
         bind(name, "cpu", 0, array.dtype.type, array.shape, array.ctypes.data)
     if ("sum",) in problem.chain:
-        binding.bind_input(
-            "old", "cpu", 0, case.output.dtype.type, case.output.shape, case.output.ctypes.data
-        )
+        binding.bind_input("old", "cpu", 0, case.output.dtype.type, case.output.shape, case.output.ctypes.data)
     yield Form(partial(session.run_with_iobinding, binding))
 
 

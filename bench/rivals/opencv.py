@@ -20,10 +20,7 @@ RESIZE_FLAGS = {
 def forms(case, settings):
     problem = case.problem
     is_offered = problem.op in OPS and problem.algorithm in RESIZE_FLAGS and not problem.antialias
-    if (
-        not (is_offered and problem.is_plain and problem.rank < 3 and problem.dtype in DTYPES)
-        or problem.post_ops
-    ):
+    if not (is_offered and problem.is_plain and problem.rank < 3 and problem.dtype in DTYPES) or problem.post_ops:
         return
     import cv2
 
@@ -77,9 +74,7 @@ def _preprocessing(cv2, case):
     first = [partial(cv2.resize, image, problem.dst[::-1], resized), partial(cv2.split, resized, channels)]
     arithmetic, tables = [], []
     for channel, plane, mean, std in zip(channels, planes, MEAN.tolist(), STD.tolist(), strict=True):
-        arithmetic.append(
-            partial(cv2.addWeighted, channel, 1 / std, channel, 0, -mean / std, plane, cv2.CV_32F)
-        )
+        arithmetic.append(partial(cv2.addWeighted, channel, 1 / std, channel, 0, -mean / std, plane, cv2.CV_32F))
         tables.append(partial(cv2.LUT, channel, (np.arange(256, dtype=np.float32) - mean) / std, plane))
     yield _each(first + arithmetic)
     yield _each(first + tables)

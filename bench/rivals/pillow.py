@@ -33,6 +33,4 @@ def forms(case, settings):
         from PIL import Image
 
         resample = Image.Resampling[FILTERS[problem.algorithm]]
-        yield Form(
-            partial(Image.fromarray(pixels(case)).resize, problem.dst[::-1], resample), logical_results
-        )
+        yield Form(partial(Image.fromarray(pixels(case)).resize, problem.dst[::-1], resample), logical_results)

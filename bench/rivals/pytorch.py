@@ -61,9 +61,7 @@ def _resizing(torch, case, operator, source, result):
     align_corners = () if problem.algorithm == "nearest" else (False,)
     if problem.op == "resample_backward":
         backward = getattr(torch.ops.aten, f"{operator}_backward").grad_input
-        return Form(
-            partial(backward, source, source.shape[2:], result.shape, *align_corners, grad_input=result)
-        )
+        return Form(partial(backward, source, source.shape[2:], result.shape, *align_corners, grad_input=result))
 
     resize = partial(getattr(torch._C._nn, operator), source, result.shape[2:], *align_corners)
     if not problem.post_ops and problem.op == "resample":

@@ -1,6 +1,7 @@
 """The `jitresample` command. Each subcommand is a module with `run`, which returns the exit status."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 
@@ -26,6 +27,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InvalidArgument, Unsupported) as error:
         print(f"jitresample: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:
+        # The reader has had enough, as `head` has. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
     return status

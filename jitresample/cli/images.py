@@ -132,9 +132,7 @@ def _cmyk_as_rgb(image: Image.Image) -> Image.Image:
         return image.convert("RGB")
     from PIL import ImageCms
 
-    rgb = ImageCms.profileToProfile(
-        image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
-    )
+    rgb = ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
     assert rgb is not None
     rgb.info = {**image.info, **rgb.info}
     return rgb

@@ -41,9 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _size(text: str) -> tuple[int | None, ...]:
-    if not re.fullmatch(r"(0*[1-9][0-9]{0,8})?(x(0*[1-9][0-9]{0,8})?){1,2}", text.lower()) or not text.strip(
-        "xX"
-    ):
+    if not re.fullmatch(r"(0*[1-9][0-9]{0,8})?(x(0*[1-9][0-9]{0,8})?){1,2}", text.lower()) or not text.strip("xX"):
         raise argparse.ArgumentTypeError(f"must be like 800x600, 800x or x600; got {text!r}")
     return tuple([int(side) if side else None for side in reversed(text.lower().split("x"))])
 
@@ -98,9 +96,7 @@ def _targets(inputs: list[Path], output: str, suffix: str | None) -> list[Path]:
         if suffix not in (None, path.suffix.lower()):
             raise InvalidArgument(f"--format is for an output folder; end {output!r} with / to make it one")
         return [path]
-    if not os.path.isdir(path) and (
-        os.path.lexists(path) or (path.suffix and not output.endswith(("/", os.sep)))
-    ):
+    if not os.path.isdir(path) and (os.path.lexists(path) or (path.suffix and not output.endswith(("/", os.sep)))):
         raise InvalidArgument(f"--output must be a folder here, such as 'out/'; got {output!r}")
     return [path / (source.stem + (suffix or source.suffix)) for source in inputs]
 
@@ -163,9 +159,7 @@ def _resized_array(source: Path, request: Request) -> np.ndarray:
         raise InvalidArgument(f"has the shape {array.shape}; name its axes, as in --layout hwc, dhw or nchw")
     if array.ndim == 0 or array.size == 0:
         raise InvalidArgument(f"has nothing to resize: its shape is {array.shape}")
-    axes = parse_axes(
-        "--layout", request.layout, array.shape, rank or (None if request.layout else array.ndim)
-    )
+    axes = parse_axes("--layout", request.layout, array.shape, rank or (None if request.layout else array.ndim))
     size = request.new_size([array.shape[axes.index(axis)] for axis in spatial_axes(axes)])
     result: np.ndarray = resize(array, size, request.algorithm, layout=axes, out_layout=axes, antialias=True)
     return result

@@ -14,7 +14,7 @@ from ..runtime import cache, compiler, verbose
 from ..runtime.checks import checked_arrays, expectations
 from ..runtime.cpu import choose_isa
 from ..runtime.launch import launcher, pack_job, run_checked
-from ..runtime.threads import parse_threads
+from ..runtime.threads import threads_or_default
 
 
 class Descriptor(Stored):
@@ -26,7 +26,7 @@ class Descriptor(Stored):
 
     def create(self, isa: str | None = None, threads: int | None = None) -> "Primitive":
         """Builds the tables and the machine code. Without `threads`, each call uses `get_num_threads()`."""
-        return Primitive(self, choose_isa(isa), None if threads is None else parse_threads(threads))
+        return Primitive(self, choose_isa(isa), threads_or_default(threads))
 
     def explain(self, isa: str | None = None) -> str:
         """The plan in a few lines."""
@@ -52,6 +52,31 @@ class Descriptor(Stored):
         raise Unsupported(f"{type(self).__name__} has no gradient")
 
 
+class Gradient(Descriptor):
+    """The gradient of a resize or a sampling, which keeps the forward descriptor in the field `forward`."""
+
+    forward: Any
+
+    def _differentiate(self, forward: Any) -> None:
+        if forward.post_ops:
+            raise Unsupported(f"backward takes no post_ops; got {forward.post_ops}")
+        require_floats("backward", src=forward.src, dst=forward.dst)
+        parse_destination("diff_src, which is laid out as src,", forward.src)
+        self._set(forward=forward)
+
+    @property
+    def src(self) -> MemoryDesc:
+        """The forward source, which describes `diff_src` too."""
+        memory: MemoryDesc = self.forward.src
+        return memory
+
+    @property
+    def dst(self) -> MemoryDesc:
+        """The forward destination, which describes `diff_dst` too."""
+        memory: MemoryDesc = self.forward.dst
+        return memory
+
+
 def parse_destination(name: str, given: object) -> MemoryDesc:
     memory = parse_memory(name, given)
     if memory.strides and may_overlap_itself(memory.shape, memory.strides):
@@ -73,9 +98,7 @@ class Primitive:
 
     __module__ = "jitresample"
 
-    def __init__(
-        self, desc: Descriptor, isa: Isa, threads: int | None, absent: frozenset[str] = frozenset()
-    ) -> None:
+    def __init__(self, desc: Descriptor, isa: Isa, threads: int | None, absent: frozenset[str] = frozenset()) -> None:
         self._desc, self._isa, self._threads = desc, isa, threads
         with verbose.logged("create", isa, desc):
             self._plan = desc._plan(isa, absent)
@@ -120,9 +143,7 @@ class Primitive:
     def _adapt_and_run(self, given: Sequence[Any]) -> None:
         parameters = self._plan.parameters
         pairs = list(zip(parameters, given, strict=True))
-        if absent := frozenset(
-            [parameter.name for parameter, each in pairs if parameter.optional and each is None]
-        ):
+        if absent := frozenset([parameter.name for parameter, each in pairs if parameter.optional and each is None]):
             present = [(parameter, each) for parameter, each in pairs if parameter.name not in absent]
             if not any(parameter.written for parameter, _ in present):
                 checked_arrays(*zip(*present, strict=True))

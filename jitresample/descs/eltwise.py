@@ -22,9 +22,7 @@ class EltwiseDesc(Descriptor):
     alpha: float
     beta: float
 
-    def __init__(
-        self, data: MemoryDesc, algorithm: str, alpha: float | None = None, beta: float | None = None
-    ) -> None:
+    def __init__(self, data: MemoryDesc, algorithm: str, alpha: float | None = None, beta: float | None = None) -> None:
         data = parse_destination("data", data)
         if data.dtype.is_label:
             raise Unsupported(f"data has dtype {data.dtype}, which only nearest resampling takes")
@@ -38,10 +36,7 @@ class EltwiseDesc(Descriptor):
     dst = src
 
     def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
-        parameters = (
-            Parameter("src", self.data),
-            Parameter("dst", self.data, written=True, in_place_with=("src",)),
-        )
+        parameters = (Parameter("src", self.data), Parameter("dst", self.data, written=True, in_place_with=("src",)))
         steps = (Step(self.algorithm, (self.alpha, self.beta)),)
         return Plan(parameters, plan_elementwise(parameters, "src", "dst", steps, (), isa))
 

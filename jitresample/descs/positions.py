@@ -15,7 +15,7 @@ from ..model.memory import MemoryDesc
 from ..model.parsing import invalid
 from ..model.plans import Plan
 from ..runtime.cpu import choose_isa
-from ..runtime.threads import parse_threads
+from ..runtime.threads import threads_or_default
 from .base import Descriptor, Primitive
 
 
@@ -30,9 +30,7 @@ def checked_grid(name: str, given: object, src: MemoryDesc, dst: MemoryDesc) -> 
     memory = grid_memory(src, dst, 1 if grid.shape[:1] == (1,) else batch)
     if grid.shape != memory.shape:
         shared = "" if batch == 1 else ", or that with a batch of 1"
-        raise InvalidArgument(
-            f"{name} must have shape {(batch, *memory.shape[1:])}{shared}; got {grid.shape}"
-        )
+        raise InvalidArgument(f"{name} must have shape {(batch, *memory.shape[1:])}{shared}; got {grid.shape}")
     if not grid.flags.c_contiguous:
         raise InvalidArgument(f"{name} must be C-contiguous; got byte strides {grid.strides}")
     return grid, memory
@@ -85,9 +83,7 @@ class PositionedDescriptor(Descriptor):
 
     def create(self, isa: str | None = None, threads: int | None = None) -> Primitive:
         """Builds the machine code. Without `threads`, each call uses `get_num_threads()`."""
-        return _PositionedPrimitive(
-            self, choose_isa(isa), None if threads is None else parse_threads(threads)
-        )
+        return _PositionedPrimitive(self, choose_isa(isa), threads_or_default(threads))
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,9 +118,7 @@ class _PositionedPrimitive(Primitive):
         arrays[slot], form = self._positioned._positions(given[slot])
         if form.dims != self._plan.parameters[slot].memory.dims:
             if form.dims not in self._by_dims:
-                self._by_dims[form.dims] = Primitive(
-                    WithPositions(self._positioned, form), self._isa, self._threads
-                )
+                self._by_dims[form.dims] = Primitive(WithPositions(self._positioned, form), self._isa, self._threads)
             self._by_dims[form.dims].execute(*arrays)
         elif self._launch(self._job, self._expected, *arrays):
             super()._adapt_and_run(arrays)

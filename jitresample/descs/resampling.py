@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ..model.errors import InvalidArgument, TooLarge, Unsupported
 from ..model.filters import ANTIALIAS_CUBIC_A, DEFAULT_CUBIC_A
@@ -17,7 +18,7 @@ from ..pd.output import Destination, output_parameters
 from ..pd.resampling import Resize, plan_resize
 from ..pd.taps import AxisRule, AxisTaps, axis_taps, transposed
 from ..pd.tensors import Tensor
-from .base import Descriptor, parse_destination, require_floats
+from .base import Descriptor, Gradient, parse_destination
 
 # Further out, a cubic is no interpolation any more.
 _CUBIC_A_RANGE = (-3.0, 1.0)
@@ -50,9 +51,7 @@ def parse_rule(
     if not _CUBIC_A_RANGE[0] <= rule.cubic_a <= _CUBIC_A_RANGE[1]:
         raise invalid("cubic_a", cubic_a, "between {} and {}".format(*_CUBIC_A_RANGE))
     if rule.algorithm is Algorithm.CUBIC and rule.cubic_a > 0 and rule.edge is Edge.RENORMALIZE:
-        raise invalid(
-            "cubic_a", cubic_a, "at most 0 with edge='renormalize', or the weights at an edge can sum to 0"
-        )
+        raise invalid("cubic_a", cubic_a, "at most 0 with edge='renormalize', or the weights at an edge can sum to 0")
     stretches = rule.algorithm is Algorithm.AREA or (antialias and rule.algorithm is not Algorithm.NEAREST)
     if stretches and coordinates is not Coordinates.HALF_PIXEL:
         raise invalid("coordinates", coordinates.value, "half_pixel with area or antialias")
@@ -64,13 +63,9 @@ def scaled_sizes(sizes: Sequence[int], factors: object) -> tuple[int, ...]:
     # The margin keeps a factor such as 120 / 88 from losing a pixel to its own rounding.
     scaled = [size * factor + 1e-6 for size, factor in zip(sizes, each, strict=True)]
     if min(scaled) < 1:
-        raise invalid(
-            "factors", factors, f"large enough to leave a sample of each of the sizes {tuple(sizes)}"
-        )
+        raise invalid("factors", factors, f"large enough to leave a sample of each of the sizes {tuple(sizes)}")
     if max(scaled) >= MAX_AXIS + 1:
-        raise TooLarge(
-            f"factors must give at most 2^27 samples along each axis; got {each} for {tuple(sizes)}"
-        )
+        raise TooLarge(f"factors must give at most 2^27 samples along each axis; got {each} for {tuple(sizes)}")
     return tuple([math.floor(size) for size in scaled])
 
 
@@ -95,9 +90,16 @@ def require_same_batch_and_channels(src: MemoryDesc, dst: MemoryDesc) -> None:
 def refuse_filtered_labels(algorithm: Algorithm, src: MemoryDesc, dst: MemoryDesc) -> None:
     for name, memory in (("src", src), ("dst", dst)):
         if memory.dtype.is_label and algorithm is not Algorithm.NEAREST:
-            raise Unsupported(
-                f"{name} has dtype {memory.dtype}, which only nearest takes; got algorithm {algorithm}"
-            )
+            raise Unsupported(f"{name} has dtype {memory.dtype}, which only nearest takes; got algorithm {algorithm}")
+
+
+def resize_plan(
+    src: MemoryDesc, dst: MemoryDesc, axes: Sequence[AxisTaps], post_ops: Sequence[PostOp], isa: Isa, **arithmetic: Any
+) -> Plan:
+    """The plan of `execute(src, dst, *operands)`. `arithmetic` sets the last fields of `Resize`."""
+    steps, (batch, channels) = steps_of(post_ops), src.dims[:2]
+    resize = Resize(batch, channels, Tensor.of(0, src), Destination.of(1, dst, steps), axes, **arithmetic)
+    return Plan((Parameter("src", src), *output_parameters(dst, steps)), plan_resize(resize, isa))
 
 
 @dataclass(frozen=True, init=False)
@@ -165,23 +167,12 @@ class ResamplingDesc(Descriptor):
         )
 
     def _axes(self) -> list[AxisTaps]:
-        rule = AxisRule(
-            self.algorithm, self.coordinates, self.rounding, self.antialias, self.cubic_a, self.edge
-        )
-        axes = zip(
-            self.src.spatial, self.dst.spatial, self.roi or [None] * len(self.src.spatial), strict=True
-        )
+        rule = AxisRule(self.algorithm, self.coordinates, self.rounding, self.antialias, self.cubic_a, self.edge)
+        axes = zip(self.src.spatial, self.dst.spatial, self.roi or [None] * len(self.src.spatial), strict=True)
         return [axis_taps(rule, *axis) for axis in axes]
 
     def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
-        steps = steps_of(self.post_ops)
-        batch, channels = self.src.dims[:2]
-        resize = Resize(
-            batch, channels, Tensor.of(0, self.src), Destination.of(1, self.dst, steps), self._axes()
-        )
-        return Plan(
-            (Parameter("src", self.src), *output_parameters(self.dst, steps)), plan_resize(resize, isa)
-        )
+        return resize_plan(self.src, self.dst, self._axes(), self.post_ops, isa)
 
     def backward(self) -> "ResamplingBackwardDesc":
         """The descriptor of the gradient: the exact transpose."""
@@ -189,7 +180,7 @@ class ResamplingDesc(Descriptor):
 
 
 @dataclass(frozen=True, init=False)
-class ResamplingBackwardDesc(Descriptor):
+class ResamplingBackwardDesc(Gradient):
     """The gradient of a resize. `execute(diff_dst, diff_src)` overwrites `diff_src`."""
 
     forward: ResamplingDesc
@@ -197,21 +188,7 @@ class ResamplingBackwardDesc(Descriptor):
     def __init__(self, forward: ResamplingDesc) -> None:
         if not isinstance(forward, ResamplingDesc):
             raise invalid("forward", forward, "a ResamplingDesc")
-        if forward.post_ops:
-            raise Unsupported(f"backward takes no post_ops; got {forward.post_ops}")
-        require_floats("backward", src=forward.src, dst=forward.dst)
-        parse_destination("diff_src, which is laid out as src,", forward.src)
-        self._set(forward=forward)
-
-    @property
-    def src(self) -> MemoryDesc:
-        """The forward source, which describes `diff_src` too."""
-        return self.forward.src
-
-    @property
-    def dst(self) -> MemoryDesc:
-        """The forward destination, which describes `diff_dst` too."""
-        return self.forward.dst
+        self._differentiate(forward)
 
     def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
         axes = [transposed(axis) for axis in self.forward._axes()]

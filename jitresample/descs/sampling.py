@@ -20,9 +20,9 @@ from ..model.sampling_specs import TAPS
 from ..pd.output import Destination, output_parameters
 from ..pd.sampling import plan_sampling
 from ..pd.sampling_gradients import plan_position_gradient, plan_source_gradient
-from ..pd.sampling_windows import Grid, Matrix, Sampling, border_of
+from ..pd.sampling_request import Grid, Matrix, Sampling, border_of
 from ..pd.tensors import Tensor
-from .base import parse_destination, require_floats
+from .base import Gradient, parse_destination
 from .positions import PositionedDescriptor, checked_grid, checked_matrix, grid_memory, matrix_memory
 from .resampling import refuse_filtered_labels, require_same_batch_and_channels
 
@@ -71,9 +71,7 @@ class _SamplingDesc(PositionedDescriptor):
     def _sampling(self, slot: int, positions: MemoryDesc) -> Sampling:
         batch, channels = self.src.dims[:2]
         tensor, (kind, border, fill) = Tensor.of(slot, positions), self._rule(positions)
-        return Sampling(
-            batch, channels, self.src.spatial, self.dst.spatial, self.algorithm, tensor, kind, border, fill
-        )
+        return Sampling(batch, channels, self.src.spatial, self.dst.spatial, self.algorithm, tensor, kind, border, fill)
 
     def _usual_positions(self) -> MemoryDesc:
         return grid_memory(self.src, self.dst, self.src.dims[0])
@@ -119,9 +117,7 @@ class GridSampleDesc(_SamplingDesc):
         post_ops: Sequence[PostOp] = (),
     ) -> None:
         super().__init__(src, dst, algorithm, post_ops)
-        self._set(
-            padding=option("padding", padding, Padding), align_corners=flag("align_corners", align_corners)
-        )
+        self._set(padding=option("padding", padding, Padding), align_corners=flag("align_corners", align_corners))
 
     def _rule(self, positions: MemoryDesc) -> tuple[Grid, Border, tuple[float, ...]]:
         grid = Grid(self.padding, self.align_corners)
@@ -162,9 +158,7 @@ class RemapDesc(_SamplingDesc):
         post_ops: Sequence[PostOp] = (),
     ) -> None:
         super().__init__(src, dst, algorithm, post_ops)
-        self._set(
-            border=option("border", border, Border), fill=_parse_fill(fill, src.dims[1], self.algorithm)
-        )
+        self._set(border=option("border", border, Border), fill=_parse_fill(fill, src.dims[1], self.algorithm))
 
     def _rule(self, positions: MemoryDesc) -> tuple[None, Border, tuple[float, ...]]:
         return None, self.border, self.fill
@@ -198,9 +192,7 @@ class WarpDesc(_SamplingDesc):
         post_ops: Sequence[PostOp] = (),
     ) -> None:
         super().__init__(src, dst, algorithm, post_ops)
-        self._set(
-            border=option("border", border, Border), fill=_parse_fill(fill, src.dims[1], self.algorithm)
-        )
+        self._set(border=option("border", border, Border), fill=_parse_fill(fill, src.dims[1], self.algorithm))
 
     def _rule(self, positions: MemoryDesc) -> tuple[Matrix, Border, tuple[float, ...]]:
         return Matrix(perspective=positions.dims[1:] == (3, 3)), self.border, self.fill
@@ -215,7 +207,7 @@ class WarpDesc(_SamplingDesc):
 
 
 @dataclass(frozen=True, init=False)
-class SamplingBackwardDesc(PositionedDescriptor):
+class SamplingBackwardDesc(Gradient, PositionedDescriptor):
     """The gradients of a grid sample or a remap: `execute(diff_dst, src, grid, diff_src, diff_grid)`.
 
     It overwrites both outputs, and skips one that is None. Without `diff_grid`, `src` may be None too.
@@ -228,21 +220,7 @@ class SamplingBackwardDesc(PositionedDescriptor):
     def __init__(self, forward: GridSampleDesc | RemapDesc) -> None:
         if not isinstance(forward, GridSampleDesc | RemapDesc):
             raise invalid("forward", forward, "a GridSampleDesc or a RemapDesc")
-        if forward.post_ops:
-            raise Unsupported(f"backward takes no post_ops; got {forward.post_ops}")
-        require_floats("backward", src=forward.src, dst=forward.dst)
-        parse_destination("diff_src, which is laid out as src,", forward.src)
-        self._set(forward=forward)
-
-    @property
-    def src(self) -> MemoryDesc:
-        """The forward source, which describes `diff_src` too."""
-        return self.forward.src
-
-    @property
-    def dst(self) -> MemoryDesc:
-        """The forward destination, which describes `diff_dst` too."""
-        return self.forward.dst
+        self._differentiate(forward)
 
     def _usual_positions(self) -> MemoryDesc:
         return self.forward._usual_positions()

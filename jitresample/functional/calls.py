@@ -17,7 +17,6 @@ from ..model.post_ops import PostOp, Sum
 from ..runtime import verbose
 from ..runtime.checks import checked_arrays, refuse_overlap, refuse_read_only
 from ..runtime.launch import pack_job, run_checked
-from ..runtime.threads import parse_threads
 from .frames import Frame, NewArray, frame_of, parse_out_axes, spatial_axes
 
 #: Keyword options in a form that can be a cache key.
@@ -40,9 +39,7 @@ def freeze(name: str, value: Any, depth: int = 2) -> Hashable:
     if type(value) in (list, tuple) and _NUMBERS.issuperset(map(type, value)):
         return tuple(value)
     if is_sequence(value) and depth:
-        return tuple(
-            [freeze(name, item, depth - 1) for item in sequence(name, value, "a shorter sequence", 2**20)]
-        )
+        return tuple([freeze(name, item, depth - 1) for item in sequence(name, value, "a shorter sequence", 2**20)])
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0 and value.dtype.kind != "O":
         value = value.item()
     frozen: Hashable = value
@@ -51,10 +48,6 @@ def freeze(name: str, value: Any, depth: int = 2) -> Hashable:
     except TypeError:
         raise invalid(name, value, "a name, a number, or a sequence of numbers") from None
     return frozen
-
-
-def threads_or_default(threads: object) -> int | None:
-    return None if threads is None else parse_threads(threads)
 
 
 def out_frame(out: object) -> Frame | None:
@@ -80,20 +73,14 @@ def result_memory(
 ) -> tuple[MemoryDesc, NewArray]:
     """The result for a source whose array has `axes`: `out`, checked, or else a new array."""
     spatial, out_axes = spatial_axes(axes), parse_out_axes(out_layout, axes)
-    dtype = (
-        (out.dtype if out else src.dtype.numpy)
-        if out_dtype is None
-        else parse_dtype("out_dtype", out_dtype).numpy
-    )
+    dtype = (out.dtype if out else src.dtype.numpy) if out_dtype is None else parse_dtype("out_dtype", out_dtype).numpy
     # Like PyTorch, keep the channels last in memory where the source has them so.
     strides = src.array_strides
     channels_last = out_layout is None and src.dims[1] > 1 and abs(strides[1]) == 1 and src.dims[-1] > 1
     channels_last = channels_last and all(
         abs(s) >= abs(strides[-1]) for s, n in zip(strides[2:], src.spatial, strict=True) if n > 1
     )
-    new = NewArray.of(
-        dict(zip("nc" + spatial, (*src.dims[:2], *size), strict=True)), out_axes, dtype, channels_last
-    )
+    new = NewArray.of(dict(zip("nc" + spatial, (*src.dims[:2], *size), strict=True)), out_axes, dtype, channels_last)
     frame = new.frame()
     if out and (out.shape, out.dtype) != (frame.shape, frame.dtype):
         raise InvalidArgument(

@@ -29,9 +29,7 @@ class Frame(NamedTuple):
         dtype = parse_dtype(f"the dtype of {name}", self.dtype)
         sizes, strides = dict(zip(axes, self.shape, strict=True)), dict(zip(axes, self.strides, strict=True))
         if any(sizes[axis] == 0 for axis in spatial):
-            raise invalid(
-                f"the shape of {name}", self.shape, f"at least 1 along the resampled axes ({spatial})"
-            )
+            raise invalid(f"the shape of {name}", self.shape, f"at least 1 along the resampled axes ({spatial})")
         if any(strides[axis] % dtype.size and sizes[axis] > 1 for axis in axes):
             raise invalid(f"the byte strides of {name}", self.strides, f"whole {dtype.size}-byte elements")
         order = "nc" + spatial
@@ -53,9 +51,7 @@ def readable(name: str, given: Any) -> Array:
     array: Array = given
     if not array.dtype.isnative:
         return array.astype(array.dtype.newbyteorder("="))
-    return (
-        array if array.flags.aligned or not any(s % array.itemsize for s in array.strides) else array.copy()
-    )
+    return array if array.flags.aligned or not any(s % array.itemsize for s in array.strides) else array.copy()
 
 
 def parse_axes(name: str, layout: object, shape: tuple[int, ...], rank: int | None) -> str:
@@ -75,14 +71,10 @@ def _parse_axes(name: str, layout: str | None, ndim: int, rank: int | None) -> s
         if ndim == rank or (rank is None and ndim == 1):
             return "dhw"[-ndim:]
         fitting = {1: [spatial + "c", "c" + spatial, "n" + spatial], 2: ["nc" + spatial, f"n{spatial}c"]}
-        choices = fitting.get(ndim - len(spatial), []) + (
-            ["dhw"[-ndim:]] if rank is None and 1 < ndim <= 3 else []
-        )
+        choices = fitting.get(ndim - len(spatial), []) + (["dhw"[-ndim:]] if rank is None and 1 < ndim <= 3 else [])
         if choices:
             hint = " or ".join(f"{name}={choice!r}" for choice in choices)
-            raise InvalidArgument(
-                f"{name} must say which of the array's {ndim} axes are resampled; pass {hint}"
-            )
+            raise InvalidArgument(f"{name} must say which of the array's {ndim} axes are resampled; pass {hint}")
         raise InvalidArgument(
             f"the array must have {len(spatial)} resampled axes, and at most n and c; got {ndim} axes"
         )
@@ -126,23 +118,14 @@ class NewArray(NamedTuple):
         shape = tuple([sizes[axis] for axis in in_memory])
         transpose = None if in_memory == axes else tuple([in_memory.index(axis) for axis in axes])
         return NewArray(
-            shape,
-            dtype,
-            transpose,
-            shape[0] * dense_strides(shape)[0] * dtype.itemsize >= _ALIGNED_FROM_BYTES,
+            shape, dtype, transpose, shape[0] * dense_strides(shape)[0] * dtype.itemsize >= _ALIGNED_FROM_BYTES
         )
 
     def frame(self) -> Frame:
         strides = [stride * self.dtype.itemsize for stride in dense_strides(self.dense_shape)]
         order: Sequence[int] = self.transpose or range(len(strides))
-        return Frame(
-            tuple([self.dense_shape[i] for i in order]), tuple([strides[i] for i in order]), self.dtype
-        )
+        return Frame(tuple([self.dense_shape[i] for i in order]), tuple([strides[i] for i in order]), self.dtype)
 
     def make(self) -> Array:
-        array = (
-            aligned_empty(self.dense_shape, self.dtype)
-            if self.aligned
-            else np.empty(self.dense_shape, self.dtype)
-        )
+        array = aligned_empty(self.dense_shape, self.dtype) if self.aligned else np.empty(self.dense_shape, self.dtype)
         return array.transpose(self.transpose) if self.transpose else array

@@ -35,9 +35,7 @@ def parse_images(images: Any) -> list[Array]:
         if array.ndim not in (2, 3) or array.size == 0:
             raise invalid(f"the shape of {name}", array.shape, "(H, W, C) or (H, W), with no size of 0")
         if parse_dtype(f"the dtype of {name}", array.dtype).is_label:
-            raise Unsupported(
-                f"{name} has dtype {array.dtype}, which is for labels; resize those with jr.resize"
-            )
+            raise Unsupported(f"{name} has dtype {array.dtype}, which is for labels; resize those with jr.resize")
         check_axis_limit(name, array.shape[:2])
         arrays.append(array if array.ndim == 3 else array[:, :, None])
     return arrays
@@ -53,21 +51,15 @@ def batch_channels(images: Any, arrays: list[Array], per_channel: tuple[Any, ...
     return max([1, *lengths]) if arrays or lengths else 3
 
 
-def crops_of(
-    arrays: list[Array], first_slot: int, boxes: Any, flips: Any, channels: int, reverse: bool
-) -> list[Crop]:
+def crops_of(arrays: list[Array], first_slot: int, boxes: Any, flips: Any, channels: int, reverse: bool) -> list[Crop]:
     """Each image as it is to be read. Boxes, flips and reversed channels are all a matter of strides."""
     crops, count = [], len(arrays)
     each_image = zip(arrays, _one_each("boxes", boxes, count), _one_each("flips", flips, count), strict=True)
     for index, (array, box, flip) in enumerate(each_image):
         rows, columns, own_channels = array.shape
         if own_channels not in (1, channels):
-            raise invalid(
-                f"the shape of images[{index}]", array.shape, f"(H, W, {channels}) like the others, or grey"
-            )
-        top, left, height, width = (
-            (0, 0, rows, columns) if box is None else _parse_box(index, box, rows, columns)
-        )
+            raise invalid(f"the shape of images[{index}]", array.shape, f"(H, W, {channels}) like the others, or grey")
+        top, left, height, width = (0, 0, rows, columns) if box is None else _parse_box(index, box, rows, columns)
         h, w, c = [stride // array.itemsize for stride in array.strides]
         origin, c = top * h + left * w, 0 if own_channels == 1 else c
         if flip is not None and flag(f"flips[{index}]", flip):
@@ -94,6 +86,4 @@ def _parse_box(index: int, given: object, rows: int, columns: int) -> tuple[int,
         top, left, height, width = box
         if 0 <= top < top + height <= rows and 0 <= left < left + width <= columns:
             return box
-    raise invalid(
-        f"boxes[{index}]", given, f"a (top, left, height, width) inside its {rows} x {columns} image"
-    )
+    raise invalid(f"boxes[{index}]", given, f"a (top, left, height, width) inside its {rows} x {columns} image")

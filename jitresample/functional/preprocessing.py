@@ -21,7 +21,8 @@ from ..pd.tensors import Tensor
 from ..runtime import verbose
 from ..runtime.cpu import choose_isa
 from ..runtime.launch import pack_job, run_checked
-from .calls import freeze, out_frame, result_memory, threads_or_default, writable
+from ..runtime.threads import threads_or_default
+from .calls import freeze, out_frame, result_memory, writable
 from .frames import Frame, NewArray
 from .images import batch_channels, crops_of, parse_images
 
@@ -72,9 +73,7 @@ def preprocess(
     dtypes = tuple(dict.fromkeys([parse_dtype("dtype", array.dtype) for array in arrays]))
     constants, normalised = _constants(dtypes, result_dtype, channels, *numbers)
     # The arrays of the call are the result, the constants of each source type, and the images.
-    crops = crops_of(
-        arrays, 1 + len(dtypes), boxes, flips, channels, flag("reverse_channels", reverse_channels)
-    )
+    crops = crops_of(arrays, 1 + len(dtypes), boxes, flips, channels, flag("reverse_channels", reverse_channels))
 
     names = (freeze("algorithm", algorithm), freeze("antialias", antialias), freeze("fit", fit))
     dims, layout = (len(arrays), channels, *_parse_size("size", size)), freeze("out_layout", out_layout)
@@ -104,9 +103,7 @@ def _constants(
 ) -> tuple[tuple[Array, ...], tuple[bool, ...]]:
     """For each source type: the rows of gains, biases and fills, and whether the first two change anything."""
     names = ("mean", "std", "fill")
-    mean, std, fill = (
-        np.array(one_or_each(*each, channels, "channel")) for each in zip(names, others, strict=True)
-    )
+    mean, std, fill = (np.array(one_or_each(*each, channels, "channel")) for each in zip(names, others, strict=True))
     if not std.all():
         raise invalid("std", others[1], "other than zero")
     scales = None if scale is None else np.array(one_or_each("scale", scale, channels, "channel"))
@@ -139,9 +136,7 @@ def _planner(
 ) -> tuple[BatchPlanner, NewArray]:
     rule, layout = parse_rule(algorithm, antialias=antialias), lookup("out_layout", out_layout, _LAYOUTS)
     if out_dtype.is_label:
-        raise Unsupported(
-            f"out_dtype must be a float type, an integer type of up to 16 bits, or s32; got {out_dtype}"
-        )
+        raise Unsupported(f"out_dtype must be a float type, an integer type of up to 16 bits, or s32; got {out_dtype}")
     memory, result = result_memory(MemoryDesc((*dims[:2], 1, 1)), "nchw", dims[2:], out, out_dtype, layout)
     dst = Tensor.of(0, parse_destination("out", memory))
     sources = dict(zip(dtypes, normalised, strict=True))

@@ -14,16 +14,8 @@ from ..model.memory import MemoryDesc, parse_memory
 from ..model.parsing import integers, invalid, is_sequence
 from ..pd.memo import memoised
 from ..runtime.cpu import choose_isa
-from .calls import (
-    NO_OPERANDS,
-    Call,
-    Options,
-    freeze,
-    freeze_options,
-    out_frame,
-    result_memory,
-    threads_or_default,
-)
+from ..runtime.threads import threads_or_default
+from .calls import NO_OPERANDS, Call, Options, freeze, freeze_options, out_frame, result_memory
 from .frames import Frame, frame_of, parse_axes, parse_out_axes, readable, spatial_axes
 
 _OPTIONS = ("factors", "coordinates", "rounding", "antialias", "cubic_a", "edge", "roi", "post_ops")
@@ -88,13 +80,9 @@ def _resize_call(
         raise InvalidArgument("give size, factors or out; got none of them")
     rank = len(size) if size is not None else len(factors) if is_sequence(factors) else None
     if rank is not None and not 1 <= rank <= 3:
-        raise invalid(
-            "factors" if size is None else "size", factors or size, "one number for each of 1 to 3 axes"
-        )
+        raise invalid("factors" if size is None else "size", factors or size, "one number for each of 1 to 3 axes")
     # An array of two axes with nothing but a factor can only be meant as one plane.
-    axes = parse_axes(
-        "layout", layout, x.shape, 2 if (rank, layout, len(x.shape)) == (None, None, 2) else rank
-    )
+    axes = parse_axes("layout", layout, x.shape, 2 if (rank, layout, len(x.shape)) == (None, None, 2) else rank)
     spatial = spatial_axes(axes)
     src = x.memory("x", axes, spatial)
     if factors is not None:
@@ -106,9 +94,7 @@ def _resize_call(
         size = out.memory("out", parse_out_axes(out_layout, axes), spatial).spatial
     check_axis_limit("size", size)
     dst, result = result_memory(src, axes, size, out, out_dtype, out_layout)
-    return Call.of(
-        ResamplingDesc(src, parse_destination("out", dst), algorithm, **options), isa, threads, result, out
-    )
+    return Call.of(ResamplingDesc(src, parse_destination("out", dst), algorithm, **options), isa, threads, result, out)
 
 
 def reorder(array: Any, src_desc: MemoryDesc, dst_desc: MemoryDesc, *, threads: int | None = None) -> Array:

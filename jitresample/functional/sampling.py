@@ -14,16 +14,8 @@ from ..model.memory import MemoryDesc
 from ..model.parsing import integers, invalid
 from ..pd.memo import memoised
 from ..runtime.cpu import choose_isa
-from .calls import (
-    NO_OPERANDS,
-    Call,
-    Options,
-    freeze,
-    freeze_options,
-    out_frame,
-    result_memory,
-    threads_or_default,
-)
+from ..runtime.threads import threads_or_default
+from .calls import NO_OPERANDS, Call, Options, freeze, freeze_options, out_frame, result_memory
 from .frames import Frame, frame_of, parse_axes, readable, spatial_axes
 
 _Desc = type[GridSampleDesc] | type[RemapDesc] | type[WarpDesc]
@@ -146,17 +138,13 @@ def _cached_call(
     """`size` is None for a grid or a map, which has its own."""
     name, options = kind._POSITIONS, dict(frozen_options)
     if size is None and positions.shape[-1:] not in ((2,), (3,)):
-        raise invalid(
-            f"the shape of {name}", positions.shape, "one that ends in 2 for (x, y), or 3 for (x, y, z)"
-        )
+        raise invalid(f"the shape of {name}", positions.shape, "one that ends in 2 for (x, y), or 3 for (x, y, z)")
     axes = parse_axes("layout", layout, x.shape, len(size) if size else positions.shape[-1])
     src = x.memory("x", axes, spatial_axes(axes))
     form = matrix_memory(positions.shape) if size else _grid_memory(name, positions, axes, src.dims[0])
     size = size or form.spatial
     check_axis_limit("size", size)
-    dst, result = result_memory(
-        src, axes, size, out, options.pop("out_dtype", None), options.pop("out_layout", None)
-    )
+    dst, result = result_memory(src, axes, size, out, options.pop("out_dtype", None), options.pop("out_layout", None))
     desc = kind(src, parse_destination("out", dst), algorithm, **options)
     return Call.of(WithPositions(desc, form), isa, threads, result, out)
 
@@ -168,7 +156,5 @@ def _grid_memory(name: str, grid: Frame, axes: str, batch: int) -> MemoryDesc:
     spatial, has_batch = spatial_axes(axes), "n" in axes
     if len(grid.shape) != has_batch + len(spatial) + 1 or (has_batch and grid.shape[0] not in (1, batch)):
         wanted = [f"{batch} or 1"] * has_batch + [*spatial, str(len(spatial))]
-        raise InvalidArgument(
-            f"{name} must have shape ({', '.join(wanted)}) for layout {axes!r}; got {grid.shape}"
-        )
+        raise InvalidArgument(f"{name} must have shape ({', '.join(wanted)}) for layout {axes!r}; got {grid.shape}")
     return grid.memory(name, "n" * has_batch + spatial + "c", spatial)

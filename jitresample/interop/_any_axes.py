@@ -7,7 +7,8 @@ from ..functional.frames import Frame, frame_of
 from ..model.dtypes import Array, DType, working_float
 from ..pd.memo import memoised
 from ..pd.taps import AxisTaps, identity
-from ._tables import isa_setting, table_call
+from ..runtime.cpu import isa_setting
+from ._tables import table_call
 
 
 def along_any_axes(x: Array, tables: list[AxisTaps], dtype: DType) -> Array:
@@ -19,11 +20,7 @@ def along_any_axes(x: Array, tables: list[AxisTaps], dtype: DType) -> Array:
     while len(touched) > 2 and not fits:
         x = _along(x, {index: tables[index] for index in touched[:2]}, between)
         touched = touched[2:]
-    return (
-        _along(x, {index: tables[index] for index in touched}, dtype)
-        if touched
-        else x.astype(dtype.numpy, "C")
-    )
+    return _along(x, {index: tables[index] for index in touched}, dtype) if touched else x.astype(dtype.numpy, "C")
 
 
 def _along(x: Array, tables: dict[int, AxisTaps], dtype: DType) -> Array:
@@ -35,9 +32,7 @@ def _along(x: Array, tables: dict[int, AxisTaps], dtype: DType) -> Array:
         merged.append(tables.get(index) or identity(size))
     src = x.reshape([table.size_in for table in merged])
     y: Array = _call(frame_of(src), tuple(merged), dtype, isa_setting()).run((src,), None)
-    return y.reshape(
-        [tables[index].size_out if index in tables else size for index, size in enumerate(x.shape)]
-    )
+    return y.reshape([tables[index].size_out if index in tables else size for index, size in enumerate(x.shape)])
 
 
 @memoised

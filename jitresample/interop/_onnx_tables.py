@@ -68,6 +68,4 @@ def axis_table(rule: Rule, axis: Axis) -> AxisTaps:
         return picked(axis.size_in, ROUNDINGS[rule.nearest_mode](at))
     kernel = filters.cubic(rule.cubic_a) if rule.mode == "cubic" else filters.LINEAR
     stretch = max(1 / axis.scale, 1) if rule.antialias else 1
-    return filtered_at(
-        axis.size_in, at, kernel, stretch, Edge.RENORMALIZE if rule.exclude_outside else Edge.CLAMP
-    )
+    return filtered_at(axis.size_in, at, kernel, stretch, Edge.RENORMALIZE if rule.exclude_outside else Edge.CLAMP)

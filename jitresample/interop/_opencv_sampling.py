@@ -29,9 +29,7 @@ def map_of(map1: object, map2: object, *, relative: bool, nearest: bool) -> Arra
         points = np.stack([first, second], axis=-1)
     elif is_pairs and first.dtype == np.int16 and not second.size:
         points = first.astype(np.float32)
-    elif (
-        is_pairs and first.dtype == np.int16 and second.shape == first.shape[:2] and second.dtype.kind in "iu"
-    ):
+    elif is_pairs and first.dtype == np.int16 and second.shape == first.shape[:2] and second.dtype.kind in "iu":
         fractions = np.stack([second % _FRACTIONS, second // _FRACTIONS % _FRACTIONS], axis=-1) / _FRACTIONS
         points = (first + (fractions >= 0.5 if nearest else fractions)).astype(np.float32)
     else:

@@ -1,7 +1,6 @@
 """What the fronts share: a resize by given tables, made ready to run."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..descs.base import Descriptor, parse_destination
+from ..descs.resampling import resize_plan
 from ..functional.calls import Call, result_memory
 from ..functional.frames import Frame, spatial_axes
 from ..model.dtypes import Array
@@ -17,22 +17,15 @@ from ..model.filters import Filter
 from ..model.isa import Isa
 from ..model.memory import MemoryDesc
 from ..model.options import Edge
-from ..model.plans import Parameter, Plan
-from ..model.post_ops import PostOp, steps_of
+from ..model.plans import Plan
+from ..model.post_ops import PostOp
 from ..model.precision import Precision
-from ..pd.output import Destination, output_parameters
-from ..pd.resampling import Resize, plan_resize
 from ..pd.taps import AxisTaps, filtered
-from ..pd.tensors import Tensor
-from ..runtime.cpu import ISA_VARIABLE, choose_isa
+from ..runtime.cpu import choose_isa
 from ..runtime.launch import launcher
 
-#: The raw value of JITRESAMPLE_ISA, for the key of a cached call. It reads the dict behind `os.environ`,
-#: whose own `get` takes half as long as OpenCV does to resize a small image.
-isa_setting: Callable[[], object] = partial(vars(os.environ)["_data"].get, os.environ.encodekey(ISA_VARIABLE))
 
-
-class Arithmetic(NamedTuple):
+class LibraryRounding(NamedTuple):
     """The fields of `Resize` that follow a library's own rounding. By default the engine chooses."""
 
     precision: Precision | None = None
@@ -40,7 +33,7 @@ class Arithmetic(NamedTuple):
     height_last: bool | None = None
 
 
-FASTEST = Arithmetic()
+FASTEST = LibraryRounding()
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +41,7 @@ class TableResizeDesc(Descriptor):
     src: MemoryDesc
     dst: MemoryDesc
     tables: tuple[AxisTaps, ...]
-    arithmetic: Arithmetic
+    arithmetic: LibraryRounding
     post_ops: tuple[PostOp, ...]
 
     def __post_init__(self) -> None:
@@ -60,19 +53,14 @@ class TableResizeDesc(Descriptor):
         return f"TableResizeDesc(src={self.src}, dst={self.dst}, taps={[each.taps for each in self.tables]})"
 
     def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
-        steps = steps_of(self.post_ops)
-        batch, channels = self.src.dims[:2]
-        src, dst = Tensor.of(0, self.src), Destination.of(1, self.dst, steps)
-        resize = Resize(batch, channels, src, dst, self.tables, **self.arithmetic._asdict())
-        parameters = (Parameter("src", self.src), *output_parameters(self.dst, steps))
-        return Plan(parameters, plan_resize(resize, isa))
+        return resize_plan(self.src, self.dst, self.tables, self.post_ops, isa, **self.arithmetic._asdict())
 
 
 def table_call(
     x: Frame,
     axes: str,
     tables: Sequence[AxisTaps],
-    arithmetic: Arithmetic = FASTEST,
+    arithmetic: LibraryRounding = FASTEST,
     *,
     out: Frame | None = None,
     out_dtype: object = None,

@@ -13,12 +13,13 @@ from ..model.geometry import check_axis_limit
 from ..model.precision import Precision
 from ..pd.memo import memoised
 from ..pd.taps import transposed
-from ._tables import FASTEST, Arithmetic, Shortcut, isa_setting, table_call
+from ..runtime.cpu import isa_setting
+from ._tables import FASTEST, LibraryRounding, Shortcut, table_call
 from ._torch_tables import Rule, axis_table
 from ._torch_tensors import array_of, empty_result, has_channels_last, tensor_of
 
 # Like Pillow, PyTorch clips uint8 between its passes, which moves a filter's overshoot by tens of levels.
-_CLIPPING = Arithmetic(Precision.PILLOW8, height_last=True)
+_CLIPPING = LibraryRounding(Precision.PILLOW8, height_last=True)
 
 
 def run(

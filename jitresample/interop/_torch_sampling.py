@@ -11,7 +11,7 @@ from ..functional.frames import Frame, frame_of
 from ..functional.sampling import grid_sample
 from ..model.errors import Unsupported
 from ..pd.memo import memoised
-from ._tables import isa_setting
+from ..runtime.cpu import isa_setting
 from ._torch_tensors import array_of, empty_result, memory_format_of
 
 
@@ -74,9 +74,7 @@ def _backward_primitive(
         src.memory("input", "nc" + spatial, spatial),
         dst.memory("the gradient", "nc" + spatial, spatial),
     )
-    return (
-        GridSampleDesc(*memories, algorithm, padding=padding, align_corners=align_corners).backward().create()
-    )
+    return GridSampleDesc(*memories, algorithm, padding=padding, align_corners=align_corners).backward().create()
 
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:

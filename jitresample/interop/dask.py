@@ -15,7 +15,6 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from ..descs.resampling import ResamplingDesc, scaled_sizes
-from ..functional.calls import threads_or_default
 from ..functional.frames import frame_of, parse_axes, readable, spatial_axes
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument, Unsupported
@@ -23,6 +22,7 @@ from ..model.memory import MemoryDesc
 from ..model.parsing import integers, invalid, is_sequence
 from ..model.post_ops import Eltwise
 from ..pd.taps import AxisTaps, identity
+from ..runtime.threads import threads_or_default
 from ._tables import table_call
 
 __all__ = ["resize"]
@@ -55,13 +55,9 @@ def resize(
         options: As for `ResamplingDesc`. The post-ops must be `Eltwise`.
     """
     if unknown := options.keys() - set(_OPTIONS):
-        raise Unsupported(
-            f"dask.resize has no option {', '.join(sorted(unknown))}; it takes {', '.join(_OPTIONS)}"
-        )
+        raise Unsupported(f"dask.resize has no option {', '.join(sorted(unknown))}; it takes {', '.join(_OPTIONS)}")
     if not all(hasattr(x, name) for name in ("shape", "dtype", "__getitem__")):
-        raise InvalidArgument(
-            f"x must be a Dask array, or a store that can be sliced; got {type(x).__name__}"
-        )
+        raise InvalidArgument(f"x must be a Dask array, or a store that can be sliced; got {type(x).__name__}")
     if np.isnan(x.shape).any():
         raise invalid("the shape of x", x.shape, "known; call x.compute_chunk_sizes()")
     if (size is None) == (factors is None):
@@ -129,9 +125,7 @@ def _lazy(x: Any, resizer: _Resizer, chunks: Any) -> Any:
     tables, dtype = resizer.tables(), resizer.desc.dst.dtype.numpy
     shape = tuple([table.size_out for table in tables])
     try:
-        chunks = normalize_chunks(
-            _default_chunks(x, tables) if chunks is None else chunks, shape, dtype=dtype
-        )
+        chunks = normalize_chunks(_default_chunks(x, tables) if chunks is None else chunks, shape, dtype=dtype)
     except (ValueError, TypeError, ZeroDivisionError) as error:
         raise invalid("chunks", chunks, f"chunks of the shape {shape} ({error})") from None
     if 0 in shape:
@@ -154,11 +148,7 @@ def _lazy(x: Any, resizer: _Resizer, chunks: Any) -> Any:
 def _default_chunks(x: Any, tables: list[AxisTaps]) -> tuple[int, ...]:
     """Regular, as Zarr needs them. A store's own chunks may be tiny, so Dask chooses a multiple of them."""
     own: Any = getattr(x, "chunks", None)
-    source = (
-        own
-        if isinstance(x, da.Array)
-        else normalize_chunks("auto", x.shape, dtype=x.dtype, previous_chunks=own)
-    )
+    source = own if isinstance(x, da.Array) else normalize_chunks("auto", x.shape, dtype=x.dtype, previous_chunks=own)
     lengths = []
     for along, table in zip(source, tables, strict=True):
         read = max(table.extent[1] - table.extent[0], table.size_out, 1)
@@ -190,9 +180,7 @@ def _shares(lengths: Sequence[int], wanted: slice) -> list[tuple[int, slice]]:
     ends = np.cumsum(lengths)
     first, last = np.searchsorted(ends, [wanted.start, wanted.stop - 1], side="right").tolist()
     starts = {index: int(ends[index]) - lengths[index] for index in range(first, last + 1)}
-    return [
-        (index, slice(max(wanted.start - start, 0), wanted.stop - start)) for index, start in starts.items()
-    ]
+    return [(index, slice(max(wanted.start - start, 0), wanted.stop - start)) for index, start in starts.items()]
 
 
 def _cut(block: Any, cut: Region) -> Array:

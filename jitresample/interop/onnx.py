@@ -48,9 +48,7 @@ def resize(
         flag("exclude_outside", exclude_outside),
         flag("antialias", antialias),
     )
-    policy = _choice(
-        "keep_aspect_ratio_policy", keep_aspect_ratio_policy, ("stretch", "not_larger", "not_smaller")
-    )
+    policy = _choice("keep_aspect_ratio_policy", keep_aspect_ratio_policy, ("stretch", "not_larger", "not_smaller"))
     indices = _parse_axes(axes, x.ndim)
     resized = _sized([x.shape[index] for index in indices], scales, sizes, policy)
     if rule.transform == CROP:
@@ -80,9 +78,7 @@ def grid_sample(
     """The operator GridSample, on one to three spatial axes. The mode names of opset 16 work too."""
     _refuse("GridSample", unknown)
     x, points = readable("X", X), readable("grid", grid)
-    algorithm = _choice("mode", mode, ("linear", "nearest", "cubic", "bilinear", "bicubic")).removeprefix(
-        "bi"
-    )
+    algorithm = _choice("mode", mode, ("linear", "nearest", "cubic", "bilinear", "bicubic")).removeprefix("bi")
     padding = _choice("padding_mode", padding_mode, ("zeros", "border", "reflection"))
     aligned, rank = flag("align_corners", align_corners), x.ndim - 2
     if rank < 1 or points.ndim != x.ndim or (points.shape[0], points.shape[-1]) != (len(x), rank):

@@ -15,10 +15,11 @@ from ..model.geometry import MAX_AXIS, check_axis_limit
 from ..model.parsing import integer, integers, invalid, number
 from ..pd.memo import memoised
 from ..pd.taps import AxisTaps
+from ..runtime.cpu import isa_setting
 from . import _opencv_tables as tables
 from . import _pillow_tables
 from ._opencv_sampling import fill_of, map_of, matrix_of, with_ties_up
-from ._tables import Shortcut, isa_setting, table_call
+from ._tables import Shortcut, table_call
 
 INTER_NEAREST = 0
 INTER_LINEAR = 1
@@ -109,9 +110,7 @@ def _shortcut(
 ) -> Shortcut | None:
     """None unless `_image` would take such an array as it is, and the arguments cannot change."""
     is_image = len(shape) in (2, 3) and shape[2:] != (1,) and 0 not in shape
-    is_readable = (
-        dtype.isnative and dtype.kind != "O" and not any(s % max(dtype.itemsize, 1) for s in strides)
-    )
+    is_readable = dtype.isnative and dtype.kind != "O" and not any(s % max(dtype.itemsize, 1) for s in strides)
     numbers = (*(dsize if isinstance(dsize, tuple) else [dsize or 0]), fx, fy, interpolation)
     if not (is_image and is_readable and all(isinstance(each, int | float | np.number) for each in numbers)):
         return None
@@ -199,9 +198,7 @@ def warpPerspective(
     return _warp(3, src, M, dsize, dst, flags, borderMode, borderValue)
 
 
-def _warp(
-    rows: int, src: object, M: object, dsize: object, dst: object, flags: int, border: int, fill: object
-) -> Any:
+def _warp(rows: int, src: object, M: object, dsize: object, dst: object, flags: int, border: int, fill: object) -> Any:
     image, flags = _image("src", src), integer("flags", flags, minimum=0)
     algorithm = _sampler("flags", flags & ~(WARP_INVERSE_MAP | WARP_FILL_OUTLIERS))
     matrix = matrix_of(M, rows, invert=not flags & WARP_INVERSE_MAP)
@@ -214,9 +211,7 @@ def _warp(
 
 def _sampler(name: str, interpolation: int) -> str:
     if interpolation in _NOT_SAMPLERS:
-        raise Unsupported(
-            f"{_NOT_SAMPLERS[interpolation]} is offered only for resize; use INTER_CUBIC or lower"
-        )
+        raise Unsupported(f"{_NOT_SAMPLERS[interpolation]} is offered only for resize; use INTER_CUBIC or lower")
     if interpolation not in _SAMPLERS:
         raise invalid(name, interpolation, "INTER_NEAREST, INTER_LINEAR or INTER_CUBIC, with WARP_ flags")
     return _SAMPLERS[interpolation]

@@ -15,6 +15,7 @@ from ..model.geometry import Interval, check_axis_limit
 from ..model.parsing import integer, integers, invalid, number, sequence
 from ..model.precision import Precision
 from ..pd.memo import memoised
+from ..runtime.cpu import isa_setting
 from ._pillow_tables import (
     BICUBIC,
     BILINEAR,
@@ -28,7 +29,7 @@ from ._pillow_tables import (
     filter_table,
     nearest_table,
 )
-from ._tables import FASTEST, Arithmetic, isa_setting, table_call
+from ._tables import FASTEST, LibraryRounding, table_call
 
 __all__ = ["BICUBIC", "BILINEAR", "BOX", "HAMMING", "LANCZOS", "MKS2013", "MKS2021", "NEAREST", "resize"]
 
@@ -52,9 +53,7 @@ def resize(
         box: The part to resize: `(left, top, right, bottom)`.
     """
     if reducing_gap is not None:
-        raise Unsupported(
-            f"reducing_gap is not offered; got {reducing_gap!r}. Leave it out to filter exactly"
-        )
+        raise Unsupported(f"reducing_gap is not offered; got {reducing_gap!r}. Leave it out to filter exactly")
     resample = BICUBIC if resample is None else integer("resample", resample)
     if resample != NEAREST and resample not in FILTERS:
         raise invalid("resample", resample, "one of " + ", ".join(filter(str.isupper, __all__)))
@@ -123,7 +122,7 @@ def _call(
     if unchanged or x.dtype not in _PRECISIONS:
         return table_call(x, axes, tables, FASTEST)
     height_first = _height_goes_first(x.shape[0], x.shape[1], size[1], size[0])
-    return table_call(x, axes, tables, Arithmetic(_PRECISIONS[x.dtype], has_alpha, not height_first))
+    return table_call(x, axes, tables, LibraryRounding(_PRECISIONS[x.dtype], has_alpha, not height_first))
 
 
 def _height_goes_first(height: int, width: int, new_height: int, new_width: int) -> bool:

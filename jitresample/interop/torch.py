@@ -46,9 +46,7 @@ def interpolate(
     recompute_scale_factor = _flag("recompute_scale_factor", recompute_scale_factor)
     _check_mode(mode, rank, align_corners, antialias)
     if (size is None) == (scale_factor is None):
-        raise InvalidArgument(
-            f"give one of size and scale_factor; got {'neither' if size is None else 'both'}"
-        )
+        raise InvalidArgument(f"give one of size and scale_factor; got {'neither' if size is None else 'both'}")
     factors = [0.0] * rank
     if size is not None:
         if recompute_scale_factor:
@@ -64,9 +62,7 @@ def interpolate(
             factors = given
     for axis in range(rank):
         if shape[2 + axis] < 1 or sizes[axis] < 1:
-            raise InvalidArgument(
-                f"spatial sizes must be at least 1; got {tuple(shape[2:])} to {tuple(sizes)}"
-            )
+            raise InvalidArgument(f"spatial sizes must be at least 1; got {tuple(shape[2:])} to {tuple(sizes)}")
     run = _torch_resize.run if is_unobserved(input) else _torch_resize.operator
     return run(input, sizes, factors, mode, bool(align_corners), antialias, False)
 
@@ -119,12 +115,7 @@ def grid_sample(
     if not isinstance(padding_mode, str) or padding_mode not in _PADDINGS:
         raise invalid("padding_mode", padding_mode, "one of " + ", ".join(_PADDINGS))
     rank = input.dim() - 2
-    if (
-        rank not in (2, 3)
-        or grid.dim() != rank + 2
-        or grid.shape[0] != input.shape[0]
-        or grid.shape[-1] != rank
-    ):
+    if rank not in (2, 3) or grid.dim() != rank + 2 or grid.shape[0] != input.shape[0] or grid.shape[-1] != rank:
         raise InvalidArgument(
             "input and grid must be (N, C, H, W) and (N, h, w, 2), or (N, C, D, H, W) and (N, d, h, w, 3); "
             f"got {tuple(input.shape)} and {tuple(grid.shape)}"

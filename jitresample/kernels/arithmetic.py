@@ -128,9 +128,7 @@ class Fixed(Arithmetic):
         if output.dtype.is_float or output.post_ops:
             return row.cast(output.working) * 2.0**-FRACTION_BITS
         # Ties go to even. Simple ratios make many ties, and rounding them all up would brighten the image.
-        below_if_even = _whole_blocks(
-            row + where((row & (1 << FRACTION_BITS)) == 0, row.k.constant(-1, row.dtype), 0)
-        )
+        below_if_even = _whole_blocks(row + where((row & (1 << FRACTION_BITS)) == 0, row.k.constant(-1, row.dtype), 0))
         one_level = row.k.constant(1 << 15 - FRACTION_BITS, row.dtype, below_if_even.lanes)
         return resized(row.k.target.multiply_q15(below_if_even, one_level), row.lanes)
 

@@ -84,9 +84,7 @@ def pixels_by_channels(
         yield pixel, lambda c: blend(lambda tap: src(c + (tap - columns.src_offset)))  # noqa: B023
 
 
-def _filter_windows(
-    k: Kernel, fetch: WindowFetch, arithmetic: Arithmetic, columns: Columns, band: Band
-) -> None:
+def _filter_windows(k: Kernel, fetch: WindowFetch, arithmetic: Arithmetic, columns: Columns, band: Band) -> None:
     """Walks down the band for each group of outputs, so that the group's tables are read once."""
     width = Axis(k, "w", fetch.axis, arithmetic)
     first_group = columns.first * columns.channels // fetch.outputs
@@ -114,9 +112,7 @@ def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[list[Poin
     if fetch.axis.blend is Blend.PICK:
         return lambda rows: [vectors[0].taps(vectors[0].load(row.opaque())) for row in rows]
     table = k.table("w.weights", arithmetic.row_dtype) + group * width.steps * (fold * lanes)
-    weights = width.per_step(
-        lambda step: [(table + (step * fold + each) * lanes).load(lanes) for each in range(fold)]
-    )
+    weights = width.per_step(lambda step: [(table + (step * fold + each) * lanes).load(lanes) for each in range(fold)])
     advance = fold * k.integer("w.pitch")
 
     def outputs(rows: list[Pointer]) -> list[Value]:
@@ -134,10 +130,7 @@ def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[list[Poin
             return list(map(arithmetic.add_lanes, so_far, taps, weights(step) * len(rows)))
 
         totals, bits = width.accumulate(add), width.argument("weight_bits")
-        return [
-            arithmetic.finish_lanes(totals[first : first + fold], bits)
-            for first in range(0, len(totals), fold)
-        ]
+        return [arithmetic.finish_lanes(totals[first : first + fold], bits) for first in range(0, len(totals), fold)]
 
     return outputs
 
@@ -158,9 +151,7 @@ class _Vector:
         if size >= BLOCK_BYTES:
             return concat([(row + offset).load(self._fetch.window) for offset in self._offsets])
         whole = DType.integer(size, signed=False)
-        return from_scalars([(row + offset).cast(whole).load() for offset in self._offsets]).bitcast(
-            self._dtype
-        )
+        return from_scalars([(row + offset).cast(whole).load() for offset in self._offsets]).bitcast(self._dtype)
 
     def taps(self, pieces: Value, further: Value | int = 0) -> Value:
         """Each lane's tap, or the one `further` elements on."""

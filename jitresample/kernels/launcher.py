@@ -49,9 +49,7 @@ def emit_launcher(spec: LauncherSpec, isa: Isa) -> Function:
 
     with k.when(status.get() == Status.DONE):
         # Scratch belongs to the call, so that one primitive can run from many threads.
-        memory = k.call(
-            imports[Imports.PyMem_RawMalloc], 8 * count + CACHE_LINE + threads * job[Job.SCRATCH_BYTES]
-        )
+        memory = k.call(imports[Imports.PyMem_RawMalloc], 8 * count + CACHE_LINE + threads * job[Job.SCRATCH_BYTES])
         status.set(where(memory == 0, Status.NO_MEMORY, status.get()))
         with k.when(memory != 0):
             for index in k.loop(0, count):
@@ -89,12 +87,8 @@ def _check_each(
         # An object's type is the last word of its header.
         _require(status, array[-1] == imports[Imports.NDARRAY_TYPE])
         with k.when(status.get() == Status.DONE):
-            ndim, flags = (
-                k.index((array + field).cast(DType.S32)[0]) for field in (_Ndarray.NDIM, _Ndarray.FLAGS)
-            )
-            _require(
-                status, (array[_Ndarray.DTYPE] == wanted[Expected.DTYPE]) & (ndim == wanted[Expected.NDIM])
-            )
+            ndim, flags = (k.index((array + field).cast(DType.S32)[0]) for field in (_Ndarray.NDIM, _Ndarray.FLAGS))
+            _require(status, (array[_Ndarray.DTYPE] == wanted[Expected.DTYPE]) & (ndim == wanted[Expected.NDIM]))
             _require(status, (wanted[Expected.WRITTEN] == 0) | ((flags & _WRITEABLE) != 0))
             for axis in k.loop(0, minimum(ndim, wanted[Expected.NDIM])):
                 size, stride = words(array[_Ndarray.SHAPE])[axis], words(array[_Ndarray.STRIDES])[axis]

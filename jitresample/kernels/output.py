@@ -61,9 +61,7 @@ class OutputRow:
 
     def _is_aligned(self, count: Value | int) -> Value:
         """Whether `count` elements are whole steps that may all be streamed."""
-        return (
-            (self.first.address & (BLOCK_BYTES - 1)) | (count & (self.output.spec.stepping.lanes - 1))
-        ) == 0
+        return ((self.first.address & (BLOCK_BYTES - 1)) | (count & (self.output.spec.stepping.lanes - 1))) == 0
 
     def _streamed_spans(self) -> Iterator[Span]:
         """Streams the middle of the row. Its two ends take plain stores, and share no cache line with it."""
@@ -81,9 +79,7 @@ class OutputRow:
             self._prefetch_later_ends()
             for side in k.nonempty_loop(0, 1 + k.index(worthwhile)):
                 start = side * end.get()
-                yield from (
-                    x + start for x in k.vectors(where(side == 0, begin.get(), count - start), stepping)
-                )
+                yield from (x + start for x in k.vectors(where(side == 0, begin.get(), count - start), stepping))
         yield from (Span(x, lanes, streamed=True) for x in k.loop(begin.get(), end.get(), lanes))
 
     def _prefetch_later_ends(self) -> None:
@@ -101,9 +97,7 @@ class OutputRow:
         k, spec, dst = self.output.k, self.output.spec, self.output.dst
         stored = convert(self._apply_post_ops(value, x) if spec.post_ops else value, spec.dtype)
         if spec.padded_block:
-            channel = (k.index(x.offset).cast(DType.S16) + k.iota(x.lanes, DType.S16)) & (
-                spec.padded_block - 1
-            )
+            channel = (k.index(x.offset).cast(DType.S16) + k.iota(x.lanes, DType.S16)) & (spec.padded_block - 1)
             stored = where(channel < self.channels.cast(DType.S16), stored, 0)
         if x.fresh is not None:
             stored = where(x.fresh, stored, dst.load(self.first, x, spec.indexed))

@@ -146,9 +146,7 @@ def _emit_work(beside: Function) -> Function:
         end = minimum(begin + maximum((items - begin) // shares, job[Job.GRAIN]), task[JobTask.END])
         with k.when(next_item.replace_if(begin, end)):
             first, arguments = task[JobTask.BEGIN], job + task[JobTask.ARGUMENTS]
-            k.call(
-                task[JobTask.KERNEL], arguments.address, run[Run.ARRAYS], begin - first, end - first, scratch
-            )
+            k.call(task[JobTask.KERNEL], arguments.address, run[Run.ARRAYS], begin - first, end - first, scratch)
         taken.set(next_item.atomic_load())
     k.finish()
     return k

@@ -24,9 +24,7 @@ def relayout(
         rearrange: Callable[[Sequence[Value]], Sequence[Value]],
     ) -> None:
         sources, targets = (in_pixels, in_runs) if spec.to_runs else (in_runs, in_pixels)
-        for target, vector in zip(
-            targets, rearrange([source.load(lanes) for source in sources]), strict=True
-        ):
+        for target, vector in zip(targets, rearrange([source.load(lanes) for source in sources]), strict=True):
             target.store(vector)
 
     if spec.run > 1:
@@ -42,9 +40,7 @@ def relayout(
         for first in k.vectors(channels, Stepping(RELAYOUT_SQUARE, Tail.OVERLAP)):
             for x in k.nonempty_loop(0, pixels, RELAYOUT_SQUARE):
                 planes = [run(k.index(first.offset + each)) + x for each in range(RELAYOUT_SQUARE)]
-                vectors = [
-                    interleaved + (x + each) * channels + first.offset for each in range(RELAYOUT_SQUARE)
-                ]
+                vectors = [interleaved + (x + each) * channels + first.offset for each in range(RELAYOUT_SQUARE)]
                 move(planes, vectors, RELAYOUT_SQUARE, transpose)
 
 

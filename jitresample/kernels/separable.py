@@ -55,15 +55,11 @@ def _patches(k: Kernel, channels: Value | int) -> Iterator[_Patch]:
         rows = minimum(k.integer("height") - top, k.end - item.get())
         item.set(item.get() + rows)
         words = k.table("tiles", DType.S64) + tile * len(Tile._fields)
-        yield _Patch(
-            rest, group * channels, d, top, top + rows, Tile(*[words[i] for i in range(len(Tile._fields))])
-        )
+        yield _Patch(rest, group * channels, d, top, top + rows, Tile(*[words[i] for i in range(len(Tile._fields))]))
 
 
 class _Passes:
-    def __init__(
-        self, k: Kernel, spec: ResampleSpec, output: Output, patch: _Patch, channels: Value | int
-    ) -> None:
+    def __init__(self, k: Kernel, spec: ResampleSpec, output: Output, patch: _Patch, channels: Value | int) -> None:
         self.k, self.spec, self.output, self.patch, self.channels = k, spec, output, patch, channels
         self.arithmetic = arithmetic_of(spec)
         self.src = TensorView(k, "src", spec.src_dtype)
@@ -142,7 +138,8 @@ class _Passes:
             relayout(k, change, tile.src_pixels, self.channels, target, self._scratch("src_runs").at)
 
     def _source_tile(self, channel: Value, d: Value | int, h: Value | int) -> Pointer:
-        return self.src.at(Place(self.patch.n, channel, d, h, 0)) + self.patch.tile.src_offset
+        offset: Value = self.patch.tile.src_offset
+        return self.src.at(Place(self.patch.n, channel, d, h, 0)) + offset
 
     def _upcoming(self, y: Value, unfinished: Value) -> Value:
         """Where output row `y` lies, or the first source row that no band has read: whichever has more traffic."""

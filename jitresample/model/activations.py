@@ -150,9 +150,7 @@ ACTIVATIONS: dict[str, Activation] = {
         lambda m, x, a, b: 0.5 / m.sqrt(x),
         from_dst=lambda m, y, a, b: 0.5 / y,
     ),
-    "linear": Activation(
-        lambda m, x, a, b: m.fma(a, x, b), lambda m, x, a, b: a.splat(x.lanes), alpha=None, beta=None
-    ),
+    "linear": Activation(lambda m, x, a, b: m.fma(a, x, b), lambda m, x, a, b: a.splat(x.lanes), alpha=None, beta=None),
     "soft_relu": Activation(_soft_relu, lambda m, x, a, b: _logistic(m, a * x), alpha=1.0),
     "logistic": Activation(
         lambda m, x, a, b: _logistic(m, x),
@@ -176,17 +174,13 @@ ACTIVATIONS: dict[str, Activation] = {
         beta=None,
     ),
     "round": Activation(lambda m, x, a, b: m.rint(x), lambda m, x, a, b: m.constant(0, x)),
-    "swish": Activation(
-        lambda m, x, a, b: _gated(m, x, _logistic(m, a * x)), _swish_slope, alpha=1.0, long_chain=True
-    ),
+    "swish": Activation(lambda m, x, a, b: _gated(m, x, _logistic(m, a * x)), _swish_slope, alpha=1.0, long_chain=True),
     "mish": Activation(_mish, _mish_slope),
     "hardsigmoid": Activation(_hardsigmoid, _hardsigmoid_slope, alpha=1 / 6, beta=0.5),
     "hardswish": Activation(
         lambda m, x, a, b: _gated(m, x, _hardsigmoid(m, x, a, b)), _hardswish_slope, alpha=1 / 6, beta=0.5
     ),
-    "gelu_erf": Activation(
-        lambda m, x, a, b: _gated(m, x, m.normal_cdf(x)), _gelu_erf_slope, long_chain=True
-    ),
+    "gelu_erf": Activation(lambda m, x, a, b: _gated(m, x, m.normal_cdf(x)), _gelu_erf_slope, long_chain=True),
     "gelu_tanh": Activation(
         lambda m, x, a, b: _gated(m, x, _logistic(m, _gelu_tanh_argument(m, x))),
         _gelu_tanh_slope,

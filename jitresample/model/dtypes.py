@@ -100,9 +100,7 @@ def parse_dtype(name: str, given: Any) -> DType:
     if isinstance(given, str):
         # NumPy's short codes count bytes where ours count bits ("u8" is its uint64), so they are refused.
         found = _BY_NAME.get(given.lower()) or _BY_NUMPY_NAME.get(given.lower())
-    elif isinstance(given, np.dtype) or (
-        isinstance(given, type) and issubclass(given, np.generic | int | float)
-    ):
+    elif isinstance(given, np.dtype) or (isinstance(given, type) and issubclass(given, np.generic | int | float)):
         try:
             dtype = np.dtype(given)
         except TypeError:  # an abstract type such as np.floating

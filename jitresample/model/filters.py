@@ -73,6 +73,4 @@ def overlap(width: float) -> Filter:
 
 def of(algorithm: Algorithm, cubic_a: float) -> Filter:
     """The filter of an algorithm that has one fixed shape."""
-    return {Algorithm.LINEAR: LINEAR, Algorithm.CUBIC: cubic(cubic_a), Algorithm.LANCZOS: lanczos(3)}[
-        algorithm
-    ]
+    return {Algorithm.LINEAR: LINEAR, Algorithm.CUBIC: cubic(cubic_a), Algorithm.LANCZOS: lanczos(3)}[algorithm]

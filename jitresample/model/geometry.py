@@ -53,9 +53,7 @@ class Positions(NamedTuple):
         return np.asarray(raised // (2 * divisor), np.int64)
 
 
-def positions(
-    coordinates: Coordinates, size_in: int, size_out: int, roi: Interval | None = None
-) -> Positions:
+def positions(coordinates: Coordinates, size_in: int, size_out: int, roi: Interval | None = None) -> Positions:
     if coordinates is Coordinates.ALIGN_CORNERS:
         return Positions(size_out, size_in - 1, 0, max(size_out - 1, 1))
     if coordinates is Coordinates.ASYMMETRIC:

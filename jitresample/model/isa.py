@@ -8,9 +8,7 @@ from .parsing import lookup
 # Byte shuffles, interleaves and packs work within 128-bit blocks on every ISA.
 BLOCK_BYTES = 16
 
-HOST_ARCH = {"amd64": "x86_64", "arm64": "aarch64"}.get(
-    platform.machine().lower(), platform.machine().lower()
-)
+HOST_ARCH = {"amd64": "x86_64", "arm64": "aarch64"}.get(platform.machine().lower(), platform.machine().lower())
 
 
 @dataclass(frozen=True)

@@ -52,9 +52,7 @@ def dense_strides(shape: Sequence[int]) -> tuple[int, ...]:
 def element_strides(name: str, array: Array) -> tuple[int, ...]:
     size = array.itemsize
     if any(stride % size and length > 1 for stride, length in zip(array.strides, array.shape, strict=True)):
-        raise InvalidArgument(
-            f"{name} has byte strides {array.strides}, which are not whole {size}-byte elements"
-        )
+        raise InvalidArgument(f"{name} has byte strides {array.strides}, which are not whole {size}-byte elements")
     return tuple([stride // size for stride in array.strides])
 
 
@@ -71,21 +69,13 @@ class MemoryDesc(Stored):
     strides: tuple[int, ...] | None
 
     def __init__(
-        self,
-        dims: Sequence[int],
-        dtype: object = "f32",
-        layout: str = "ncsp",
-        strides: Sequence[int] | None = None,
+        self, dims: Sequence[int], dtype: object = "f32", layout: str = "ncsp", strides: Sequence[int] | None = None
     ) -> None:
         sizes = integers("dims", dims, minimum=0)
         if len(sizes) not in _LAYOUTS_BY_NDIM or 0 in sizes[2:]:
-            raise invalid(
-                "dims", dims, "(N, C, W), (N, C, H, W) or (N, C, D, H, W), with no spatial size of 0"
-            )
+            raise invalid("dims", dims, "(N, C, W), (N, C, H, W) or (N, C, D, H, W), with no spatial size of 0")
         self._set(
-            dims=sizes,
-            dtype=parse_dtype("dtype", dtype),
-            layout=lookup("layout", layout, _LAYOUTS_BY_NDIM[len(sizes)]),
+            dims=sizes, dtype=parse_dtype("dtype", dtype), layout=lookup("layout", layout, _LAYOUTS_BY_NDIM[len(sizes)])
         )
         if math.prod([max(size, 1) for size in self.shape]) * self.dtype.size > MAX_BYTES:
             raise invalid("dims", dims, "small enough for a 64-bit address space")
@@ -97,10 +87,7 @@ class MemoryDesc(Stored):
             raise invalid("strides", given, f"one per axis of the shape {self.shape}")
         # The stride of an axis with one element means nothing, so equal memory gives equal descriptors.
         strides = tuple([s if size > 1 else d for s, d, size in zip(strides, dense, self.shape, strict=True)])
-        if (
-            sum(abs(s) * size for s, size in zip(strides, self.shape, strict=True)) * self.dtype.size
-            > 8 * MAX_BYTES
-        ):
+        if sum(abs(s) * size for s, size in zip(strides, self.shape, strict=True)) * self.dtype.size > 8 * MAX_BYTES:
             raise invalid("strides", given, "small enough for a 64-bit address space")
         return None if strides == dense or 0 in self.shape else strides
 
@@ -109,9 +96,7 @@ class MemoryDesc(Stored):
         """Describes `array`, strides included. `layout` names the array's own axes, and is not blocked."""
         view = as_array("array", array)
         if view.ndim not in _LAYOUTS_BY_NDIM:
-            raise invalid(
-                "the shape of array", view.shape, "3 to 5 axes long: batch, channels and 1 to 3 spatial"
-            )
+            raise invalid("the shape of array", view.shape, "3 to 5 axes long: batch, channels and 1 to 3 spatial")
         plain = {name: each for name, each in _LAYOUTS_BY_NDIM[view.ndim].items() if not each.block}
         order = lookup("layout", layout, plain)
         dims = view.shape if order is Layout.NCSP else (view.shape[0], view.shape[-1], *view.shape[1:-1])

@@ -55,10 +55,7 @@ FORMULAS: dict[str, Formula] = {
 
 #: The formulas that are long chains of dependent operations.
 LONG_CHAINS = frozenset(
-    key
-    for name, each in ACTIVATIONS.items()
-    if each.long_chain
-    for key in (name, derivative_name(name, False))
+    key for name, each in ACTIVATIONS.items() if each.long_chain for key in (name, derivative_name(name, False))
 )
 
 
@@ -150,9 +147,7 @@ def parse_post_ops(given: object, dst: MemoryDesc) -> tuple[PostOp, ...]:
     for index, step in enumerate(steps_of(post_ops)):
         for operand in step.operands:
             same_rank = len(operand.dims) == len(dst.dims)
-            if not same_rank or any(
-                mine not in (1, its) for mine, its in zip(operand.dims, dst.dims, strict=True)
-            ):
+            if not same_rank or any(mine not in (1, its) for mine, its in zip(operand.dims, dst.dims, strict=True)):
                 raise InvalidArgument(
                     f"post_ops[{index}] has an operand with dims {operand.dims}; each must be 1 or dst's {dst.dims}"
                 )

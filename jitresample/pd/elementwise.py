@@ -14,27 +14,16 @@ from .tensors import Tensor
 
 
 def plan_elementwise(
-    parameters: Sequence[Parameter],
-    src: str,
-    dst: str,
-    steps: tuple[Step, ...],
-    operands: Sequence[str],
-    isa: Isa,
+    parameters: Sequence[Parameter], src: str, dst: str, steps: tuple[Step, ...], operands: Sequence[str], isa: Isa
 ) -> tuple[Task, ...]:
     """`src`, `dst` and `operands` name parameters."""
     memories = [parameter.memory for parameter in parameters]
     first, size = memories[0], math.prod(memories[0].dims)
     # Dense tensors of one layout, without padding, are one long row.
-    if (
-        size
-        and size == math.prod(first.shape)
-        and all(m.layout is first.layout and not m.strides for m in memories)
-    ):
+    if size and size == math.prod(first.shape) and all(m.layout is first.layout and not m.strides for m in memories):
         memories = [MemoryDesc((1, 1, size), memory.dtype) for memory in memories]
     tensors = {each.name: Tensor.of(slot, memories[slot]) for slot, each in enumerate(parameters)}
     in_place = any(parameter.in_place_with for parameter in parameters)
     destination = Destination(tensors[dst], steps, tuple([tensors[name] for name in operands]), in_place)
     batch, channels, *sizes = memories[0].dims
-    return plan_resize(
-        Resize(batch, channels, tensors[src], destination, [identity(each) for each in sizes]), isa
-    )
+    return plan_resize(Resize(batch, channels, tensors[src], destination, [identity(each) for each in sizes]), isa)

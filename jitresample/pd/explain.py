@@ -68,14 +68,12 @@ def _fetch(spec: ResampleSpec, arguments: Arguments) -> str:
         return "copy"
     taps = 1 if fetch.axis.blend is Blend.PICK else arguments["w.steps"] * fetch.fold
     return (
-        f"window fetch, {taps} tap(s), {fetch.lanes // fetch.piece} piece(s) of {fetch.window} for {fetch.lanes} lanes, "
-        f"shuffle {fetch.shuffle.name.lower()}, {fetch.outputs} outputs a group"
+        f"window fetch, {taps} tap(s), {fetch.lanes // fetch.piece} piece(s) of {fetch.window} "
+        f"for {fetch.lanes} lanes, shuffle {fetch.shuffle.name.lower()}, {fetch.outputs} outputs a group"
     )
 
 
 @describe.register
-def _sampling(
-    spec: SampleSpec | PositionGradientSpec | SourceGradientSpec, arguments: Arguments
-) -> Iterator[str]:
+def _sampling(spec: SampleSpec | PositionGradientSpec | SourceGradientSpec, arguments: Arguments) -> Iterator[str]:
     yield from describe_sampling(spec, arguments)
     yield describe_output(spec.output)

@@ -39,9 +39,7 @@ def _fetch(fetch: AcrossPixels | InSlots | AcrossChannels | ChannelSteps | None)
     if isinstance(fetch, AcrossPixels):
         return f"across pixels, {fetch.run} channel(s) from pieces of {fetch.piece}"
     lanes = (
-        fetch.stepping.lanes
-        if isinstance(fetch, AcrossChannels)
-        else max(fetch.lanes * fetch.has_whole, fetch.rest)
+        fetch.stepping.lanes if isinstance(fetch, AcrossChannels) else max(fetch.lanes * fetch.has_whole, fetch.rest)
     )
     return f"across channels, {lanes} lane(s) a step"
 
@@ -58,8 +56,4 @@ def describe_sampling(
         shares = f"{arguments['slabs']} slab(s) of channels x {arguments['bands']} band(s)"
         yield f"gradient of the source: {shares}, summed in {'scratch' if spec.sums_in_scratch else 'place'}"
     yield from _windows(spec.windows, arguments)
-    yield (
-        f"scatter: {_fetch(spec.steps)}"
-        if isinstance(spec, SourceGradientSpec)
-        else f"fetch: {_fetch(spec.fetch)}"
-    )
+    yield (f"scatter: {_fetch(spec.steps)}" if isinstance(spec, SourceGradientSpec) else f"fetch: {_fetch(spec.fetch)}")

@@ -55,21 +55,12 @@ class BatchPlanner:
         self._planners: dict[tuple[object, ...], ResizePlanner] = {}
         for slot, (dtype, normalised) in enumerate(sources.items(), 1):
             row = MemoryDesc((1, channels, 1, 1), working_float(dtype, dst.dtype))
-            gains, biases, fills = (
-                Tensor.of(slot, row)._replace(origin=each * channels) for each in range(3)
-            )
+            gains, biases, fills = (Tensor.of(slot, row)._replace(origin=each * channels) for each in range(3))
             normalise = Destination(dst, (Step("affine", operands=(row, row)),), (gains, biases))
-            self._destinations[dtype], self._fills[dtype] = (
-                normalise if normalised else Destination(dst),
-                fills,
-            )
+            self._destinations[dtype], self._fills[dtype] = (normalise if normalised else Destination(dst), fills)
 
     def tasks(self, index: int, crop: Crop) -> list[Task]:
-        image, (rows, columns), fitted = (
-            crop.tensor,
-            self._size,
-            fitted_size(crop.size, self._size, self._fit),
-        )
+        image, (rows, columns), fitted = (crop.tensor, self._size, fitted_size(crop.size, self._size, self._fit))
         height = _visible_taps(self._rule, crop.size[0], fitted[0], rows)
         width = _visible_taps(self._rule, crop.size[1], fitted[1], columns)
         top, left = centred(height.size_out, rows), centred(width.size_out, columns)
@@ -79,9 +70,7 @@ class BatchPlanner:
             above, below = (0, 0, top, columns), (bottom, 0, rows - bottom, columns)
             for y, x, *bar in (above, below, (0, 0, rows, left), (0, right, rows, columns - right)):
                 if all(bar):
-                    tasks.append(
-                        self._task(image.dtype, self._fills[image.dtype], index, y, x, *map(_repeated, bar))
-                    )
+                    tasks.append(self._task(image.dtype, self._fills[image.dtype], index, y, x, *map(_repeated, bar)))
         return tasks
 
     def _task(self, dtype: DType, src: Tensor, index: int, y: int, x: int, *axes: AxisTaps) -> Task:
@@ -89,31 +78,21 @@ class BatchPlanner:
         key, dst = (dtype, src.dtype, src.w, src.c), self._dst
         planner = self._planners.get(key)
         if planner is None:
-            planner = ResizePlanner(
-                self._isa, self._channels, src, self._clamped(self._destinations[dtype], src.dtype)
-            )
+            planner = ResizePlanner(self._isa, self._channels, src, self._clamped(self._destinations[dtype], src.dtype))
             if len(self._planners) < _MAX_PLANNERS:
                 self._planners[key] = planner
         return planner.task(1, src, index * dst.n + y * dst.h + x * dst.w, (self._one_slice, *axes))
 
     def _clamped(self, dst: Destination, src: DType) -> Destination:
         """Holds what overshoots to the range of an integer source, unless the conversion does that already."""
-        if (
-            src.is_float
-            or self._rule.algorithm in _WITHIN_RANGE
-            or (dst.tensor.dtype is src and not dst.steps)
-        ):
+        if src.is_float or self._rule.algorithm in _WITHIN_RANGE or (dst.tensor.dtype is src and not dst.steps):
             return dst
         return dst._replace(steps=(Step("clip", src.limits), *dst.steps))
 
 
 def _visible_taps(rule: AxisRule, size_in: int, fitted: int, frame: int) -> AxisTaps:
     """The table of those of `fitted` outputs that lie in the frame."""
-    return (
-        axis_taps(rule, size_in, fitted, None)
-        if fitted <= frame
-        else _cropped_taps(rule, size_in, fitted, frame)
-    )
+    return axis_taps(rule, size_in, fitted, None) if fitted <= frame else _cropped_taps(rule, size_in, fitted, frame)
 
 
 @memoised

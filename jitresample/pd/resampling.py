@@ -15,6 +15,9 @@ from .tensors import Runs, Tensor
 from .variants import Choices, Route, Variant, plan_variant
 from .weights import broadcast_axis, choose_precision
 
+# No window is longer than two of the widest registers.
+_WINDOW_BYTES = 128
+
 
 class Resize(NamedTuple):
     batch: int
@@ -37,9 +40,7 @@ def plan_resize(resize: Resize, isa: Isa) -> tuple[Task, ...]:
     resize = _simplified(resize)
     planner = ResizePlanner(isa, resize.channels, resize.src, resize.dst, resize.premultiply)
     origin = resize.dst.tensor.origin
-    return (
-        planner.task(resize.batch, resize.src, origin, resize.axes, resize.precision, resize.height_last),
-    )
+    return (planner.task(resize.batch, resize.src, origin, resize.axes, resize.precision, resize.height_last),)
 
 
 def _simplified(resize: Resize) -> Resize:
@@ -71,11 +72,7 @@ def _is_absent(axis: AxisTaps) -> bool:
 def _joined(resize: Resize) -> Resize:
     """Joins rows that are only copied, and follow each other in every tensor, into one."""
     depth, height, width = resize.axes
-    if (
-        height.is_identity
-        and width.is_identity
-        and all(each.h == each.w * width.size_in for each in _tensors(resize))
-    ):
+    if height.is_identity and width.is_identity and all(each.h == each.w * width.size_in for each in _tensors(resize)):
         return resize._replace(axes=(depth, identity(1), identity(height.size_in * width.size_in)))
     return resize
 
@@ -92,9 +89,7 @@ def _planes_as_rows(resize: Resize) -> Resize:
     """Where a plane is one row, lets the channels be the height."""
     (depth, height, width), channels = resize.axes, resize.channels
     planar = resize.src.run(channels) == resize.dst.tensor.run(channels) == 1
-    if not (_is_absent(depth) and _is_absent(height) and planar) or any(
-        each.block for each in _tensors(resize)
-    ):
+    if not (_is_absent(depth) and _is_absent(height) and planar) or any(each.block for each in _tensors(resize)):
         return resize
     rows = resize._replace(channels=1, axes=(depth, identity(channels), width))
     return _restrided(rows, lambda each: each._replace(c=0, h=each.c))
@@ -103,9 +98,7 @@ def _planes_as_rows(resize: Resize) -> Resize:
 class ResizePlanner:
     """Plans resizes that differ only in their sizes and in where their rows lie. Later ones take little time."""
 
-    def __init__(
-        self, isa: Isa, channels: int, src: Tensor, dst: Destination, premultiply: bool = False
-    ) -> None:
+    def __init__(self, isa: Isa, channels: int, src: Tensor, dst: Destination, premultiply: bool = False) -> None:
         runs = Runs.of(channels, src, src.run(channels), dst.tensor)
         # The tables of a fetch can follow gaps and reversals. Reversed channels need a shuffle, so must be few.
         dense, step = src.is_dense(runs.src), src.c if runs.src > 1 else 1
@@ -159,15 +152,7 @@ class ResizePlanner:
         streamed = width.size_out if schedule.streams(read, written, outputs * self._operand_bytes) else 0
         masks_zeros = depth.masks_zeros or height.masks_zeros or width.masks_zeros
         choices = Choices(
-            precision,
-            depth_spec,
-            height_spec,
-            row.fetch,
-            direct,
-            ring_taps,
-            streamed,
-            row.extents,
-            masks_zeros,
+            precision, depth_spec, height_spec, row.fetch, direct, ring_taps, streamed, row.extents, masks_zeros
         )
         variant = self._variants.get(choices)
         if variant is None:
@@ -181,6 +166,7 @@ class ResizePlanner:
             "src": src.slot,
             "src.origin": src.origin,
             "src.h": src.h,
+            "src.followed_rows": height.size_in - 1 if src.h * src.dtype.size >= _WINDOW_BYTES else 0,
             "dst.origin": dst_origin,
             "depth": depth.size_out,
             "height": height.size_out,

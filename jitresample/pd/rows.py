@@ -69,12 +69,8 @@ def plan_row(
     pixels = max(int(budget / pixel_bytes), schedule.MIN_TILE_PIXELS)
     tiles = _tiles(source, table, pixels + -pixels % unit)
     columns = Tile(*zip(*tiles, strict=True))
-    fewest, shortest = (
-        min(*each, schedule.MAX_STEP_LANES) for each in (columns.dst_pixels, columns.src_length)
-    )
-    extents = Extents(
-        _rounded_up(max(columns.dst_pixels)), fewest, _rounded_up(max(columns.src_pixels)), shortest
-    )
+    fewest, shortest = (min(*each, schedule.MAX_STEP_LANES) for each in (columns.dst_pixels, columns.src_length))
+    extents = Extents(_rounded_up(max(columns.dst_pixels)), fewest, _rounded_up(max(columns.src_pixels)), shortest)
     shared = {"tiles": Table(np.array(tiles), DType.S64), "tile_count": len(tiles), "w.pitch": row.pitch}
     return RowPlan(fetch, {**arguments, **shared}, extents)
 
@@ -84,9 +80,7 @@ def _rounded_up(count: int) -> int:
     return count + -count % (1 << max(count.bit_length() - 3, 0))
 
 
-def _choose_fetch(
-    isa: Isa, row: RowFormat, table: AxisTaps, direct: bool
-) -> tuple[Fetch, Arguments, AxisTaps]:
+def _choose_fetch(isa: Isa, row: RowFormat, table: AxisTaps, direct: bool) -> tuple[Fetch, Arguments, AxisTaps]:
     register = schedule.register_lanes(isa, row.dtype)
     lanes = max(schedule.channel_lanes(4 * register, row.channels, register), BLOCK_BYTES // row.dtype.size)
     # Windows expand each weight for every channel, which pays only while channels are few.
@@ -123,7 +117,5 @@ def _tiles(source: SourceRow, table: AxisTaps, pixels: int) -> list[Tile]:
         lowest_pixel = first if source.pitch > 0 else first + read - 1
         lowest = lowest_pixel * source.pitch + min(0, (source.run - 1) * source.channel_step)
         in_memory = lowest if source.keeps_strides else first * source.stride
-        tiles.append(
-            Tile(begin, end - begin, in_memory, source.length(read), src_pixels=read, fetch_offset=lowest)
-        )
+        tiles.append(Tile(begin, end - begin, in_memory, source.length(read), src_pixels=read, fetch_offset=lowest))
     return tiles

@@ -5,26 +5,20 @@ from ..model.isa import BLOCK_BYTES, Isa
 from ..model.options import Algorithm
 from ..model.plans import Task
 from ..model.sampling_specs import SLOTS, AcrossChannels, AcrossPixels, InSlots, SampleSpec
-from ..model.specs import Relayout, Stepping
+from ..model.specs import Stepping
 from . import schedule
 from .output import Destination, OutputRows, plan_output
+from .sampling_request import MAX_PIXEL_RUN, Sampling
+from .sampling_tiles import Tiles, plan_tiles, with_long_rows
 from .sampling_windows import (
-    MAX_PIXEL_RUN,
-    Sampling,
-    Tiles,
     adjacent_channels,
     fill_table,
     has_many_planes,
     plan_pixel_fetch,
-    plan_tiles,
     plan_windows,
-    with_long_rows,
 )
 from .scratch import Scratch
-from .tensors import Tensor
-
-# Channel counts up to this are compiled in, so that a pixel needs no loop.
-_FEW_CHANNELS = 16
+from .tensors import Runs, Tensor
 
 
 def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, isa: Isa) -> tuple[Task, ...]:
@@ -34,25 +28,19 @@ def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, isa: Isa) -
     return (_Planner(sampling, src, dst._replace(tensor=tensor, operands=tuple(operands)), isa).task(),)
 
 
-def _bits(dtype: DType) -> DType:
-    return DType.U8 if dtype is DType.BOOL else dtype
-
-
 class _Planner:
     def __init__(self, sampling: Sampling, src: Tensor, dst: Destination, isa: Isa) -> None:
         self.sampling, self.src, self.dst, self.isa = sampling, src, dst, isa
         channels, tensor = sampling.channels, dst.tensor
-        # Samples are made with the channels of a group interleaved. Other runs are relaid in scratch.
-        self.src_run, self.dst_run = adjacent_channels(src, channels), tensor.run(channels)
-        interleaved = (self.src_run > 1 and not src.block) or (self.dst_run > 1 and not tensor.block)
-        self.group = channels if interleaved else max(self.src_run, self.dst_run)
+        self.runs = Runs.of(channels, src, adjacent_channels(src, channels), tensor)
+        self.src_run, self.dst_run, self.group = self.runs
         self.dst_indexed = not tensor.is_dense(self.dst_run, sampling.dst_sizes[-1])
         self.direct = self.src_run == self.dst_run and not self.dst_indexed and not dst.steps
 
         self.working = working_float(src.dtype, tensor.dtype)
         self.tap_dtype = self._tap_dtype()
         is_final = self.direct or self.tap_dtype is not self.working
-        self.sample_dtype = _bits(tensor.dtype if is_final else self.working)
+        self.sample_dtype = (tensor.dtype if is_final else self.working).stored
 
     def _tap_dtype(self) -> DType:
         sampling, dtype = self.sampling, self.src.dtype
@@ -60,7 +48,7 @@ class _Planner:
             return self.working
         if sampling.algorithm is Algorithm.NEAREST:
             return dtype
-        if dtype.size == 1 and sampling.algorithm is Algorithm.LINEAR and sampling.rank == 2:
+        if dtype.is_byte and sampling.algorithm is Algorithm.LINEAR and sampling.rank == 2:
             low, high = dtype.limits
             if all(low <= value <= high and value == int(value) for value in sampling.fill):
                 return DType.S32
@@ -68,9 +56,7 @@ class _Planner:
 
     def task(self) -> Task:
         sampling, src, dst, scratch = self.sampling, self.src, self.dst, Scratch()
-        windows, arguments = plan_windows(
-            sampling, src, self.working, _bits(self.tap_dtype), self.isa, scratch
-        )
+        windows, arguments = plan_windows(sampling, src, self.working, self.tap_dtype.stored, self.isa, scratch)
         fetch, overread = self._fetch()
         planes = sampling.channels // self.src_run
         if self.direct and isinstance(fetch, AcrossChannels):
@@ -92,10 +78,10 @@ class _Planner:
             src.dtype,
             fetch,
             self.sample_dtype,
-            self.group if self.group <= _FEW_CHANNELS else 0,
+            self.group if self.group <= schedule.FEW_CHANNELS else 0,
             self.direct,
-            None if self.src_run == self.group else Relayout(self.src_run, to_runs=False),
-            None if self.dst_run == self.group else Relayout(self.dst_run, to_runs=True),
+            self.runs.src_relayout,
+            self.runs.dst_relayout,
             output,
         )
         time = sampling.nanoseconds(0.04 if isinstance(fetch, AcrossChannels) else 0.15)
@@ -112,7 +98,7 @@ class _Planner:
         # Transposing wins where slots would be half empty, where taps are many, and for 16-bit integers.
         size, is_linear = src.dtype.size, algorithm is Algorithm.LINEAR
         if 2 * run > SLOTS:
-            if is_linear and size == 1 and run <= src.w <= SLOTS:
+            if is_linear and src.dtype.is_byte and run <= src.w <= SLOTS:
                 return InSlots(run, src.w, BLOCK_BYTES), -(-(BLOCK_BYTES - src.w - run) // src.w)
             if (is_linear and src.dtype.is_float) or (algorithm is Algorithm.NEAREST and size > 1):
                 piece = SLOTS if src.w > 0 else run

@@ -10,17 +10,9 @@ from ..model.plans import Task
 from ..model.sampling_specs import AcrossPixels, ChannelSteps, PositionGradientSpec, SourceGradientSpec
 from . import schedule
 from .output import Destination, OutputRows, plan_output
-from .sampling_windows import (
-    MAX_PIXEL_RUN,
-    Sampling,
-    adjacent_channels,
-    fill_table,
-    plan_pixel_fetch,
-    plan_tiles,
-    plan_windows,
-    reading_of,
-    with_long_rows,
-)
+from .sampling_request import MAX_PIXEL_RUN, Sampling
+from .sampling_tiles import plan_tiles, with_long_rows
+from .sampling_windows import adjacent_channels, fill_table, plan_pixel_fetch, plan_windows, reading_of
 from .scratch import Scratch
 from .tensors import Tensor
 
@@ -79,9 +71,7 @@ def plan_position_gradient(
     return (Task(spec, arguments, grids * tiles.per_image, scratch.size, time),)
 
 
-def plan_source_gradient(
-    sampling: Sampling, diff_dst: Tensor, diff_src: Tensor, isa: Isa
-) -> tuple[Task, ...]:
+def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor, isa: Isa) -> tuple[Task, ...]:
     scratch, batch, channels, sizes = Scratch(), sampling.batch, sampling.channels, sampling.src_sizes
     if batch == 0 or channels == 0:
         return ()
@@ -113,8 +103,6 @@ def plan_source_gradient(
     arguments.update(run=run, dst_run=dst_run, slab=slab, slabs=slabs, bands=bands)
     arguments.update(tiles=tiles.per_image, outermost_size=sizes[0])
     steps = _channel_steps(isa, working, run, channels) if run > 1 else None
-    spec = SourceGradientSpec(
-        windows, diff_dst.dtype, steps, reading_of(diff_dst, 1), sums_in_scratch, output
-    )
+    spec = SourceGradientSpec(windows, diff_dst.dtype, steps, reading_of(diff_dst, 1), sums_in_scratch, output)
     time = sampling.nanoseconds(0.4 / min(run, windows.lanes))
     return (Task(spec, arguments, batch * slabs * bands, scratch.size, time),)

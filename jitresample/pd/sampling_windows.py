@@ -1,7 +1,4 @@
-"""What the plans of sampling and of its gradients share: the walk over the outputs, and their windows."""
-
-import math
-from typing import NamedTuple
+"""Plans the windows of taps round each position, which sampling and its gradients share."""
 
 import numpy as np
 
@@ -24,111 +21,14 @@ from ..model.sampling_specs import (
     WindowSpec,
 )
 from . import schedule
+from .sampling_request import MAX_PIXEL_RUN, Grid, Matrix, Sampling
 from .scratch import Scratch
 from .tensors import Tensor
 
-#: Up to this many adjacent channels, a vector is across pixels; more fill a vector by themselves.
-MAX_PIXEL_RUN = 4
 # Up to this size, float32 holds every index near the source with a fraction to spare.
 _FLOAT32_SIZE = 2**22
-# A stretch's tables and samples should stay in the L1 cache. With many planes, long runs in each matter more.
-_COLUMNS, _COLUMNS_OF_PLANES, _MIN_COLUMNS = 512, 1024, 32
-_SAMPLE_BYTES = 16 * 1024
-_TILE_ROWS = 64
 # How far below a window the source is prefetched. It has to clear the rows that a turned vector crosses.
 _ROWS_AHEAD = 5
-# Small outputs get lower tiles, so that threads have something to share.
-_MIN_TILES = 128
-
-
-class Grid(NamedTuple):
-    padding: Padding
-    align_corners: bool
-
-
-class Matrix(NamedTuple):
-    perspective: bool
-
-
-class Sampling(NamedTuple):
-    """What the forward pass and the gradients have in common."""
-
-    batch: int
-    channels: int
-    #: The spatial sizes, outermost first.
-    src_sizes: tuple[int, ...]
-    dst_sizes: tuple[int, ...]
-    algorithm: Algorithm
-    #: A tensor with a channel for each axis, or for each row of a matrix.
-    positions: Tensor
-    #: None for a map.
-    kind: Grid | Matrix | None
-    border: Border
-    #: One value, or one per channel.
-    fill: tuple[float, ...]
-
-    @property
-    def rank(self) -> int:
-        return len(self.src_sizes)
-
-    def nanoseconds(self, per_tap: float) -> float:
-        """`per_tap` is for one tap of one channel."""
-        taps = TAPS[self.algorithm] ** self.rank
-        return float(self.batch * math.prod(self.dst_sizes) * (0.4 + per_tap * taps * self.channels))
-
-
-def border_of(grid: Grid) -> Border:
-    """The rule for each tap that a padding amounts to."""
-    mirror = Border.REFLECT_101 if grid.align_corners else Border.REFLECT
-    return {Padding.ZEROS: Border.CONSTANT, Padding.BORDER: Border.REPLICATE}.get(grid.padding, mirror)
-
-
-def with_long_rows(sampling: Sampling, *tensors: Tensor) -> tuple[Sampling, list[Tensor]]:
-    """The same work on three output axes, with short rows joined where no tensor has a gap between them.
-
-    `tensors` are those besides the positions that have the output's sizes.
-    """
-    depth, height, width = (1, *sampling.dst_sizes)[-3:]
-    views = [sampling.positions, *tensors]
-    if not isinstance(sampling.kind, Matrix):
-        if width == 1:
-            views = [each._replace(w=each.h if height > 1 else each.d) for each in views]
-        if width < _COLUMNS and all(each.h == each.w * width for each in views):
-            height, width = 1, height * width
-        if height == 1 and all(each.d == each.w * width for each in views):
-            depth, width = 1, depth * width
-    return sampling._replace(dst_sizes=(depth, height, width), positions=views[0]), views[1:]
-
-
-class Tiles(NamedTuple):
-    """The tiles of one image, and the pixels in their longest and shortest stretch."""
-
-    per_image: int
-    most: int
-    fewest: int
-    arguments: dict[str, int]
-
-    def following(self, tensor: Tensor) -> int:
-        """In a tensor of the output's sizes, the offset from a stretch to the one that is usually next."""
-        return tensor.h if self.arguments["tile_rows"] > 1 else tensor.w * self.most
-
-
-def plan_tiles(sampling: Sampling, planes: int, pixel_bytes: int = 1) -> Tiles:
-    """`planes` counts the passes over a stretch, and `pixel_bytes` is the scratch that each pixel takes."""
-    depth, height, width = sampling.dst_sizes
-    columns = _COLUMNS_OF_PLANES if planes > MAX_PIXEL_RUN else _COLUMNS
-    columns = max(min(columns, _SAMPLE_BYTES // pixel_bytes) // _MIN_COLUMNS, 1) * _MIN_COLUMNS
-    # The last tile takes in a remainder that is too short for a tile of its own.
-    across = max((width - _MIN_COLUMNS) // columns, 0) + 1
-    last = width - (across - 1) * columns
-    widths = (last, columns) if across > 1 else (last,)
-    rows = min(max(sampling.batch * depth * height * across // _MIN_TILES, 1), _TILE_ROWS, height)
-    down = -(-height // rows)
-    arguments = {"depth": depth, "height": height, "width": width, "tile_columns": columns, "tile_rows": rows}
-    arguments.update(tiles_across=across, tiles_down=down)
-    tiles = Tiles(depth * down * across, max(widths), min(widths), arguments)
-    arguments["positions.ahead"] = tiles.following(sampling.positions)
-    return tiles
 
 
 def has_many_planes(tensor: Tensor, channels: int) -> bool:
@@ -143,13 +43,7 @@ def reading_of(tensor: Tensor, channels: int) -> Reading:
 
 
 def plan_windows(
-    sampling: Sampling,
-    src: Tensor,
-    working: DType,
-    tap_dtype: DType,
-    isa: Isa,
-    scratch: Scratch,
-    slopes: bool = False,
+    sampling: Sampling, src: Tensor, working: DType, tap_dtype: DType, isa: Isa, scratch: Scratch, slopes: bool = False
 ) -> tuple[WindowSpec, dict[str, int]]:
     """Windows whose offsets follow the strides of `src`."""
     kind, border = sampling.kind, sampling.border
@@ -168,9 +62,7 @@ def plan_windows(
         if kind.padding is not Padding.ZEROS and sampling.algorithm is not Algorithm.CUBIC:
             fold, border = Fold.CLAMP if kind.padding is Padding.BORDER else Fold.MIRROR, Border.REPLICATE
 
-    extension = {Border.CONSTANT: Extension.FILL, Border.REPLICATE: Extension.CLAMP}.get(
-        border, Extension.REPEAT
-    )
+    extension = {Border.CONSTANT: Extension.FILL, Border.REPLICATE: Extension.CLAMP}.get(border, Extension.REPEAT)
     for axis, size, stride in axes:
         arguments |= {f"{axis}.size": size, f"{axis}.stride": stride}
         if extension is Extension.REPEAT:

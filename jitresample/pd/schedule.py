@@ -58,9 +58,7 @@ def step_lanes(isa: Isa, computed: DType, stored: DType, *, long_chains: bool = 
     return min(4 * lanes, max((4 if long_chains else 2) * lanes, register_lanes(isa, stored)), MAX_STEP_LANES)
 
 
-def exact_stepping(
-    isa: Isa, lanes: int, count: int, *, indexed: bool, output_is_read: bool = False
-) -> Stepping:
+def exact_stepping(isa: Isa, lanes: int, count: int, *, indexed: bool, output_is_read: bool = False) -> Stepping:
     """Steps of up to `lanes` that touch nothing outside a row of at least `count` elements."""
     if isa.has_masks and not indexed:
         return Stepping(min(lanes, max(BLOCK_BYTES, 1 << (count - 1).bit_length())), Tail.MASK)
@@ -167,10 +165,6 @@ def takes_wide_steps(steps: Sequence[Step], channels: int) -> bool:
 def band_and_ring_rows(row_bytes: int, taps: int, fetch: Fetch) -> tuple[int, int]:
     """Both are powers of two. A ring holds a band and the `taps - 1` rows before it."""
     # A window fetch reads its tables once a band; the others have nothing to share.
-    wanted = (
-        min(max(BAND_BYTES // row_bytes, MIN_BAND_ROWS), MAX_BAND_ROWS)
-        if isinstance(fetch, WindowFetch)
-        else 1
-    )
+    wanted = min(max(BAND_BYTES // row_bytes, MIN_BAND_ROWS), MAX_BAND_ROWS) if isinstance(fetch, WindowFetch) else 1
     band = 1 << (wanted.bit_length() - 1)
     return band, 1 << (band + taps - 2).bit_length()

@@ -27,9 +27,7 @@ class AxisTaps:
     #: Whether a tap without weight must not pass on an infinity or a NaN, which costs an operation for each tap.
     masks_zeros = False
 
-    def __init__(
-        self, size_in: int, starts: Array, weights: Array, part_of: "AxisTaps | None" = None
-    ) -> None:
+    def __init__(self, size_in: int, starts: Array, weights: Array, part_of: "AxisTaps | None" = None) -> None:
         self.size_in, self._starts, self.weights, self._part_of = size_in, starts, weights, part_of
         self.size_out: int = weights.shape[0]
         self.taps: int = weights.shape[1]
@@ -75,9 +73,7 @@ class AxisTaps:
 
     def widened(self, taps: int) -> "AxisTaps":
         """The same sums with more taps, at most `size_in`. The added ones have no weight."""
-        return (
-            self if taps == self.taps else _banded(self.size_in, self.starts, self.weights, self.starts, taps)
-        )
+        return self if taps == self.taps else _banded(self.size_in, self.starts, self.weights, self.starts, taps)
 
 
 class _Identity(AxisTaps):
@@ -104,9 +100,7 @@ def picked(size_in: int, indices: Array) -> AxisTaps:
     return AxisTaps(size_in, np.clip(indices, 0, size_in - 1).astype(np.int64), np.ones((len(indices), 1)))
 
 
-def filtered(
-    size_in: int, floors: Array, fractions: Array, kernel: Filter, stretch: float, edge: Edge
-) -> AxisTaps:
+def filtered(size_in: int, floors: Array, fractions: Array, kernel: Filter, stretch: float, edge: Edge) -> AxisTaps:
     """The table of a filter, `stretch` times as wide, centred on each `floors + fractions`."""
     radius = kernel.radius * stretch
     firsts, taps = floors + (np.floor(fractions - radius) + 1).astype(np.int64), math.ceil(2 * radius)
@@ -138,9 +132,7 @@ def from_weights(size_in: int, firsts: Array, weights: Array, edge: Edge) -> Axi
 
 def _row_sums(weights: Array) -> Array:
     # For short rows einsum is several times faster than sum; for long ones sum's pairwise order is needed.
-    sums: Array = (
-        np.einsum("ot->o", weights) if weights.shape[1] <= 32 else np.ascontiguousarray(weights).sum(axis=1)
-    )
+    sums: Array = np.einsum("ot->o", weights) if weights.shape[1] <= 32 else np.ascontiguousarray(weights).sum(axis=1)
     return sums[:, None]
 
 
@@ -153,9 +145,7 @@ def _banded(size_in: int, firsts: Array, weights: Array, starts: Array, taps: in
     starts = np.minimum(np.maximum(starts, 0), size_in - taps)
     columns = np.minimum(np.maximum((firsts - starts)[:, None] + np.arange(weights.shape[1]), 0), taps - 1)
     cells = columns + np.arange(0, outputs * taps, taps)[:, None]
-    return AxisTaps(
-        size_in, starts, np.bincount(cells.ravel(), weights.ravel(), outputs * taps).reshape(-1, taps)
-    )
+    return AxisTaps(size_in, starts, np.bincount(cells.ravel(), weights.ravel(), outputs * taps).reshape(-1, taps))
 
 
 def _trimmed(table: AxisTaps) -> AxisTaps:

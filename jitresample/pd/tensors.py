@@ -57,9 +57,7 @@ class Tensor(NamedTuple):
 
     @staticmethod
     def of(slot: int, memory: MemoryDesc) -> "Tensor":
-        strides = [
-            stride if size > 1 else 0 for stride, size in zip(memory.array_strides, memory.shape, strict=True)
-        ]
+        strides = [stride if size > 1 else 0 for stride, size in zip(memory.array_strides, memory.shape, strict=True)]
         block, block_stride = memory.layout.block, 0
         if block:
             n, block_stride, *spatial, c = strides

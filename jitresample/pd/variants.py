@@ -6,16 +6,7 @@ from typing import NamedTuple
 from ..model.dtypes import DType, working_float
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.precision import Precision
-from ..model.specs import (
-    RELAYOUT_SQUARE,
-    AxisSpec,
-    Blend,
-    ChannelFetch,
-    Fetch,
-    ResampleSpec,
-    Stepping,
-    WindowFetch,
-)
+from ..model.specs import RELAYOUT_SQUARE, AxisSpec, Blend, ChannelFetch, Fetch, ResampleSpec, Stepping, WindowFetch
 from . import schedule
 from .output import Destination, OutputRows, plan_output
 from .rows import Extents
@@ -132,11 +123,7 @@ def _streamed(route: Route, width: int, by_channels: bool, stepping: Stepping) -
         lanes = math.gcd(length, stepping.lanes)
     else:
         return None
-    return (
-        stepping._replace(lanes=lanes)
-        if lanes * size >= max(BLOCK_BYTES, stepping.lanes * size // 2)
-        else None
-    )
+    return stepping._replace(lanes=lanes) if lanes * size >= max(BLOCK_BYTES, stepping.lanes * size // 2) else None
 
 
 def _output_stepping(route: Route, choices: Choices, by_channels: bool, dst_indexed: bool) -> Stepping:
@@ -182,11 +169,7 @@ def _add_band_and_ring(route: Route, choices: Choices, dtype: DType, scratch: Sc
     row_bytes = (src_length + dst_length) * dtype.size
     band_rows, ring_rows = schedule.band_and_ring_rows(row_bytes, choices.ring_taps or 1, choices.fetch)
     scratch.add(
-        "band",
-        dtype,
-        src_length,
-        band_rows,
-        margin=2 * overrun + 8 * min(pitch, overrun * schedule.MAX_SPARSITY),
+        "band", dtype, src_length, band_rows, margin=2 * overrun + 8 * min(pitch, overrun * schedule.MAX_SPARSITY)
     )
     if route.runs.src != group:
         scratch.add("src_runs", dtype, src_pixels * route.runs.src, -(-group // route.runs.src))

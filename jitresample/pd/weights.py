@@ -44,9 +44,7 @@ def choose_precision(src: DType, dst: DType, axes: Sequence[AxisTaps], height_la
     if src.needs_f64 or dst.needs_f64:
         return Precision.F64
     if src.is_byte:
-        fixed = [
-            fixed_weights(axis, most_bits(axis, index == 1 and not height_last)) for index, axis in filtered
-        ]
+        fixed = [fixed_weights(axis, most_bits(axis, index == 1 and not height_last)) for index, axis in filtered]
         return Precision.FIXED if _fixed_is_accurate(fixed) else Precision.EXACT
     return Precision.F32 if sum(axis.taps for _, axis in filtered) <= _MAX_F32_TAPS else Precision.F64
 
@@ -101,9 +99,7 @@ def weights_in(precision: Precision, table: AxisTaps, is_first_pass: bool = Fals
 
 
 @memoised
-def broadcast_axis(
-    name: str, precision: Precision, table: AxisTaps, is_first_pass: bool
-) -> tuple[AxisSpec, Arguments]:
+def broadcast_axis(name: str, precision: Precision, table: AxisTaps, is_first_pass: bool) -> tuple[AxisSpec, Arguments]:
     """An axis whose kernel broadcasts each weight over a vector: depth, height, or width with many channels."""
     arguments: dict[str, int] = {f"{name}.starts": Table(table.starts, DType.S64), f"{name}.taps": table.taps}
     if table.picks:

@@ -43,9 +43,7 @@ def pack_windows(isa: Isa, row: RowFormat, table: AxisTaps, cost_to_beat: float)
         if cost >= cost_to_beat:
             break
         # Most shapes that cannot fit are plain from the average ratio, without packing.
-        apart = (
-            math.ceil((fetch.live - 1) // row.channels * ratio - 0.01) + fetch.fold - 1 + _later_taps(fetch)
-        )
+        apart = math.ceil((fetch.live - 1) // row.channels * ratio - 0.01) + fetch.fold - 1 + _later_taps(fetch)
         if apart * abs(row.pitch) < fetch.window and (packed := _packed(fetch, row, table)):
             return packed
     return None

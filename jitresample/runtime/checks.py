@@ -30,14 +30,7 @@ def expectations(parameters: Sequence[Parameter]) -> bytes:
         low, high = reach(shape, strides)
         in_place = sum(1 << names.index(name) for name in parameter.in_place_with)
         unused = [0] * (MAX_NDIM - len(shape))
-        words += (
-            id(memory.dtype.numpy),
-            len(shape),
-            parameter.written,
-            low,
-            high + memory.dtype.size,
-            in_place,
-        )
+        words += (id(memory.dtype.numpy), len(shape), parameter.written, low, high + memory.dtype.size, in_place)
         words += (*shape, *unused, *strides, *unused)
     return pack_words(words)
 
@@ -71,9 +64,7 @@ def _checked(parameter: Parameter, given: object) -> Array:
     array = as_array(name, given)
     if array.dtype != memory.dtype.numpy:
         order = "" if array.dtype.isnative else ", in swapped byte order"
-        raise InvalidArgument(
-            f"{name} must have dtype {memory.dtype.numpy} ({memory.dtype}); got {array.dtype}{order}"
-        )
+        raise InvalidArgument(f"{name} must have dtype {memory.dtype.numpy} ({memory.dtype}); got {array.dtype}{order}")
     if parameter.written:
         refuse_read_only(name, array)
     strides = tuple([stride * memory.dtype.size for stride in memory.array_strides])

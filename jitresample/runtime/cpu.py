@@ -1,7 +1,8 @@
 """Which instruction sets this CPU has, and which one to use."""
 
 import os
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 
 import llvmlite.binding as llvm
 
@@ -11,6 +12,14 @@ from ..model.parsing import invalid
 from .cache import lock
 
 ISA_VARIABLE = "JITRESAMPLE_ISA"
+
+#: The raw value of that variable, or None. It reads the dict behind `os.environ` where there is one, since
+#: `os.environ.get` takes half as long as a small resize.
+isa_setting: Callable[[], object] = (
+    partial(vars(os.environ)["_data"].get, os.environ.encodekey(ISA_VARIABLE))
+    if hasattr(os.environ, "_data")
+    else partial(os.environ.get, ISA_VARIABLE)
+)
 
 
 @cache
@@ -48,7 +57,7 @@ def choose_isa(given: object, *, to_run: bool = True) -> Isa:
     """The ISA that `given` names, else the one that the environment names, else the best."""
     name = "isa"
     if given is None:
-        name, given = ISA_VARIABLE, os.environ.get(ISA_VARIABLE, "").strip()
+        name, given = ISA_VARIABLE, isa_setting() and os.environ.get(ISA_VARIABLE, "").strip()
         if not given:
             return _available()[-1]
     try:

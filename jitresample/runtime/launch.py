@@ -39,9 +39,7 @@ def make_launcher(imports: Sequence[int]) -> Launcher:
     """Wraps the launcher as a built-in, which Python calls over ten times faster than a ctypes function."""
     spec = LauncherSpec(object.__basicsize__, bytes.__basicsize__ - 1)
     name = ctypes.create_string_buffer(b"launch")
-    method_def = (ctypes.c_int64 * 4)(
-        ctypes.addressof(name), kernels.kernel(spec, GENERIC).address, _METH_FASTCALL
-    )
+    method_def = (ctypes.c_int64 * 4)(ctypes.addressof(name), kernels.kernel(spec, GENERIC).address, _METH_FASTCALL)
     this = pack_words(imports)
     # The built-in only borrows its definition, and workers use the imports for as long as the process lives.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object((name, method_def, this)))

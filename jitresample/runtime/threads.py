@@ -33,6 +33,11 @@ def parse_threads(given: object, name: str = "threads") -> int:
     return min(integer(name, given, minimum=1), MAX_THREADS)
 
 
+def threads_or_default(given: object) -> int | None:
+    """A call's `threads`, where None stands for the default at the time of each run."""
+    return None if given is None else parse_threads(given)
+
+
 def set_num_threads(n: int | None) -> None:
     """Sets the threads of every call that names no number of its own. None goes back to the default."""
     global _chosen

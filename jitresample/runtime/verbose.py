@@ -25,7 +25,4 @@ def _logging(event: str, isa: Isa, subject: object) -> Iterator[None]:
     yield
     milliseconds, loaded = 1000 * (time.perf_counter() - start), cache.origins() - before
     found = "miss" if loaded["compiled"] else "disk-hit" if loaded["disk"] else "hit"
-    print(
-        f"jitresample {event} isa={isa.name} cache={found} time={milliseconds:.3f}ms {subject}",
-        file=sys.stderr,
-    )
+    print(f"jitresample {event} isa={isa.name} cache={found} time={milliseconds:.3f}ms {subject}", file=sys.stderr)

@@ -62,9 +62,7 @@ def emulate(tasks, isa, arrays):
     ]
 
     def moved(address):
-        return next(
-            (address + by for (low, high), by in zip(spans, shifts, strict=True) if low <= address < high), 0
-        )
+        return next((address + by for (low, high), by in zip(spans, shifts, strict=True) if low <= address < high), 0)
 
     addresses = space.add(launch.pack_words([moved(array.ctypes.data) for array in arrays]))
     space.set_calls([call for task in tasks for call in _calls(space, task, isa, addresses)])

@@ -90,9 +90,7 @@ def test_neither_the_launcher_nor_generic_code_imports_a_symbol(arch):
 
 @pytest.mark.slow
 def test_the_linker_refuses_code_that_imports_a_symbol():
-    module = compiler.llvm.parse_assembly(
-        "declare void @f()\ndefine void @kernel() { call void @f()\nret void }"
-    )
+    module = compiler.llvm.parse_assembly("declare void @f()\ndefine void @kernel() { call void @f()\nret void }")
     with pytest.raises(AssertionError, match="undefined symbol"):
         link(compiler._target_machine(NEON).emit_object(module))
 

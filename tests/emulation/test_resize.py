@@ -86,9 +86,7 @@ def test_short_rows_and_tails_stay_inside_their_arrays(isa, dtype):
     lanes = min(2 * isa.integer_bytes // reference.DTYPES[dtype].itemsize, 64)
     for width in [*range(1, 10), *range(lanes // 2 - 1, lanes + 3, 3), lanes, 2 * lanes - 1]:
         src = guarded_copy(reference.random_array(np.random.default_rng(width), (1, 1, 2, width), dtype))
-        result = jr.resize(
-            src, (3, width), layout="nchw", out=guarded_copy(np.zeros((1, 1, 3, width), src.dtype))
-        )
+        result = jr.resize(src, (3, width), layout="nchw", out=guarded_copy(np.zeros((1, 1, 3, width), src.dtype)))
         reference.assert_accurate(result, reference.resample(src, (3, width), "linear"), src)
 
 
@@ -112,9 +110,7 @@ def test_preprocess_fills_a_batch_in_one_call(out_dtype, out_layout):
     batch = batch if out_layout == "nchw" else np.moveaxis(batch, -1, 1)
     for result, image in zip(batch, [images[0], images[1][:, ::-1]], strict=True):
         levels = np.full((3, 40, 40), 51.0)
-        levels[:, 10:30] = reference.resample(
-            np.moveaxis(image, -1, 0)[None], (20, 40), "linear", antialias=True
-        )
+        levels[:, 10:30] = reference.resample(np.moveaxis(image, -1, 0)[None], (20, 40), "linear", antialias=True)
         reference.assert_accurate(result, (levels / 255 - mean[:, None, None]) / 0.5, image, gain=2 / 255)
 
 

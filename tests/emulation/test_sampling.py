@@ -31,9 +31,7 @@ def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
     def traits_of(problem):
         desc = problem.desc.backward() if problem.is_backward else problem.desc
         specs = [task.spec for task in desc._plan(isa).tasks]
-        of_families = {
-            (type(spec), each) for spec in specs for each in traits(spec) if "output" not in each[0]
-        }
+        of_families = {(type(spec), each) for spec in specs for each in traits(spec) if "output" not in each[0]}
         return of_families | {(type(desc), problem.perspective)}
 
     for problem in covering(map(Problem.draw, range(400)), traits_of):
@@ -41,9 +39,7 @@ def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
 
     assert choices(tasks, "") == set(_KERNELS) - {ResampleSpec}
     assert choices(tasks, "fetch") == {
-        kind
-        for spec in (SampleSpec, PositionGradientSpec)
-        for kind in get_args(get_type_hints(spec)["fetch"])
+        kind for spec in (SampleSpec, PositionGradientSpec) for kind in get_args(get_type_hints(spec)["fetch"])
     }
     assert choices(tasks, "windows.positions") == {StoredPositions, MatrixPositions}
     assert choices(tasks, "windows.positions.perspective") == {False, True}

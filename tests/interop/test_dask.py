@@ -53,9 +53,7 @@ def test_no_seams(da, resize, rng, layout, dtype, algorithm, tolerance):
         options = {"layout": layout, "antialias": bool(rng.integers(2))}
         if trial == 1:
             options["roi"] = [np.sort(rng.uniform(0, side, 2)).tolist() for side in old]
-        lazy = resize(
-            da.from_array(x, [rng.integers(n // 3, n) + 1 for n in x.shape]), size, algorithm, **options
-        )
+        lazy = resize(da.from_array(x, [rng.integers(n // 3, n) + 1 for n in x.shape]), size, algorithm, **options)
         expected = jr.resize(x, size, algorithm, **options)
         assert_close(lazy.compute(scheduler="sync"), expected, tolerance, (x.shape, lazy.chunks, options))
 
@@ -64,9 +62,7 @@ def test_no_seams(da, resize, rng, layout, dtype, algorithm, tolerance):
 def test_chunks_of_one_slice_keep_the_order_of_the_passes(resize, rng, size):
     x = noise(rng, (9, 3, 20), "u1")
     for chunks in [(1, -1, -1), (-1, 1, -1), (-1, -1, 1)]:
-        assert_close(
-            resize(x, size, "cubic", chunks=chunks).compute(), jr.resize(x, size, "cubic"), note=chunks
-        )
+        assert_close(resize(x, size, "cubic", chunks=chunks).compute(), jr.resize(x, size, "cubic"), note=chunks)
 
 
 def test_chunks_with_gaps_keep_the_order_of_the_passes(resize, rng):

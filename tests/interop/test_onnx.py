@@ -138,9 +138,7 @@ def test_grid_sample_against_the_reference(onnx, rng, mode, padding):
     for rank, aligned in [(1, 0), (2, 0), (2, 1), (3, 1)]:
         x = noise(rng, (2, 1, *[4] * rank), "f4")
         # Sixteenths put many points on ties and on edges.
-        grid = (rng.integers(-40, 41, (2, *[(40,), (6, 7), (2, 3, 2)][rank - 1], rank)) / 16).astype(
-            np.float32
-        )
+        grid = (rng.integers(-40, 41, (2, *[(40,), (6, 7), (2, 3, 2)][rank - 1], rank)) / 16).astype(np.float32)
         attributes = {"mode": mode, "padding_mode": padding, "align_corners": aligned}
         expected = run_reference(onnx, "GridSample", {"X": x, "grid": grid}, attributes)
         assert_close(front.grid_sample(x, grid, **attributes), expected, 1e-5, (rank, aligned))

@@ -47,9 +47,7 @@ def test_every_form_of_map(cv2, rng, flag):
 
 
 @pytest.mark.rivals
-@pytest.mark.parametrize(
-    "matrix", [[[2, 0, 0], [0, 2, 0]], [[1, 0, 19.5], [0, -1, 9.5]], [[0, 4, 1], [2, 0, 5]]]
-)
+@pytest.mark.parametrize("matrix", [[[2, 0, 0], [0, 2, 0]], [[1, 0, 19.5], [0, -1, 9.5]], [[0, 4, 1], [2, 0, 5]]])
 @pytest.mark.parametrize("border", BORDERS)
 def test_nearest_ties(cv2, rng, border, matrix):
     image = noise(rng, (23, 31, 3), "u1")

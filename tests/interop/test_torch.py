@@ -118,9 +118,7 @@ def test_odd_tensors(torch, ours):
     negated = torch.complex(x, x).conj().imag
     for view in (x[:0], x.transpose(2, 3), x[:1, :, :1].expand(2, 3, 8, 8), negated, torch.nn.Parameter(x)):
         theirs = torch.nn.functional.interpolate(view, (5, 11), mode="bilinear")
-        torch.testing.assert_close(
-            ours.interpolate(view, (np.int64(5), torch.tensor(11)), mode="bilinear"), theirs
-        )
+        torch.testing.assert_close(ours.interpolate(view, (np.int64(5), torch.tensor(11)), mode="bilinear"), theirs)
     assert ours.interpolate(x.to("meta"), 5).shape == (2, 3, 5, 5)
     assert torch.equal(ours.interpolate((x * 9).long(), 5), ours.interpolate(x * 9, 5).long())
 

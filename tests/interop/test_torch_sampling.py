@@ -61,9 +61,7 @@ def test_half_precision_and_autocast(torch, ours, rng):
 
 @pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
 def test_gradcheck(torch, ours, rng, mode):
-    assert torch.autograd.gradcheck(
-        lambda *pair: ours.grid_sample(*pair, mode), random_tensors(torch, rng, 2, "f8")
-    )
+    assert torch.autograd.gradcheck(lambda *pair: ours.grid_sample(*pair, mode), random_tensors(torch, rng, 2, "f8"))
 
 
 def test_vmap(torch, ours):

@@ -30,9 +30,7 @@ def _assert_within(result, exact, error):
     if result.dtype.kind in "iu":
         is_right = np.abs(values - saturate(exact, result.dtype)) < 0.5 + np.maximum(error, 1e-9)
     else:
-        low, high = (
-            convert(bound, result.dtype).astype(np.float64) for bound in (exact - error, exact + error)
-        )
+        low, high = (convert(bound, result.dtype).astype(np.float64) for bound in (exact - error, exact + error))
         is_right = ((low <= values) & (values <= high)) | (np.isnan(values) & np.isnan(exact))
     if not is_right.all():
         misses = np.where(is_right, -1.0, np.nan_to_num(np.abs(values - exact), nan=np.inf))

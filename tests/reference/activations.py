@@ -78,9 +78,7 @@ def _strictly_between(x, a, b):
 
 ACTIVATIONS = {
     "relu": Activation(lambda x, a, b: np.where(x > 0, x, _gated(x, a)), _relu_slope, _relu_slope, alpha=0.0),
-    "tanh": Activation(
-        lambda x, a, b: np.tanh(x), lambda x, a, b: 1 / np.cosh(x) ** 2, lambda y, a, b: 1 - y * y
-    ),
+    "tanh": Activation(lambda x, a, b: np.tanh(x), lambda x, a, b: 1 / np.cosh(x) ** 2, lambda y, a, b: 1 - y * y),
     "elu": Activation(
         lambda x, a, b: np.where(x > 0, x, a * np.expm1(x)),
         lambda x, a, b: np.where(x > 0, 1.0, a * np.exp(x)),
@@ -91,9 +89,7 @@ ACTIVATIONS = {
     "abs": Activation(lambda x, a, b: np.abs(x), lambda x, a, b: np.sign(x)),
     "sqrt": Activation(lambda x, a, b: np.sqrt(x), lambda x, a, b: 0.5 / np.sqrt(x), lambda y, a, b: 0.5 / y),
     "linear": Activation(lambda x, a, b: a * x + b, lambda x, a, b: np.full_like(x, a)),
-    "soft_relu": Activation(
-        lambda x, a, b: _softplus(a * x) / a, lambda x, a, b: _logistic(a * x), alpha=1.0
-    ),
+    "soft_relu": Activation(lambda x, a, b: _softplus(a * x) / a, lambda x, a, b: _logistic(a * x), alpha=1.0),
     "logistic": Activation(
         lambda x, a, b: _logistic(x), lambda x, a, b: _logistic_slope(x), lambda y, a, b: y * (1 - y)
     ),
@@ -115,9 +111,7 @@ ACTIVATIONS = {
     "hardsigmoid": Activation(
         _hardsigmoid, lambda x, a, b: a * _strictly_between(a * x + b, 0, 1), alpha=1 / 6, beta=0.5
     ),
-    "hardswish": Activation(
-        lambda x, a, b: _gated(x, _hardsigmoid(x, a, b)), _hardswish_slope, alpha=1 / 6, beta=0.5
-    ),
+    "hardswish": Activation(lambda x, a, b: _gated(x, _hardsigmoid(x, a, b)), _hardswish_slope, alpha=1 / 6, beta=0.5),
     "gelu_erf": Activation(lambda x, a, b: _gated(x, _normal_cdf(x)), _gelu_erf_slope),
     "gelu_tanh": Activation(lambda x, a, b: _gated(x, _logistic(_gelu_argument(x))), _gelu_tanh_slope),
 }

@@ -145,9 +145,7 @@ def _multiply_transposed(data, axis, indices, weights, size_in):
 def _axes(spatial_in, spatial_out, roi):
     """`(axis, size_in, size_out, roi)` for each spatial axis of a logical array."""
     rank = len(spatial_in)
-    return zip(
-        range(2, 2 + rank), spatial_in, spatial_out, [None] * rank if roi is None else roi, strict=True
-    )
+    return zip(range(2, 2 + rank), spatial_in, spatial_out, [None] * rank if roi is None else roi, strict=True)
 
 
 @np.errstate(invalid="ignore", over="ignore")

@@ -19,10 +19,7 @@ def array(*shape, dtype=np.float32):
 def _calls_on(desc, **arrays):
     """The entries of one descriptor. `arrays` are the arguments of `execute`."""
     name = type(desc).__name__
-    texts = {
-        f"{name}.{each}": (getattr(desc, each), {"isa": "generic"})
-        for each in ("explain", "llvm_ir", "assembly")
-    }
+    texts = {f"{name}.{each}": (getattr(desc, each), {"isa": "generic"}) for each in ("explain", "llvm_ir", "assembly")}
     return texts | {
         f"{name}.create": (desc.create, {"isa": "generic", "threads": 2}),
         f"{name}.execute": (lambda **given: desc.create().execute(*given.values()), arrays),
@@ -41,9 +38,7 @@ def core_entries():
         edge="clamp",
         roi=[(0, 3), (1, 4)],
     )
-    one_call = dict(
-        x=src, algorithm="linear", layout="nchw", out=dst, out_dtype="f32", out_layout="nchw", threads=2
-    )
+    one_call = dict(x=src, algorithm="linear", layout="nchw", out=dst, out_dtype="f32", out_layout="nchw", threads=2)
     one_call |= dict(post_ops=post_ops, operands=operands)
     padding, border = dict(padding="border", align_corners=True), dict(border="constant", fill=[1, 2, 3])
     resize, eltwise = jr.ResamplingDesc(SRC, DST), jr.EltwiseDesc(SRC, "tanh")
@@ -159,9 +154,7 @@ def torch_entries(torch):
 
     x = torch.ones(SRC.shape)
     options = dict(input=x, mode="bilinear", align_corners=False, antialias=True)
-    sampling = dict(
-        input=x, grid=torch.ones(2, 6, 7, 2), mode="nearest", padding_mode="border", align_corners=True
-    )
+    sampling = dict(input=x, grid=torch.ones(2, 6, 7, 2), mode="nearest", padding_mode="border", align_corners=True)
     return {
         "torch.grid_sample": (grid_sample, sampling),
         "torch.interpolate": (interpolate, options | dict(size=(6, 7))),

@@ -97,8 +97,6 @@ def test_resize_and_sampling_write_past_4_gib_and_resize_reads_it_all():
 def test_the_gradient_of_sampling_reaches_past_4_gib():
     src, dst = jr.MemoryDesc((1, 1, 16385, 65536)), jr.MemoryDesc((1, 1, 1, 1))
     diff_src, point = lazy_zeros(src.shape, "f32"), np.array([[[[65534.25, 16384]]]], np.float32)
-    jr.RemapDesc(src, dst).backward().create().execute(
-        np.full(dst.shape, 4, np.float32), None, point, diff_src, None
-    )
+    jr.RemapDesc(src, dst).backward().create().execute(np.full(dst.shape, 4, np.float32), None, point, diff_src, None)
     assert diff_src[0, 0, -1, -2:].tolist() == [3, 1]
     assert diff_src.sum() == 4

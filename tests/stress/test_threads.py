@@ -45,9 +45,7 @@ def test_eight_threads_create_and_execute_from_a_cold_start():
     with ThreadPoolExecutor(8) as pool:
         results = list(pool.map(work, range(8)))
     wanted = [expected(variant) for variant in range(4)]
-    assert all(
-        results[number][each] == wanted[(number + each) % 4] for number in range(8) for each in range(4)
-    )
+    assert all(results[number][each] == wanted[(number + each) % 4] for number in range(8) for each in range(4))
     launcher = 1
     assert cache.origins() == {"compiled": 4 + launcher}
 
@@ -184,9 +182,7 @@ def test_throttling_as_under_a_quota_loses_no_work():
 def test_ctrl_c_raises_and_leaves_everything_usable(during):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     primitive, wanted, variants = resize_desc().create(threads=3), expected(), itertools.count(1)
-    step = {"compile": lambda: resize_desc(next(variants)).create(), "execute": lambda: result_of(primitive)}[
-        during
-    ]
+    step = {"compile": lambda: resize_desc(next(variants)).create(), "execute": lambda: result_of(primitive)}[during]
     interrupts = 0
     for attempt in range(20):
         timer = threading.Timer(0.001 + 0.003 * attempt, os.kill, (os.getpid(), signal.SIGINT))
@@ -208,9 +204,7 @@ def test_ctrl_c_raises_and_leaves_everything_usable(during):
 
 def _exit_during(during):
     primitive, started = resize_desc().create(threads=3), threading.Event()
-    step = {"compile": lambda count: resize_desc(count).create(), "execute": lambda _: result_of(primitive)}[
-        during
-    ]
+    step = {"compile": lambda count: resize_desc(count).create(), "execute": lambda _: result_of(primitive)}[during]
 
     def forever():
         for count in itertools.count(1):

@@ -118,11 +118,7 @@ def test_every_public_entry_that_takes_arguments_is_listed():
 def test_a_destination_that_cannot_be_written_safely_is_refused():
     tested = 0
     for function, valid in core_entries().values():
-        names = [
-            name
-            for name in ("out", "dst", "diff_src", "diff_grid")
-            if isinstance(valid.get(name), np.ndarray)
-        ]
+        names = [name for name in ("out", "dst", "diff_src", "diff_grid") if isinstance(valid.get(name), np.ndarray)]
         for name in names:
             dst = valid[name]
             read_only, onto_itself = (
@@ -133,9 +129,7 @@ def test_a_destination_that_cannot_be_written_safely_is_refused():
                 error, untouched = outcome(function, valid | {name: wrong})
                 assert isinstance(error, DOCUMENTED), (function, name, error)
                 assert untouched
-            first, source = next(
-                (key, each) for key, each in valid.items() if isinstance(each, np.ndarray | list)
-            )
+            first, source = next((key, each) for key, each in valid.items() if isinstance(each, np.ndarray | list))
             if isinstance(source, np.ndarray):
                 shared = array(source.size + dst.size)
                 overlapping = {

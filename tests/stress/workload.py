@@ -20,9 +20,7 @@ def resize_desc(variant=0):
     variant, dtype = divmod(variant, len(dtypes))
     repeats, activation = divmod(variant, len(activations))
     dst = jr.MemoryDesc((1, 3, 700, 900), dtypes[dtype], "nspc")
-    return jr.ResamplingDesc(
-        SRC, dst, "cubic", post_ops=[jr.Eltwise(activations[activation])] * (repeats + 1)
-    )
+    return jr.ResamplingDesc(SRC, dst, "cubic", post_ops=[jr.Eltwise(activations[activation])] * (repeats + 1))
 
 
 def result_of(primitive):

@@ -177,26 +177,18 @@ class Function:
         """Calls an LLVM intrinsic whose result has the type of `like`. `overloaded` completes its name."""
         return like.like(self._call_intrinsic(name, like.ir.type, arguments, overloaded))
 
-    def effect(
-        self, name: str, *arguments: Value | Pointer, overloaded: Sequence[Value | Pointer] = ()
-    ) -> None:
+    def effect(self, name: str, *arguments: Value | Pointer, overloaded: Sequence[Value | Pointer] = ()) -> None:
         """Calls an LLVM intrinsic that has no result."""
         self._call_intrinsic(name, ir.VoidType(), arguments, overloaded)
 
     def _call_intrinsic(
-        self,
-        name: str,
-        result: Any,
-        arguments: Sequence[Value | Pointer],
-        overloaded: Sequence[Value | Pointer],
+        self, name: str, result: Any, arguments: Sequence[Value | Pointer], overloaded: Sequence[Value | Pointer]
     ) -> Any:
         name = ".".join([name, *map(_mangled, overloaded)])
         values = [argument.ir for argument in arguments]
         declared = self.module.globals.get(name)
         if declared is None:
-            declared = ir.Function(
-                self.module, ir.FunctionType(result, [value.type for value in values]), name
-            )
+            declared = ir.Function(self.module, ir.FunctionType(result, [value.type for value in values]), name)
         return self.builder.call(declared, values)
 
 

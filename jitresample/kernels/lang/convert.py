@@ -65,9 +65,7 @@ def _from_f16(x: Value) -> Value:
     magnitude = bits & 0x7FFF
     normal = (magnitude << _EXTRA_BITS) + _EXTRA_BIAS
     subnormal = (magnitude.cast(DType.F32) * 2.0**-24).bitcast(DType.S32)
-    widened = where(
-        magnitude >= _F16_INFINITY, normal | _F32_INFINITY, where(magnitude < 0x400, subnormal, normal)
-    )
+    widened = where(magnitude >= _F16_INFINITY, normal | _F32_INFINITY, where(magnitude < 0x400, subnormal, normal))
     return (widened | ((bits & 0x8000) << 16)).bitcast(DType.F32)
 
 

@@ -23,8 +23,7 @@ def hoist_invariants(blocks: Sequence[Any], before: Any) -> None:
         staying = []
         for instruction in block.instructions:
             if instruction.opname in _PURE and not any(
-                isinstance(operand, ir.Instruction) and operand.parent in inside
-                for operand in instruction.operands
+                isinstance(operand, ir.Instruction) and operand.parent in inside for operand in instruction.operands
             ):
                 instruction.parent = before
                 hoisted.append(instruction)

@@ -59,9 +59,7 @@ class Pointer:
         In a loop, LLVM otherwise gives each offset from a moving pointer a register and an addition of its own.
         """
         word = llvm_type(DType.S64)
-        hidden = self.k.builder.asm(
-            ir.FunctionType(word, [word]), "", "=r,0", [self.address.ir], side_effect=False
-        )
+        hidden = self.k.builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [self.address.ir], side_effect=False)
         return Pointer.at(Value(self.k, hidden, DType.S64), self.dtype, self.constant)
 
     def cast(self, dtype: DType) -> Pointer:
@@ -98,9 +96,7 @@ class Pointer:
             return first.load(at.lanes)
         zeros = self.k.constant(0, self.dtype, at.lanes)
         unaligned = self.k.constant(1, DType.S32)
-        return self.k.intrinsic(
-            "llvm.masked.load", zeros, first, unaligned, at.mask, zeros, overloaded=[zeros, first]
-        )
+        return self.k.intrinsic("llvm.masked.load", zeros, first, unaligned, at.mask, zeros, overloaded=[zeros, first])
 
     def __setitem__(self, at: Span | Value | int, value: Value | int) -> None:
         lanes = at.lanes if isinstance(at, Span) else SCALAR

@@ -15,9 +15,7 @@ class Portable:
 
     def permute(self, window: Value, indices: Value) -> Value:
         """Lane i is lane indices[i] of `window`, one register or two. Indices are as wide as lanes."""
-        return from_scalars(
-            [window.lane(indices.lane(lane).cast(DType.S32)) for lane in range(indices.lanes)]
-        )
+        return from_scalars([window.lane(indices.lane(lane).cast(DType.S32)) for lane in range(indices.lanes)])
 
     def multiply_add_pairs(self, a: Value, b: Value) -> Value:
         """a0 * b0 + a1 * b1, a2 * b2 + a3 * b3, ...: from s16 lanes to half as many s32 lanes."""
@@ -41,10 +39,7 @@ class Portable:
         if a.dtype.size == 1:
             pairs = [half for pair in pairs for half in _widen_in_blocks(pair)]
         spread = weights.splat(pairs[0].lanes // 2).bitcast(DType.S16)
-        return [
-            self.add_pair_products(totals[i] if totals else None, pair, spread)
-            for i, pair in enumerate(pairs)
-        ]
+        return [self.add_pair_products(totals[i] if totals else None, pair, spread) for i, pair in enumerate(pairs)]
 
     def pack_rows(self, sums: list[Value]) -> Value:
         """The results of `weigh_two_rows` as one row of s16, saturated."""

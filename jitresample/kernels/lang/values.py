@@ -63,9 +63,7 @@ class Value:
             raise TypeError(f"{self.lanes} lanes do not match {lanes}")
         builder, empty = self.k.builder, ir.Constant(llvm_type(self.dtype, lanes), ir.Undefined)
         first = builder.insert_element(empty, self.ir, ir.IntType(32)(0))
-        return Value(
-            self.k, builder.shuffle_vector(first, empty, lane_numbers([0] * lanes)), self.dtype, lanes
-        )
+        return Value(self.k, builder.shuffle_vector(first, empty, lane_numbers([0] * lanes)), self.dtype, lanes)
 
     def lane(self, index: int | Value) -> Value:
         position = index.ir if isinstance(index, Value) else ir.IntType(32)(index)
@@ -188,6 +186,4 @@ def unify(*operands: Operand) -> list[Value]:
     k, dtype, lanes = values[0].k, values[0].dtype, max(value.lanes for value in values)
     if any(value.dtype is not dtype for value in values):
         raise TypeError(f"cannot mix {' and '.join(value.dtype for value in values)}")
-    return [
-        each.splat(lanes) if isinstance(each, Value) else k.constant(each, dtype, lanes) for each in operands
-    ]
+    return [each.splat(lanes) if isinstance(each, Value) else k.constant(each, dtype, lanes) for each in operands]

@@ -44,9 +44,7 @@ class _Sampler:
             self._sample_run(stretch, self.group, self.output.row(place, count, self.group))
         else:
             is_whole = count & (spec.windows.lanes - 1) == 0
-            address = where(
-                is_whole, self.output.dst.at(place).address, self._scratch_row("samples", 0).address
-            )
+            address = where(is_whole, self.output.dst.at(place).address, self._scratch_row("samples", 0).address)
             self._sample_run(stretch, self.group, Pointer.at(address, spec.sample_dtype))
             with self.k.when(~is_whole):
                 self._write_samples(stretch)

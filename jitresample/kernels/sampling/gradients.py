@@ -53,9 +53,7 @@ def position_gradient(k: Kernel, spec: PositionGradientSpec) -> None:
             out[x] = result[x]
 
 
-def _add_slopes(
-    k: Kernel, spec: PositionGradientSpec, windows: Windows, stretch: Stretch, sums: list[Pointer]
-) -> None:
+def _add_slopes(k: Kernel, spec: PositionGradientSpec, windows: Windows, stretch: Stretch, sums: list[Pointer]) -> None:
     """Adds what one run of channels contributes."""
     (place, count), fetch, dtype = stretch, spec.fetch, spec.windows.tap_dtype
     plane = TensorView(k, "src", spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))

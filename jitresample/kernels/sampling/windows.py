@@ -151,9 +151,7 @@ class Windows:
         self.regions[x] = Region.OUTSIDE
         self.first_offsets[x] = 0
 
-    def _start_within(
-        self, coordinates: Sequence[Coordinate], limits: Sequence[tuple[Value, Value]]
-    ) -> Value:
+    def _start_within(self, coordinates: Sequence[Coordinate], limits: Sequence[tuple[Value, Value]]) -> Value:
         """Whether the first tap along each axis lies between that axis's limits."""
         tests = []
         for each, ends in zip(coordinates, limits, strict=True):
@@ -210,9 +208,7 @@ class Windows:
 
     def _filled_taps(self, at: Coordinate, touches: Value) -> _AxisTaps:
         """A window of nothing but fill moves to a whole position, where it gives the very fill."""
-        return _AxisTaps(
-            self._around(where(touches, at.base, -self.spec.taps)), where(touches, at.fraction, 0)
-        )
+        return _AxisTaps(self._around(where(touches, at.base, -self.spec.taps)), where(touches, at.fraction, 0))
 
     def _clamped_taps(self, axis: str, point: Value) -> _AxisTaps:
         taps, size = self.spec.taps, self._argument(axis, "size")
@@ -257,9 +253,7 @@ class Window:
         self.k, self.spec, self.region = tables.k, tables.spec, region
         self._tables, self._at = tables, at
         self._spread = [lane for lane in lanes for _ in range(slots)]
-        self._pixels = (
-            [at.offset + lane for lane in lanes or range(at.lanes)] if isinstance(at, Span) else [at]
-        )
+        self._pixels = [at.offset + lane for lane in lanes or range(at.lanes)] if isinstance(at, Span) else [at]
         # These are loaded here so that a loop over channels need not.
         if region is Region.INTERIOR:
             self._first_offsets = [tables.first_offsets[pixel] for pixel in self._pixels]

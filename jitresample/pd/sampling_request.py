@@ -1,0 +1,54 @@
+"""A sampling as its planners see it."""
+
+import math
+from typing import NamedTuple
+
+from ..model.borders import Border, Padding
+from ..model.options import Algorithm
+from ..model.sampling_specs import TAPS
+from .tensors import Tensor
+
+#: Up to this many adjacent channels, a vector is across pixels; more fill a vector by themselves.
+MAX_PIXEL_RUN = 4
+
+
+class Grid(NamedTuple):
+    padding: Padding
+    align_corners: bool
+
+
+class Matrix(NamedTuple):
+    perspective: bool
+
+
+class Sampling(NamedTuple):
+    """What the forward pass and the gradients have in common."""
+
+    batch: int
+    channels: int
+    #: The spatial sizes, outermost first.
+    src_sizes: tuple[int, ...]
+    dst_sizes: tuple[int, ...]
+    algorithm: Algorithm
+    #: A tensor with a channel for each axis, or for each row of a matrix.
+    positions: Tensor
+    #: None for a map.
+    kind: Grid | Matrix | None
+    border: Border
+    #: One value, or one per channel.
+    fill: tuple[float, ...]
+
+    @property
+    def rank(self) -> int:
+        return len(self.src_sizes)
+
+    def nanoseconds(self, per_tap: float) -> float:
+        """`per_tap` is for one tap of one channel."""
+        taps = TAPS[self.algorithm] ** self.rank
+        return float(self.batch * math.prod(self.dst_sizes) * (0.4 + per_tap * taps * self.channels))
+
+
+def border_of(grid: Grid) -> Border:
+    """The rule for each tap that a padding amounts to."""
+    mirror = Border.REFLECT_101 if grid.align_corners else Border.REFLECT
+    return {Padding.ZEROS: Border.CONSTANT, Padding.BORDER: Border.REPLICATE}.get(grid.padding, mirror)
