@@ -24,7 +24,7 @@ import jitresample
 assert "site-packages" in jitresample.__file__, jitresample.__file__
 sys.path.append({str(CHECKOUT)!r})
 from tests import problems
-sys.exit(problems.main(0, 25))
+sys.exit(problems.run_seeds(problems.Problem.draw, 0, 25))
 """
 
 
