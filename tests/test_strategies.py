@@ -208,3 +208,9 @@ def test_a_fetch_that_skips_scratch_stays_inside_both_arrays(width, rows, isa):
     assert spec(desc, isa).reads_through
     assert spec(desc, isa).writes_through
     Problem(desc, {}, False, isa, 1, np.random.default_rng(width)).check()
+
+
+def test_a_large_source_that_is_read_once_is_prefetched():
+    large, small = (jr.MemoryDesc((1, 256, size, size), "f32", "nspc") for size in (128, 16))
+    assert spec(jr.ResamplingDesc(large, factors=0.5), "avx2").src_lookahead
+    assert not spec(jr.ResamplingDesc(small, factors=0.5), "avx2").src_lookahead

@@ -12,7 +12,7 @@ from . import vmath
 from .lang import Kernel, Pointer, Span, Value
 from .lang.convert import convert
 from .lang.ops import minimum, where
-from .tensors import Place, Row, TensorView
+from .tensors import Place, Row, TensorView, look_ahead
 
 # Streamed rows are long, so a few of them take as long as a cache miss.
 _ROWS_AHEAD = 4
@@ -102,7 +102,7 @@ class OutputRow:
         if x.fresh is not None:
             stored = where(x.fresh, stored, dst.load(self.first, x, spec.indexed))
         if not spec.streaming:
-            _look_ahead(self.first, x, spec.lookahead)
+            look_ahead(self.first, x, spec.lookahead)
         dst.store(self.first, x, spec.indexed, stored)
 
     def _apply_post_ops(self, value: Value, x: Span) -> Value:
@@ -115,12 +115,6 @@ class OutputRow:
                 inputs.insert(0, convert(self.output.dst.load(self.first, x, spec.indexed), spec.working))
             value = FORMULAS[post_op.formula](vmath, value, *inputs)
         return value
-
-
-def _look_ahead(row: Pointer, x: Span, distance: int) -> None:
-    """Prefetches as many bytes as the span has, `distance` bytes on."""
-    for line in range(0, x.lanes * row.dtype.size if distance else 0, CACHE_LINE):
-        ((row + x.offset).cast(DType.U8) + (distance + line)).prefetch()
 
 
 class _Operand:
@@ -139,7 +133,7 @@ class _Operand:
         dense = first if self._access is Access.DENSE else self._stage(first, pixels, run, channels)
 
         def load(x: Span) -> Value:
-            _look_ahead(dense, x, self._lookahead)
+            look_ahead(dense, x, self._lookahead)
             return convert(dense[x], self._working)
 
         return load

@@ -19,7 +19,7 @@ from .lang import Kernel, Pointer, Span, Value
 from .lang.ops import maximum, minimum, where
 from .output import Output
 from .relayout import relayout
-from .tensors import Place, Row, TensorView
+from .tensors import Place, Row, TensorView, look_ahead
 
 
 class _Patch(NamedTuple):
@@ -196,10 +196,11 @@ class _Passes:
     def _source_row(self, channel: Value, across_height: Callable[[Samples], Value]) -> Row:
         plane = self._source_tile(channel, 0, 0)
 
-        def in_slice(d: Value, x: Span) -> Value:
-            return across_height(lambda h: self.src.load(plane + d + h, x, self.spec.src_indexed))
+        def samples(row: Pointer, x: Span) -> Value:
+            look_ahead(row, x, self.spec.src_lookahead)
+            return self.src.load(row, x, self.spec.src_indexed)
 
-        return lambda x: self.across_depth(lambda d: in_slice(d, x))
+        return lambda x: self.across_depth(lambda d: across_height(lambda h: samples(plane + d + h, x)))
 
     def _place(self, channel: Value, y: Value, x: Value | int = 0) -> Place:
         return Place(self.patch.n, channel, self.patch.d, y, self.columns.first + x)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
 from .lang import Kernel, Pointer, Span, Value
 
@@ -18,6 +19,12 @@ class Place(NamedTuple):
     d: Value | int
     h: Value | int
     w: Value | int
+
+
+def look_ahead(row: Pointer, x: Span, distance: int) -> None:
+    """Prefetches as many bytes as the span has, `distance` bytes on."""
+    for line in range(0, x.lanes * row.dtype.size if distance else 0, CACHE_LINE):
+        ((row + x.offset).cast(DType.U8) + (distance + line)).prefetch()
 
 
 class TensorView:

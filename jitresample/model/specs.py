@@ -181,6 +181,8 @@ class ResampleSpec(Spec):
     alpha_channels: int = 0
     #: Whether a sample counts as zero where its weight is zero, even if it is not finite.
     masks_zeros: bool = False
+    #: How many bytes ahead of each load from the source to prefetch; 0 for not at all.
+    src_lookahead: int = 0
 
 
 class Tile(NamedTuple):

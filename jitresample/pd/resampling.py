@@ -151,8 +151,18 @@ class ResizePlanner:
         ring_taps = height.taps if height_last and not direct else 0
         streamed = width.size_out if schedule.streams(read, written, outputs * self._operand_bytes) else 0
         masks_zeros = depth.masks_zeros or height.masks_zeros or width.masks_zeros
+        prefetches_src = direct and schedule.prefetches_src(read, written, axes)
         choices = Choices(
-            precision, depth_spec, height_spec, row.fetch, direct, ring_taps, streamed, row.extents, masks_zeros
+            precision,
+            depth_spec,
+            height_spec,
+            row.fetch,
+            direct,
+            ring_taps,
+            streamed,
+            row.extents,
+            masks_zeros,
+            prefetches_src,
         )
         variant = self._variants.get(choices)
         if variant is None:

@@ -31,7 +31,7 @@ MAX_TAPS_OVER_GAPS = 16
 #: Stores that miss the cache hold up all later ones, scratch included, so their lines are asked for this early.
 LOOKAHEAD_BYTES = 4096
 #: Tensors this large push each other out of a typical last-level cache, and streaming saves reading the output.
-STREAMING_BYTES = 18 * 2**20
+STREAMING_BYTES = 14 * 2**20
 #: The ends of an unaligned row are not streamed, and are slow. They matter little in a row this long.
 STREAMING_ROW_BYTES = 1536
 # Gathers and scatters are a few instructions for each lane, so wider steps only lengthen the code.
@@ -102,6 +102,11 @@ def blends_height_last(axes: Sequence[AxisTaps], costs: tuple[float, float]) -> 
 def streams(read: int, written: int, operands: int) -> bool:
     """Whether an output should bypass the caches, by the bytes of the source, the output and the operands."""
     return read <= written and read + written + operands >= STREAMING_BYTES
+
+
+def prefetches_src(read: int, written: int, axes: Sequence[AxisTaps]) -> bool:
+    """Whether a direct kernel should prefetch its taps: where they come from memory, and each is read once."""
+    return read > written and read + written >= STREAMING_BYTES and all(axis.taps == axis.spacing for axis in axes)
 
 
 def prefetches_dst(read: int, written: int, precision: Precision) -> bool:

@@ -178,7 +178,9 @@ def transposed(table: AxisTaps) -> AxisTaps:
     weights[sources, outputs - starts[sources]] = table.weights[outputs, taps]
     gradient = AxisTaps(table.size_out, starts, weights)
     # Nearest spreads nothing, and a sample that no output reads has a gradient of zero whatever comes back.
-    gradient.masks_zeros = table.picks or not weights.any(axis=1).all()
+    # Taps that are not a power of two may yet be filled up with zeros.
+    has_zeros = not weights.all() or width.bit_count() > 1
+    gradient.masks_zeros = (table.picks and has_zeros) or not weights.any(axis=1).all()
     return gradient
 
 

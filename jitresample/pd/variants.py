@@ -46,6 +46,7 @@ class Choices(NamedTuple):
     streamed_width: int
     extents: Extents
     masks_zeros: bool
+    prefetches_src: bool
 
 
 class Variant(NamedTuple):
@@ -106,6 +107,7 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         src_relayout=route.runs.src_relayout,
         dst_relayout=route.runs.dst_relayout,
         masks_zeros=choices.masks_zeros,
+        src_lookahead=schedule.LOOKAHEAD_BYTES if by_channels and choices.prefetches_src else 0,
         alpha_channels=route.channels if route.premultiply else 0,
     )
     return Variant(spec, arguments | scratch.arguments, scratch.size)

@@ -58,7 +58,7 @@ def _later_taps(fetch: WindowFetch) -> int:
 def _candidates(isa: Isa, row: RowFormat, taps: int, picks: bool) -> list[tuple[float, WindowFetch]]:
     lanes, costed = schedule.register_lanes(isa, row.dtype), []
     fewest, most = (1, 1) if picks else (row.precision.taps_per_step, BLOCK_BYTES // row.dtype.size)
-    for fold in _powers_of_two(fewest, most):
+    for fold in _powers_of_two(fewest, min(most, max(fewest, 2 * taps - 1))):
         steps = -(-taps // fold)
         unrolled = steps if steps == 1 else schedule.unrolled_steps(steps, row.precision)
         axis = AxisSpec(Blend.PICK) if picks else AxisSpec(Blend.SUM, unrolled)
