@@ -153,16 +153,16 @@ class ResizePlanner:
         masks_zeros = depth.masks_zeros or height.masks_zeros or width.masks_zeros
         prefetches_src = direct and schedule.prefetches_src(read, written, axes)
         choices = Choices(
-            precision,
-            depth_spec,
-            height_spec,
-            row.fetch,
-            direct,
-            ring_taps,
-            streamed,
-            row.extents,
-            masks_zeros,
-            prefetches_src,
+            precision=precision,
+            depth=depth_spec,
+            height=height_spec,
+            fetch=row.fetch,
+            direct=direct,
+            ring_taps=ring_taps,
+            streamed_width=streamed,
+            extents=row.extents,
+            masks_zeros=masks_zeros,
+            prefetches_src=prefetches_src,
         )
         variant = self._variants.get(choices)
         if variant is None:
