@@ -35,6 +35,8 @@ DESCRIPTORS = {
     "warp": jr.WarpDesc(SRC, DST, "nearest", border="wrap"),
     "sampling_backward": jr.RemapDesc(SRC, DST, border="reflect_101").backward(),
 }
+ENUMS = [jr.Algorithm, jr.Coordinates, jr.Edge, jr.Fit, jr.Layout, jr.Rounding]
+VALUES = [jr.placement((100, 200), (64, 64), "letterbox"), *[next(iter(each)) for each in ENUMS]]
 
 
 def test_every_public_descriptor_and_post_op_has_a_fixture():
@@ -46,6 +48,11 @@ def test_every_public_descriptor_and_post_op_has_a_fixture():
 @pytest.mark.parametrize("name", DESCRIPTORS)
 def test_a_descriptor_of_format_1_loads(name):
     assert pickle.loads((FOLDER / "format1" / f"{name}.pickle").read_bytes()) == DESCRIPTORS[name]
+
+
+def test_a_placement_and_the_options_of_format_1_load():
+    loaded = pickle.loads((FOLDER / "format1" / "values.pickle").read_bytes())
+    assert [(type(each), each) for each in loaded] == [(type(each), each) for each in VALUES]
 
 
 def test_a_primitive_of_format_1_loads_and_runs():
@@ -61,7 +68,7 @@ def test_a_copy_is_equal_and_hashes_alike(desc):
 
 
 def test_a_pickle_names_nothing_private_but_the_loader():
-    data = pickle.dumps([*DESCRIPTORS.values(), PLAIN.create()])
+    data = pickle.dumps([*DESCRIPTORS.values(), *VALUES, PLAIN.create()])
     strings = {argument for _, argument, _ in pickletools.genops(data) if isinstance(argument, str)}
     assert {each for each in strings if each.startswith("jitresample.")} == {"jitresample.model.stored"}
 
@@ -84,6 +91,6 @@ def test_a_later_format_asks_for_an_upgrade():
 if __name__ == "__main__":
     folder = FOLDER / f"format{stored.FORMAT_VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
-    for name, value in (DESCRIPTORS | {"primitive": PLAIN.create(threads=2)}).items():
+    for name, value in (DESCRIPTORS | {"primitive": PLAIN.create(threads=2), "values": VALUES}).items():
         if not (path := folder / f"{name}.pickle").exists():
             path.write_bytes(pickle.dumps(value, protocol=4))

@@ -12,6 +12,9 @@ class Placement(NamedTuple):
     offset: tuple[float, float]
 
 
+Placement.__module__ = "jitresample"
+
+
 def fitted_size(image: tuple[int, int], frame: tuple[int, int], fit: Fit) -> tuple[int, int]:
     """The size that the whole image is resized to. It covers the frame for a crop, and lies in it otherwise."""
     if fit is Fit.STRETCH:

@@ -3,7 +3,18 @@
 from enum import StrEnum, auto
 
 
-class Algorithm(StrEnum):
+class Option(StrEnum):
+    """Base of the public enums. A member prints as the string that may stand for it."""
+
+    def __init_subclass__(cls) -> None:
+        # Pickles name this module.
+        cls.__module__ = "jitresample"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class Algorithm(Option):
     NEAREST = auto()
     LINEAR = auto()
     CUBIC = auto()
@@ -11,27 +22,27 @@ class Algorithm(StrEnum):
     AREA = auto()
 
 
-class Coordinates(StrEnum):
+class Coordinates(Option):
     HALF_PIXEL = auto()
     ALIGN_CORNERS = auto()
     ASYMMETRIC = auto()
 
 
-class Rounding(StrEnum):
+class Rounding(Option):
     HALF_UP = auto()
     HALF_DOWN = auto()
     FLOOR = auto()
     CEIL = auto()
 
 
-class Edge(StrEnum):
+class Edge(Option):
     """What becomes of a tap outside the source: it reads the edge sample, or it is dropped."""
 
     CLAMP = auto()
     RENORMALIZE = auto()
 
 
-class Fit(StrEnum):
+class Fit(Option):
     STRETCH = auto()
     CROP = auto()
     LETTERBOX = auto()

@@ -1,6 +1,7 @@
 """The pickle format of descriptors: a version, a public class name and constructor arguments.
 
-A pickle names nothing private but `load`, which must therefore keep its module and its name.
+A pickle names nothing private but `load`, which must therefore keep its module and its name. The public classes
+that pickle in the usual way set their `__module__` to the package.
 """
 
 import dataclasses
