@@ -123,3 +123,17 @@ def test_reorder_to_the_same_description_is_a_copy():
 def test_reorder_does_not_resize():
     with pytest.raises(jr.InvalidArgument, match="dims"):
         jr.reorder(random((1, 2, 4)), jr.MemoryDesc((1, 2, 4)), jr.MemoryDesc((1, 2, 5)))
+
+
+@pytest.mark.parametrize(
+    ("array", "dst_dims", "message"),
+    [
+        (np.zeros((1, 2, 3), np.uint8), (1, 2, 3), "^array must have dtype float32"),
+        (np.zeros((1, 2, 4), np.float32), (1, 2, 3), r"^array must have shape \(1, 2, 3\)"),
+        (None, (1, 2, 3), "^array must be a NumPy array"),
+        (np.zeros((1, 2, 3), np.float32), (1, 2, 4), "dims of dst_desc must be those of src_desc"),
+    ],
+)
+def test_the_errors_of_reorder_name_its_arguments(array, dst_dims, message):
+    with pytest.raises(jr.InvalidArgument, match=message):
+        jr.reorder(array, jr.MemoryDesc((1, 2, 3)), jr.MemoryDesc(dst_dims))

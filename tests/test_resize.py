@@ -86,6 +86,15 @@ def test_channels_that_are_last_in_memory_stay_last():
     assert jr.resize(x, (14, 97), layout="nchw", out_layout="nchw").flags.c_contiguous
 
 
+def test_channels_stay_last_whatever_the_gaps_and_only_if_all_axes_are_in_order():
+    x = np.moveaxis(random((2, 9, 70, 6)), -1, 1)
+    for view in (x[..., :1], x[:, ::2], x[:, ::-1, ::-1]):
+        result = jr.resize(view, (14, 97), layout="nchw")
+        assert np.moveaxis(result, 1, -1).flags.c_contiguous
+        assert_resized(result, view)
+    assert jr.resize(x.swapaxes(2, 3), (14, 97), layout="nchw").flags.c_contiguous
+
+
 def test_size_factors_and_out_each_give_the_size():
     x, out = random((9, 70)), np.empty((18, 105), np.float32)
     assert jr.resize(x, out=out) is out
@@ -118,6 +127,34 @@ def test_a_cached_plan_serves_only_its_own_strides_and_options():
         assert_resized(jr.resize(view, (97, 97), **each)[None, None], view[None, None], **each)
 
 
+@pytest.mark.parametrize("form", [float, np.float32, lambda zero: [zero], lambda zero: np.array([zero])])
+def test_a_cached_plan_keeps_the_sign_of_a_zero(form):
+    for zero in (0.0, -0.0, 0.0):
+        outside = jr.warp(random((9, 70)), [[1, 0, -99], [0, 1, 0]], (2, 2), "nearest", fill=form(zero))
+        assert_same_bits(outside, np.full((2, 2), zero, np.float32))
+
+
+class Scalar:
+    """Like a tensor of no axes, it can change and yet hashes."""
+
+    ndim = 0
+
+    def __init__(self, value):
+        self.value = value
+
+    def item(self):
+        return self.value
+
+
+def test_an_option_that_has_changed_in_place_gets_a_new_plan():
+    x, factor = random((4, 6)), Scalar(2.0)
+    assert jr.resize(x, factors=factor, antialias=Scalar(True)).shape == (8, 12)
+    assert jr.resize(x, factors=[factor, 1]).shape == (8, 6)
+    factor.value = 3.0
+    assert jr.resize(x, factors=factor, antialias=True).shape == (12, 18)
+    assert jr.resize(x, factors=[factor, 1]).shape == (12, 6)
+
+
 def test_post_ops_take_operands_and_sum_takes_out():
     x, bias, out = random((1, 3, 9, 70)), random((1, 3, 1, 1)), random((1, 3, 14, 97), seed=1)
     chain = [jr.Binary("add", jr.MemoryDesc(bias.shape)), jr.Sum()]
@@ -132,11 +169,26 @@ def test_a_pillow_image_is_an_array_too():
     assert_same_bits(*[jr.resize(each, (14, 97), layout="hwc") for each in (Image.fromarray(x), x)])
 
 
+def test_the_indices_of_a_palette_are_never_blended():
+    labels = Image.fromarray(random((9, 70, 3), "u8")).quantize(5)
+    assert_same_bits(jr.resize(labels, (18, 140), "nearest")[::2, ::2], np.asarray(labels))
+    with pytest.raises(jr.Unsupported, match="palette"):
+        jr.resize(labels, (18, 140))
+
+
+def test_labels_are_refused_by_the_names_of_the_arguments():
+    with pytest.raises(jr.Unsupported, match=r"^x has dtype s64"):
+        jr.resize(np.zeros((9, 70), np.int64), (4, 4))
+    with pytest.raises(jr.Unsupported, match=r"^the result has dtype bool"):
+        jr.resize(random((9, 70)), (4, 4), out_dtype=bool)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ({}, "size, factors or out"),
         ({"size": (4, 4), "factors": 2}, "both"),
+        ({"factors": ()}, r"factors.*1 to 3 axes; got \(\)"),
         ({"size": (4, 4), "anti_alias": True}, "anti_alias.*antialias"),
         ({"size": (4, 4), "algorithm": "bilinear"}, "algorithm.*linear.*bilinear"),
         ({"size": (4, 4), "out": np.zeros((4, 5), np.float32)}, r"out.*\(4, 4\).*\(4, 5\)"),

@@ -11,7 +11,7 @@ from ..model.geometry import MAX_AXIS, Interval, check_axis_limit
 from ..model.isa import Isa
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm, Coordinates, Edge, Rounding
-from ..model.parsing import flag, invalid, is_sequence, number, one_or_each, option, sequence
+from ..model.parsing import flag, invalid, is_sequence, number, one_or_each, option, require_one_of, sequence
 from ..model.plans import Parameter, Plan
 from ..model.post_ops import PostOp, parse_post_ops, steps_of
 from ..pd.output import Destination, output_parameters
@@ -75,9 +75,8 @@ def _parse_roi(given: object, sizes: tuple[int, ...]) -> tuple[Interval, ...]:
     if len(sizes) == 1 and not any(map(is_sequence, pairs)):
         pairs = (pairs,)
     roi = [tuple([number("each of roi", end) for end in sequence("roi", pair, allowed, 2)]) for pair in pairs]
-    if len(roi) != len(sizes) or not all(
-        len(r) == 2 and 0 <= r[0] < r[1] <= i for r, i in zip(roi, sizes, strict=True)
-    ):
+    lies_inside = [len(ends) == 2 and 0 <= ends[0] < ends[1] <= size for ends, size in zip(roi, sizes, strict=False)]
+    if len(roi) != len(sizes) or not all(lies_inside):
         raise invalid("roi", given, allowed)
     return tuple([(start, stop) for start, stop in roi])
 
@@ -87,8 +86,10 @@ def require_same_batch_and_channels(src: MemoryDesc, dst: MemoryDesc) -> None:
         raise InvalidArgument(f"dst must have the rank, N and C of src {src.dims}; got dims {dst.dims}")
 
 
-def refuse_filtered_labels(algorithm: Algorithm, src: MemoryDesc, dst: MemoryDesc) -> None:
-    for name, memory in (("src", src), ("dst", dst)):
+def refuse_filtered_labels(
+    algorithm: Algorithm, src: MemoryDesc, dst: MemoryDesc, names: tuple[str, str] = ("src", "dst")
+) -> None:
+    for name, memory in zip(names, (src, dst), strict=True):
         if memory.dtype.is_label and algorithm is not Algorithm.NEAREST:
             raise Unsupported(f"{name} has dtype {memory.dtype}, which only nearest takes; got algorithm {algorithm}")
 
@@ -146,8 +147,7 @@ class ResamplingDesc(Descriptor):
         post_ops: Sequence[PostOp] = (),
     ) -> None:
         src = parse_memory("src", src)
-        if (dst is None) == (factors is None):
-            raise InvalidArgument(f"give one of dst and factors; got {'neither' if dst is None else 'both'}")
+        require_one_of("dst and factors", dst is not None, factors is not None)
         if dst is None:
             dst = MemoryDesc((*src.dims[:2], *scaled_sizes(src.spatial, factors)), src.dtype, src.layout)
         dst = parse_destination("dst", dst)

@@ -1,5 +1,6 @@
 """What the one-call functions share: a cached job, and the way from its arrays to its result."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,18 +12,28 @@ from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument
 from ..model.isa import Isa
 from ..model.memory import MemoryDesc
-from ..model.parsing import invalid, is_sequence, sequence
+from ..model.parsing import invalid, is_sequence, sequence, unboxed
 from ..model.plans import Plan
 from ..model.post_ops import PostOp, Sum
 from ..runtime import verbose
 from ..runtime.checks import checked_arrays, refuse_overlap, refuse_read_only
 from ..runtime.launch import pack_job, run_checked
-from .frames import Frame, NewArray, frame_of, parse_out_axes, spatial_axes
+from .frames import Frame, NewArray, frame_of, has_channels_last, parse_out_axes, spatial_axes
 
 #: Keyword options in a form that can be a cache key.
 Options = tuple[tuple[str, Any], ...]
+NO_OPERANDS: tuple[Any, ...] = ()
 _NUMBERS = frozenset([int, float])
-_FROZEN = (str, int, float, PostOp, np.dtype, type)
+_FROZEN = (str, int, PostOp, np.dtype, type)
+
+
+class _NegativeZero(float):
+    """Python holds -0.0 equal to 0.0. Another hash keeps their cache entries apart."""
+
+    __hash__ = object.__hash__
+
+
+_NEGATIVE_ZERO = _NegativeZero(-0.0)
 
 
 def freeze_options(function: str, options: Mapping[str, object], allowed: Sequence[str]) -> Options:
@@ -33,21 +44,24 @@ def freeze_options(function: str, options: Mapping[str, object], allowed: Sequen
 
 
 def freeze(name: str, value: Any, depth: int = 2) -> Hashable:
-    """`value` with its sequences as tuples and its NumPy scalars as Python's."""
+    """`value` as a cache key: Python's own scalars, in tuples up to `depth` deep.
+
+    A tensor of no axes must not stay in it: that hashes by its identity, whatever it comes to hold.
+    """
     if value is None or isinstance(value, _FROZEN):
         return value
-    if type(value) in (list, tuple) and _NUMBERS.issuperset(map(type, value)):
+    if type(value) is float:
+        return _NEGATIVE_ZERO if value == 0 and math.copysign(1, value) < 0 else value
+    if type(value) in (list, tuple) and _NUMBERS.issuperset(map(type, value)) and all(value):
         return tuple(value)
     if is_sequence(value) and depth:
         return tuple([freeze(name, item, depth - 1) for item in sequence(name, value, "a shorter sequence", 2**20)])
-    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0 and value.dtype.kind != "O":
-        value = value.item()
-    frozen: Hashable = value
+    scalar: Hashable = unboxed(value)
     try:
-        hash(frozen)
+        hash(scalar)
     except TypeError:
         raise invalid(name, value, "a name, a number, or a sequence of numbers") from None
-    return frozen
+    return freeze(name, scalar) if type(scalar) is float else scalar
 
 
 def out_frame(out: object) -> Frame | None:
@@ -74,12 +88,7 @@ def result_memory(
     """The result for a source whose array has `axes`: `out`, checked, or else a new array."""
     spatial, out_axes = spatial_axes(axes), parse_out_axes(out_layout, axes)
     dtype = (out.dtype if out else src.dtype.numpy) if out_dtype is None else parse_dtype("out_dtype", out_dtype).numpy
-    # Like PyTorch, keep the channels last in memory where the source has them so.
-    strides = src.array_strides
-    channels_last = out_layout is None and src.dims[1] > 1 and abs(strides[1]) == 1 and src.dims[-1] > 1
-    channels_last = channels_last and all(
-        abs(s) >= abs(strides[-1]) for s, n in zip(strides[2:], src.spatial, strict=True) if n > 1
-    )
+    channels_last = out_layout is None and has_channels_last(src.dims, [abs(each) for each in src.array_strides])
     new = NewArray.of(dict(zip("nc" + spatial, (*src.dims[:2], *size), strict=True)), out_axes, dtype, channels_last)
     frame = new.frame()
     if out and (out.shape, out.dtype) != (frame.shape, frame.dtype):
@@ -111,7 +120,7 @@ class Call(NamedTuple):
     def nbytes(self) -> int:
         return self.plan.nbytes
 
-    def run(self, inputs: Sequence[Array], out: Any, operands: object = ()) -> Any:
+    def run(self, inputs: Sequence[Array], out: Any = None, operands: object = NO_OPERANDS) -> Any:
         """Runs on `inputs`, the destination and the post-ops' operands, in that order."""
         parameters = self.plan.parameters
         extra: list[Array] = []
@@ -128,6 +137,3 @@ class Call(NamedTuple):
         else:
             run_checked(self.job, (*inputs, dst, *extra))
         return dst if out is None else out
-
-
-NO_OPERANDS: tuple[Any, ...] = ()

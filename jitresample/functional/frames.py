@@ -1,7 +1,9 @@
-"""Reads the `layout` of a one-call function: a letter for each axis of an array."""
+"""The arrays of a one-call function: how they lie in memory, and the letters that `layout` gives their axes."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +11,12 @@ import numpy as np
 from ..model.arrays import aligned_empty, as_array
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument
-from ..model.memory import MemoryDesc, dense_strides
+from ..model.memory import MemoryDesc, dense_strides, element_strides
 from ..model.parsing import invalid
 
 # Below this, aligning an array takes longer than its stores gain.
 _ALIGNED_FROM_BYTES = 128 * 1024
+_LETTERS = "a letter for each axis, from n, c and d, h, w (such as 'hwc' or 'nchw')"
 
 
 class Frame(NamedTuple):
@@ -27,18 +30,27 @@ class Frame(NamedTuple):
     def memory(self, name: str, axes: str, spatial: str) -> MemoryDesc:
         """The array, whose axes are `axes`, as the tensor (n, c, *spatial)."""
         dtype = parse_dtype(f"the dtype of {name}", self.dtype)
-        sizes, strides = dict(zip(axes, self.shape, strict=True)), dict(zip(axes, self.strides, strict=True))
+        sizes = dict(zip(axes, self.shape, strict=True))
+        strides = dict(zip(axes, element_strides(name, self.shape, self.strides, dtype), strict=True))
         if any(sizes[axis] == 0 for axis in spatial):
             raise invalid(f"the shape of {name}", self.shape, f"at least 1 along the resampled axes ({spatial})")
-        if any(strides[axis] % dtype.size and sizes[axis] > 1 for axis in axes):
-            raise invalid(f"the byte strides of {name}", self.strides, f"whole {dtype.size}-byte elements")
         order = "nc" + spatial
         dims = [sizes.get(axis, 1) for axis in order]
-        return MemoryDesc(dims, dtype, "ncsp", [strides.get(axis, 0) // dtype.size for axis in order])
+        return MemoryDesc(dims, dtype, "ncsp", [strides.get(axis, 0) for axis in order])
 
 
 def frame_of(array: Array) -> Frame:
     return Frame(array.shape, array.strides, array.dtype)
+
+
+def has_channels_last(dims: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether an `(N, C, *spatial)` tensor lies in memory as `(N, *spatial, C)`, with or without gaps."""
+    finest_first = [strides[axis] for axis in range(len(dims) - 1, 1, -1) if dims[axis] > 1] or [strides[-1]]
+    if not (dims[1] > 1 and 0 < strides[1] < finest_first[0]):
+        return False
+    if dims[0] > 1:
+        finest_first.append(strides[0])
+    return all(finer <= coarser for finer, coarser in pairwise(finest_first))
 
 
 def readable(name: str, given: Any) -> Array:
@@ -56,28 +68,17 @@ def readable(name: str, given: Any) -> Array:
 
 def parse_axes(name: str, layout: object, shape: tuple[int, ...], rank: int | None) -> str:
     """The letters of an array's axes. `rank` is the number of resampled axes, if something else has told it."""
-    if not isinstance(layout, str | None):
+    if not (layout is None or isinstance(layout, str)):
         raise invalid(name, layout, _LETTERS)
     return _parse_axes(name, layout, len(shape), rank)
 
 
-_LETTERS = "a letter for each axis, from n, c and d, h, w (such as 'hwc' or 'nchw')"
-
-
 @lru_cache(maxsize=256)
 def _parse_axes(name: str, layout: str | None, ndim: int, rank: int | None) -> str:
-    spatial = "dhw"[-(rank or 2) :]
     if layout is None:
         if ndim == rank or (rank is None and ndim == 1):
             return "dhw"[-ndim:]
-        fitting = {1: [spatial + "c", "c" + spatial, "n" + spatial], 2: ["nc" + spatial, f"n{spatial}c"]}
-        choices = fitting.get(ndim - len(spatial), []) + (["dhw"[-ndim:]] if rank is None and 1 < ndim <= 3 else [])
-        if choices:
-            hint = " or ".join(f"{name}={choice!r}" for choice in choices)
-            raise InvalidArgument(f"{name} must say which of the array's {ndim} axes are resampled; pass {hint}")
-        raise InvalidArgument(
-            f"the array must have {len(spatial)} resampled axes, and at most n and c; got {ndim} axes"
-        )
+        raise _missing_layout(name, ndim, rank)
     by_rank = "dhw"[-(ndim - 2) :] if ndim > 2 else "w"
     axes = {"ncsp": "nc" + by_rank, "nspc": f"n{by_rank}c"}.get(layout.lower(), layout.lower())
     if len(set(axes)) != len(axes) or not set(axes) <= set("ncdhw") or not spatial_axes(axes):
@@ -87,6 +88,20 @@ def _parse_axes(name: str, layout: str | None, ndim: int, rank: int | None) -> s
     if rank not in (None, len(spatial_axes(axes))):
         raise invalid(name, layout, f"one with {rank} of d, h and w, as that many axes are resampled")
     return axes
+
+
+def _missing_layout(name: str, ndim: int, rank: int | None) -> InvalidArgument:
+    spatial = "dhw"[-(rank or 2) :]
+    by_other_axes = {1: [f"{spatial}c", f"c{spatial}", f"n{spatial}"], 2: [f"nc{spatial}", f"n{spatial}c"]}
+    choices = by_other_axes.get(ndim - len(spatial), [])
+    if rank is None and 1 < ndim <= 3:
+        choices.append("dhw"[-ndim:])
+    if not choices:
+        return InvalidArgument(
+            f"the array must have {len(spatial)} resampled axes, and at most n and c; got {ndim} axes"
+        )
+    hint = " or ".join(f"{name}={choice!r}" for choice in choices)
+    return InvalidArgument(f"{name} must say which of the array's {ndim} axes are resampled; pass {hint}")
 
 
 def spatial_axes(axes: str) -> str:
@@ -117,9 +132,7 @@ class NewArray(NamedTuple):
         in_memory = axes.replace("c", "") + "c" if channels_last and "c" in axes else axes
         shape = tuple([sizes[axis] for axis in in_memory])
         transpose = None if in_memory == axes else tuple([in_memory.index(axis) for axis in axes])
-        return NewArray(
-            shape, dtype, transpose, shape[0] * dense_strides(shape)[0] * dtype.itemsize >= _ALIGNED_FROM_BYTES
-        )
+        return NewArray(shape, dtype, transpose, aligned=math.prod(shape) * dtype.itemsize >= _ALIGNED_FROM_BYTES)
 
     def frame(self) -> Frame:
         strides = [stride * self.dtype.itemsize for stride in dense_strides(self.dense_shape)]

@@ -19,7 +19,7 @@ _PILLOW_CONVERSIONS = {"1": "L", "P": "RGB", "PA": "RGB", "CMYK": "RGB", "YCbCr"
 
 def parse_images(images: Any) -> list[Array]:
     """Each image as an HWC array."""
-    if not isinstance(images, list | tuple):
+    if not isinstance(images, (list, tuple)):
         allowed = "a list of images or one (N, H, W, C) array; put a single image in a list"
         if not hasattr(images, "ndim"):
             raise invalid("images", images, allowed)
@@ -60,13 +60,14 @@ def crops_of(arrays: list[Array], first_slot: int, boxes: Any, flips: Any, chann
         if own_channels not in (1, channels):
             raise invalid(f"the shape of images[{index}]", array.shape, f"(H, W, {channels}) like the others, or grey")
         top, left, height, width = (0, 0, rows, columns) if box is None else _parse_box(index, box, rows, columns)
-        h, w, c = [stride // array.itemsize for stride in array.strides]
-        origin, c = top * h + left * w, 0 if own_channels == 1 else c
+        dtype, (h, w, c) = parse_dtype("dtype", array.dtype), array.strides
+        h, w, c = h // dtype.size, w // dtype.size, 0 if own_channels == 1 else c // dtype.size
+        origin = top * h + left * w
         if flip is not None and flag(f"flips[{index}]", flip):
             origin, w = origin + (width - 1) * w, -w
         if reverse:
             origin, c = origin + (channels - 1) * c, -c
-        tensor = Tensor(first_slot + index, parse_dtype("dtype", array.dtype), 0, c, 0, h, w, origin=origin)
+        tensor = Tensor(first_slot + index, dtype, 0, c, 0, h, w, origin=origin)
         crops.append(Crop(tensor, (height, width)))
     return crops
 

@@ -14,7 +14,7 @@ from ..model.geometry import check_axis_limit
 from ..model.isa import Isa
 from ..model.memory import MemoryDesc
 from ..model.options import Fit
-from ..model.parsing import flag, integers, invalid, lookup, one_or_each, option
+from ..model.parsing import flag, invalid, lookup, one_or_each, option, two_sides
 from ..pd.memo import memoised
 from ..pd.preprocessing import BatchPlanner
 from ..pd.tensors import Tensor
@@ -90,30 +90,36 @@ def preprocess(
 
 
 def _parse_size(name: str, given: object) -> tuple[int, int]:
-    size = integers(name, given, minimum=1)
-    if len(size) != 2:
-        raise invalid(name, given, "(height, width)")
+    size = two_sides(name, given, "(height, width)")
     check_axis_limit(name, size)
-    return size[0], size[1]
+    return size
 
 
 @memoised
 def _constants(
-    dtypes: tuple[DType, ...], out_dtype: DType, channels: int, scale: Hashable, *others: Hashable
+    dtypes: tuple[DType, ...],
+    out_dtype: DType,
+    channels: int,
+    scale: Hashable,
+    mean: Hashable,
+    std: Hashable,
+    fill: Hashable,
 ) -> tuple[tuple[Array, ...], tuple[bool, ...]]:
     """For each source type: the rows of gains, biases and fills, and whether the first two change anything."""
-    names = ("mean", "std", "fill")
-    mean, std, fill = (np.array(one_or_each(*each, channels, "channel")) for each in zip(names, others, strict=True))
-    if not std.all():
-        raise invalid("std", others[1], "other than zero")
-    scales = None if scale is None else np.array(one_or_each("scale", scale, channels, "channel"))
+
+    def per_channel(name: str, given: object) -> Array:
+        return np.array(one_or_each(name, given, channels, "channel"))
+
+    means, stds, fills = per_channel("mean", mean), per_channel("std", std), per_channel("fill", fill)
+    if not stds.all():
+        raise invalid("std", std, "other than zero")
     constants = []
     for dtype in dtypes:
         default_scale = 1 / 255 if dtype is DType.U8 and out_dtype.is_float else 1
         working = working_float(dtype, out_dtype)
         with np.errstate(over="ignore"):
-            gain = (default_scale if scales is None else scales) / std
-            constants.append(np.stack([gain, -mean / std, fill]).astype(working.numpy))
+            gains = per_channel("scale", default_scale if scale is None else scale) / stds
+            constants.append(np.stack([gains, -means / stds, fills]).astype(working.numpy))
         if not np.isfinite(constants[-1]).all():
             raise InvalidArgument(
                 f"scale / std, mean / std and fill must be finite in {working}; got {constants[-1].tolist()}"

@@ -1,24 +1,28 @@
 """`resize` and `reorder`."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from ..descs.base import Primitive, parse_destination
 from ..descs.eltwise import ReorderDesc
-from ..descs.resampling import ResamplingDesc, scaled_sizes
+from ..descs.resampling import ResamplingDesc, refuse_filtered_labels, scaled_sizes
 from ..model.dtypes import Array
-from ..model.errors import InvalidArgument
+from ..model.errors import InvalidArgument, Unsupported
 from ..model.geometry import check_axis_limit
 from ..model.isa import Isa
 from ..model.memory import MemoryDesc, parse_memory
-from ..model.parsing import integers, invalid, is_sequence
+from ..model.options import Algorithm
+from ..model.parsing import integers, invalid, is_sequence, option
+from ..model.plans import Parameter
 from ..pd.memo import memoised
+from ..runtime.checks import checked_array
 from ..runtime.cpu import choose_isa
 from ..runtime.threads import threads_or_default
 from .calls import NO_OPERANDS, Call, Options, freeze, freeze_options, out_frame, result_memory
 from .frames import Frame, frame_of, parse_axes, parse_out_axes, readable, spatial_axes
 
-_OPTIONS = ("factors", "coordinates", "rounding", "antialias", "cubic_a", "edge", "roi", "post_ops")
+#: The keyword arguments of `ResamplingDesc`.
+OPTIONS = ("factors", "coordinates", "rounding", "antialias", "cubic_a", "edge", "roi", "post_ops")
 
 
 def resize(
@@ -44,6 +48,8 @@ def resize(
         options: As for `ResamplingDesc`.
     """
     src = readable("x", x)
+    if src is not x:
+        _refuse_filtered_palette(x, algorithm)
     call = _resize_call(
         frame_of(src),
         None if size is None else integers("size", size, minimum=1),
@@ -52,11 +58,35 @@ def resize(
         freeze("out_dtype", out_dtype),
         freeze("out_layout", out_layout),
         out_frame(out),
-        freeze_options("resize", options, _OPTIONS) if options else (),
+        freeze_options("resize", options, OPTIONS) if options else (),
         choose_isa(None),
         threads_or_default(threads),
     )
     return call.run((src,), out, operands)
+
+
+def _refuse_filtered_palette(x: object, algorithm: object) -> None:
+    """The array of a Pillow image with a palette holds indices, and a blend of those means nothing."""
+    if getattr(x, "mode", None) in ("P", "PA") and option("algorithm", algorithm, Algorithm) is not Algorithm.NEAREST:
+        raise Unsupported("x is an image with a palette, which only nearest takes; pass x.convert('RGB')")
+
+
+def parse_resize_axes(layout: object, shape: tuple[int, ...], size: Sequence[int] | None, factors: Any) -> str:
+    """The letters of the source's axes, of which `size` or `factors` may tell how many are resampled."""
+    name, per_axis = ("factors", factors) if size is None else ("size", size)
+    if not is_sequence(per_axis):
+        # An array of two axes with nothing but a factor can only be meant as one plane.
+        return parse_axes("layout", layout, shape, 2 if layout is None and len(shape) == 2 else None)
+    if not 1 <= len(per_axis) <= 3:
+        raise invalid(name, per_axis, "one number for each of 1 to 3 axes")
+    return parse_axes("layout", layout, shape, len(per_axis))
+
+
+def resize_desc(src: MemoryDesc, dst: MemoryDesc, algorithm: Any, options: Mapping[str, Any]) -> ResamplingDesc:
+    """The descriptor, with errors that name the arguments of `resize`."""
+    check_axis_limit("x", src.spatial)
+    refuse_filtered_labels(option("algorithm", algorithm, Algorithm), src, dst, ("x", "the result"))
+    return ResamplingDesc(src, parse_destination("out", dst), algorithm, **options)
 
 
 @memoised
@@ -78,11 +108,7 @@ def _resize_call(
         raise InvalidArgument("give one of size and factors; got both")
     if size is None and factors is None and out is None:
         raise InvalidArgument("give size, factors or out; got none of them")
-    rank = len(size) if size is not None else len(factors) if is_sequence(factors) else None
-    if rank is not None and not 1 <= rank <= 3:
-        raise invalid("factors" if size is None else "size", factors or size, "one number for each of 1 to 3 axes")
-    # An array of two axes with nothing but a factor can only be meant as one plane.
-    axes = parse_axes("layout", layout, x.shape, 2 if (rank, layout, len(x.shape)) == (None, None, 2) else rank)
+    axes = parse_resize_axes(layout, x.shape, size, factors)
     spatial = spatial_axes(axes)
     src = x.memory("x", axes, spatial)
     if factors is not None:
@@ -94,17 +120,19 @@ def _resize_call(
         size = out.memory("out", parse_out_axes(out_layout, axes), spatial).spatial
     check_axis_limit("size", size)
     dst, result = result_memory(src, axes, size, out, out_dtype, out_layout)
-    return Call.of(ResamplingDesc(src, parse_destination("out", dst), algorithm, **options), isa, threads, result, out)
+    return Call.of(resize_desc(src, dst, algorithm, options), isa, threads, result, out)
 
 
 def reorder(array: Any, src_desc: MemoryDesc, dst_desc: MemoryDesc, *, threads: int | None = None) -> Array:
     """The data of `array`, which `src_desc` describes, in a new array that `dst_desc` describes."""
     descs = parse_memory("src_desc", src_desc), parse_destination("dst_desc", dst_desc)
     primitive = _reorder_primitive(*descs, choose_isa(None), threads_or_default(threads))
-    result: Array = primitive.execute(array, dst_desc.empty())
+    result: Array = primitive.execute(checked_array(Parameter("array", src_desc), array), dst_desc.empty())
     return result
 
 
 @memoised
 def _reorder_primitive(src: MemoryDesc, dst: MemoryDesc, isa: Isa, threads: int | None) -> Primitive:
+    if src.dims != dst.dims:
+        raise invalid("the dims of dst_desc", dst.dims, f"those of src_desc, {src.dims}")
     return Primitive(ReorderDesc(src, dst), isa, threads)

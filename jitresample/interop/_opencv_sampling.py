@@ -1,14 +1,14 @@
 """OpenCV's maps, matrices and border values, as the engine takes them."""
 
 import math
-from numbers import Real
 
 import numpy as np
 
 from ..functional.frames import readable
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument
-from ..model.parsing import invalid, is_sequence, number, sequence
+from ..model.parsing import invalid, is_sequence, sequence
+from ._fill import parse_fill
 
 # A fixed-point map holds whole pixels, and beside them an index into a table of 32 x 32 fractions.
 _FRACTIONS = 32
@@ -78,19 +78,13 @@ def with_ties_up(matrix: Array) -> Array:
     return nudged
 
 
-def fill_of(given: object, image: Array) -> tuple[float, ...]:
+def fill_of(given: object, image: Array) -> float | tuple[float, ...]:
     """A `Scalar` has four numbers and pads with zeros, so one number fills only the first channel."""
-    if type(given) is int and given == 0:
-        return (0,)
+    if given is None or (type(given) is int and given == 0):
+        return 0
     allowed = f"up to {_SCALAR_CHANNELS} numbers"
     items = sequence("borderValue", given, allowed, _SCALAR_CHANNELS) if is_sequence(given) else (given,)
-    values = [
-        math.nan if isinstance(each, Real) and each != each else number("borderValue", each, finite=False)
-        for each in items
-    ]
     dtype = parse_dtype("the dtype of src", image.dtype)
-    if not dtype.is_float:
-        low, high = dtype.limits
-        values = [0 if math.isnan(each) else round(min(max(each, low), high)) for each in values]
+    values = [parse_fill("borderValue", each, dtype) for each in items]
     values += [0] * (_SCALAR_CHANNELS - len(values))
     return tuple([values[channel % _SCALAR_CHANNELS] for channel in range(math.prod(image.shape[2:]))])

@@ -1,47 +1,57 @@
-"""The tables of `cv2.resize`. A `step` is the source pixels per output pixel, as OpenCV has rounded it."""
+"""The tables of `cv2.resize`. A `scale` is output pixels per source pixel, and OpenCV steps by its rounded inverse."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from ..model import filters
+from ..model.dtypes import Array
 from ..model.filters import Filter
 from ..model.options import Edge
 from ..pd.memo import memoised
 from ..pd.taps import AxisTaps, identity, picked
+from . import _pillow_tables
 from ._tables import filtered_at
 
-LINEAR = filters.LINEAR
-CUBIC = filters.cubic(filters.DEFAULT_CUBIC_A)
-LANCZOS4 = filters.lanczos(4)
+#: `rule(size_in, size_out, scale)`.
+Rule = Callable[[int, int, float], AxisTaps]
 
 
 @memoised
-def nearest_table(size_in: int, size_out: int, step: float) -> AxisTaps:
-    if (size_in, step) == (size_out, 1):
-        return identity(size_in)
-    return picked(size_in, np.floor(np.arange(size_out) * step))
+def axis_table(rule: Rule, size_in: int, size_out: int, scale: float) -> AxisTaps:
+    return identity(size_in) if size_in == size_out and scale == 1 else rule(size_in, size_out, scale)
 
 
-@memoised
-def filter_table(kernel: Filter, size_in: int, size_out: int, step: float) -> AxisTaps:
-    if (size_in, step) == (size_out, 1):
-        return identity(size_in)
-    return filtered_at(size_in, (np.arange(size_out) + 0.5) * step - 0.5, kernel)
+def nearest(size_in: int, size_out: int, scale: float) -> AxisTaps:
+    return picked(size_in, np.floor(np.arange(size_out) * (1 / scale)))
 
 
-@memoised
-def shrinking_area_table(size_in: int, size_out: int, step: float) -> AxisTaps:
-    if (size_in, step) == (size_out, 1):
-        return identity(size_in)
-    positions = (np.arange(size_out) + 0.5) * step - 0.5
-    return filtered_at(size_in, positions, filters.overlap(step), edge=Edge.RENORMALIZE)
+def nearest_exact(size_in: int, size_out: int, scale: float) -> AxisTaps:
+    """Pillow's nearest, in which the sizes alone place the samples."""
+    return _pillow_tables.nearest_table(size_in, size_out, (0, size_in), True)
 
 
-@memoised
-def enlarging_area_table(size_in: int, size_out: int, scale: float) -> AxisTaps:
-    """Two taps, which both axes get as soon as one of them grows. `scale` is the inverse of the step."""
-    if (size_in, scale) == (size_out, 1):
-        return identity(size_in)
+def _centres(size_out: int, scale: float) -> Array:
+    return (np.arange(size_out) + 0.5) * (1 / scale) - 0.5
+
+
+def _filtered(kernel: Filter, size_in: int, size_out: int, scale: float) -> AxisTaps:
+    return filtered_at(size_in, _centres(size_out, scale), kernel)
+
+
+linear = partial(_filtered, filters.LINEAR)
+cubic = partial(_filtered, filters.cubic(filters.DEFAULT_CUBIC_A))
+lanczos4 = partial(_filtered, filters.lanczos(4))
+
+
+def shrinking_area(size_in: int, size_out: int, scale: float) -> AxisTaps:
+    return filtered_at(size_in, _centres(size_out, scale), filters.overlap(1 / scale), edge=Edge.RENORMALIZE)
+
+
+def enlarging_area(size_in: int, size_out: int, scale: float) -> AxisTaps:
+    """Two taps, which both axes get as soon as one of them grows."""
     outputs = np.arange(size_out)
     floors = np.floor(outputs * (1 / scale))
     overhang = ((outputs + 1) - (floors + 1) * scale).astype(np.float32)
-    return filtered_at(size_in, floors + np.maximum(overhang, 0) % 1, LINEAR)
+    return filtered_at(size_in, floors + np.maximum(overhang, 0) % 1, filters.LINEAR)

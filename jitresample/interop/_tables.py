@@ -25,7 +25,7 @@ from ..runtime.cpu import choose_isa
 from ..runtime.launch import launcher
 
 
-class LibraryRounding(NamedTuple):
+class Arithmetic(NamedTuple):
     """The fields of `Resize` that follow a library's own rounding. By default the engine chooses."""
 
     precision: Precision | None = None
@@ -33,7 +33,7 @@ class LibraryRounding(NamedTuple):
     height_last: bool | None = None
 
 
-FASTEST = LibraryRounding()
+FASTEST = Arithmetic()
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +41,7 @@ class TableResizeDesc(Descriptor):
     src: MemoryDesc
     dst: MemoryDesc
     tables: tuple[AxisTaps, ...]
-    arithmetic: LibraryRounding
+    arithmetic: Arithmetic
     post_ops: tuple[PostOp, ...]
 
     def __post_init__(self) -> None:
@@ -60,7 +60,7 @@ def table_call(
     x: Frame,
     axes: str,
     tables: Sequence[AxisTaps],
-    arithmetic: LibraryRounding = FASTEST,
+    arithmetic: Arithmetic = FASTEST,
     *,
     out: Frame | None = None,
     out_dtype: object = None,
@@ -69,7 +69,7 @@ def table_call(
 ) -> Call:
     """The call that applies a table to each resampled one of `axes`. A new result is C-contiguous.
 
-    Cache it under a key that holds `isa_setting()`.
+    It depends on the ISA, so a function that caches it takes `isa_setting()` as an argument.
     """
     src = x.memory("the source", axes, spatial_axes(axes))
     assert src.spatial == tuple([table.size_in for table in tables])
@@ -82,10 +82,10 @@ class Shortcut:
     """Runs a `table_call` into a new array, with a microsecond less of Python than `Call.run`."""
 
     def __init__(self, call: Call) -> None:
-        self._call, self._job, self._launch, self.nbytes = call, call.job, launcher(), call.nbytes
+        self.nbytes = call.nbytes
+        self._call, self._job, self._logged, self._launch = call, call.job, call.logged, launcher()
         shape, dtype, transpose, aligned = call.result
         self._new = call.result.make if transpose or aligned else partial(np.empty, shape, dtype)
-        self._logged = call.logged
 
     def run(self, src: Array) -> Array:
         dst: Array = self._new()

@@ -13,13 +13,13 @@ from ..model.geometry import check_axis_limit
 from ..model.precision import Precision
 from ..pd.memo import memoised
 from ..pd.taps import transposed
-from ..runtime.cpu import isa_setting
-from ._tables import FASTEST, LibraryRounding, Shortcut, table_call
+from ..runtime.environment import isa_setting
+from ._tables import FASTEST, Arithmetic, Shortcut, table_call
 from ._torch_tables import Rule, axis_table
-from ._torch_tensors import array_of, empty_result, has_channels_last, tensor_of
+from ._torch_tensors import array_of, empty_result, stays_channels_last, tensor_of
 
 # Like Pillow, PyTorch clips uint8 between its passes, which moves a filter's overshoot by tens of levels.
-_CLIPPING = LibraryRounding(Precision.PILLOW8, height_last=True)
+_CLIPPING = Arithmetic(Precision.PILLOW8, height_last=True)
 
 
 def run(
@@ -43,7 +43,7 @@ def _shortcut(
     strides: tuple[int, ...],
     dtype: np.dtype[Any],
     options: tuple[Any, ...],
-    _: object,
+    _isa_setting: object,
 ) -> Shortcut:
     size, factors, mode, align_corners, antialias, transpose = options
     check_axis_limit("input", shape[2:])
@@ -58,7 +58,7 @@ def _shortcut(
 
     axes = "nc" + "dhw"[-len(size) :]
     lengths = dict(zip(axes, shape[:2] + size, strict=True))
-    result = NewArray.of(lengths, axes, dtype, has_channels_last(shape, strides))
+    result = NewArray.of(lengths, axes, dtype, stays_channels_last(shape, strides))
     arithmetic = _CLIPPING if clips else FASTEST
     call = table_call(Frame(shape, strides, dtype), axes, tables, arithmetic, out=result.frame())
     return Shortcut(call._replace(result=result))

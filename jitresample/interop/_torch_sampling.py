@@ -11,16 +11,19 @@ from ..functional.frames import Frame, frame_of
 from ..functional.sampling import grid_sample
 from ..model.errors import Unsupported
 from ..pd.memo import memoised
-from ..runtime.cpu import isa_setting
-from ._torch_tensors import array_of, empty_result, memory_format_of
+from ..runtime.environment import isa_setting
+from ._torch_tensors import array_of, empty_result, memory_format_of, stays_channels_last, tensor_of
 
 
 def run(x: Tensor, grid: Tensor, algorithm: str, padding: str, align_corners: bool) -> Tensor:
-    result = _fake(x, grid)
-    options: dict[str, Any] = {"padding": padding, "align_corners": align_corners}
-    if result.numel():
-        grid_sample(array_of(x), array_of(grid), algorithm, layout="ncsp", out=array_of(result), **options)
-    return result
+    src, points = array_of(x), array_of(grid)
+    if 0 in src.shape[:2] or 0 in points.shape:
+        return _fake(x, grid)
+    options: dict[str, Any] = {"layout": "ncsp", "padding": padding, "align_corners": align_corners}
+    if not stays_channels_last(src.shape, src.strides):
+        return tensor_of(grid_sample(src, points, algorithm, out_layout="ncsp", **options))
+    result = grid_sample(src, points, algorithm, out_layout="nspc", **options)
+    return tensor_of(result.transpose(0, -1, *range(1, result.ndim - 1)))
 
 
 def _fake(x: Tensor, grid: Tensor, *options: Any) -> Tensor:
@@ -67,7 +70,7 @@ def _dense(tensor: Tensor) -> Tensor:
 
 @memoised
 def _backward_primitive(
-    src: Frame, dst: Frame, algorithm: str, padding: str, align_corners: bool, _: object
+    src: Frame, dst: Frame, algorithm: str, padding: str, align_corners: bool, _isa_setting: object
 ) -> Primitive:
     spatial = "dhw"[2 - len(src.shape) :]
     memories = (

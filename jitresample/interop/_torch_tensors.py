@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from ..functional.frames import has_channels_last
 from ..model.dtypes import Array, DType
 from ..model.errors import InvalidArgument, Unsupported
 
@@ -57,13 +58,13 @@ def tensor_of(array: Array) -> Tensor:
     return torch.from_numpy(array)
 
 
-def has_channels_last(shape: Any, strides: Any) -> bool:
-    """Whether a result is to be channels-last, given its source. Strides may count elements or bytes."""
-    return bool(len(shape) > 3 and shape[1] > 1 and shape[-1] > 1 and 0 < strides[1] < strides[-1])
+def stays_channels_last(shape: Any, strides: Any) -> bool:
+    """Whether a source gives a channels-last result. PyTorch has no such format for one spatial axis."""
+    return len(shape) > 3 and has_channels_last(shape, strides)
 
 
 def memory_format_of(tensor: Tensor) -> torch.memory_format:
-    if not has_channels_last(tensor.shape, tensor.stride()):
+    if not stays_channels_last(tensor.shape, tensor.stride()):
         return torch.contiguous_format
     return torch.channels_last if tensor.dim() == 4 else torch.channels_last_3d
 

@@ -15,19 +15,19 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from ..descs.resampling import ResamplingDesc, scaled_sizes
-from ..functional.frames import frame_of, parse_axes, readable, spatial_axes
+from ..functional.frames import Frame, frame_of, readable, spatial_axes
+from ..functional.resizing import OPTIONS, parse_resize_axes, resize_desc
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument, Unsupported
+from ..model.geometry import check_axis_limit
 from ..model.memory import MemoryDesc
-from ..model.parsing import integers, invalid, is_sequence
+from ..model.parsing import integers, invalid, require_one_of
 from ..model.post_ops import Eltwise
 from ..pd.taps import AxisTaps, identity
 from ..runtime.threads import threads_or_default
 from ._tables import table_call
 
 __all__ = ["resize"]
-
-_OPTIONS = ("coordinates", "rounding", "antialias", "cubic_a", "edge", "roi", "post_ops")
 
 Region = tuple[slice, ...]
 
@@ -54,25 +54,22 @@ def resize(
         threads: For each task. Dask already runs a task on each core.
         options: As for `ResamplingDesc`. The post-ops must be `Eltwise`.
     """
-    if unknown := options.keys() - set(_OPTIONS):
-        raise Unsupported(f"dask.resize has no option {', '.join(sorted(unknown))}; it takes {', '.join(_OPTIONS)}")
+    if unknown := options.keys() - set(OPTIONS):
+        raise Unsupported(f"dask.resize has no option {', '.join(sorted(unknown))}; it takes {', '.join(OPTIONS)}")
     if not all(hasattr(x, name) for name in ("shape", "dtype", "__getitem__")):
         raise InvalidArgument(f"x must be a Dask array, or a store that can be sliced; got {type(x).__name__}")
     if np.isnan(x.shape).any():
         raise invalid("the shape of x", x.shape, "known; call x.compute_chunk_sizes()")
-    if (size is None) == (factors is None):
-        raise InvalidArgument(f"give one of size and factors; got {'neither' if size is None else 'both'}")
+    require_one_of("size and factors", size is not None, factors is not None)
     size = None if size is None else integers("size", size, minimum=1)
-    per_axis: Any = factors if size is None else size
-    axes = parse_axes("layout", layout, x.shape, len(per_axis) if is_sequence(per_axis) else None)
-    lengths = dict(zip(axes, x.shape, strict=True))
-    spatial = [lengths[axis] for axis in spatial_axes(axes)]
-    leading = lengths.get("n", 1), lengths.get("c", 1)
-
-    src = MemoryDesc((*leading, *spatial), np.dtype(x.dtype).newbyteorder("="))
-    dtype = src.dtype if out_dtype is None else parse_dtype("out_dtype", out_dtype)
-    dst = MemoryDesc((*leading, *(size or scaled_sizes(spatial, factors))), dtype)
-    desc = ResamplingDesc(src, dst, algorithm, **options)
+    axes = parse_resize_axes(layout, x.shape, size, factors)
+    # The whole array has no strides: each chunk brings its own.
+    whole = Frame(tuple(x.shape), (0,) * len(axes), np.dtype(x.dtype).newbyteorder("="))
+    src = whole.memory("x", axes, spatial_axes(axes))
+    size = size or scaled_sizes(src.spatial, factors)
+    check_axis_limit("size", size)
+    dst = MemoryDesc((*src.dims[:2], *size), src.dtype if out_dtype is None else parse_dtype("out_dtype", out_dtype))
+    desc = resize_desc(src, dst, algorithm, options)
     if not all(isinstance(post_op, Eltwise) for post_op in desc.post_ops):
         raise Unsupported(f"dask.resize takes only Eltwise post_ops; got {desc.post_ops}")
     return _lazy(x, _Resizer(desc, axes, threads_or_default(threads)), chunks)
@@ -113,11 +110,13 @@ class _Chunk:
     def _resized(self, source: Any) -> Array:
         desc, axes, threads = self.resizer
         src = readable("a chunk of x", source)
+        if src.shape != (shape := tuple([span.stop - span.start for span in self.source])):
+            raise invalid("the shape of a part of x", src.shape, f"{shape}, as the shape and the chunks of x say")
         tables = [table for (_, table), axis in zip(self._parts(), axes, strict=True) if axis not in "nc"]
         call = table_call(
             frame_of(src), axes, tables, out_dtype=desc.dst.dtype, post_ops=desc.post_ops, threads=threads
         )
-        result: Array = call.run((src,), None)
+        result: Array = call.run((src,))
         return result
 
 

@@ -1,6 +1,5 @@
 """ONNX's Resize (opset 19) and GridSample (opset 20) on NumPy arrays, without the `onnx` package."""
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -9,11 +8,12 @@ import numpy as np
 from ..descs.resampling import parse_rule
 from ..functional import sampling
 from ..functional.frames import readable
-from ..model.dtypes import Array, DType, parse_dtype
+from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument, TooLarge, Unsupported
 from ..model.geometry import MAX_AXIS, check_axis_limit
-from ..model.parsing import flag, integers, invalid, lookup, number, sequence
+from ..model.parsing import flag, integers, invalid, lookup, number, require_one_of, sequence
 from ._any_axes import along_any_axes
+from ._fill import parse_fill
 from ._onnx_tables import CROP, ROUNDINGS, TRANSFORMS, Axis, Rule, axis_table, positions
 
 __all__ = ["grid_sample", "resize"]
@@ -37,7 +37,7 @@ def resize(
     **unknown: object,
 ) -> Array:
     """The operator Resize, on any axes. An input is omitted by None or an empty array."""
-    _refuse("Resize", unknown)
+    _refuse_unknown("Resize", unknown)
     x = readable("X", X)
     dtype = parse_dtype("the dtype of X", x.dtype)
     rule = Rule(
@@ -52,7 +52,7 @@ def resize(
     indices = _parse_axes(axes, x.ndim)
     resized = _sized([x.shape[index] for index in indices], scales, sizes, policy)
     if rule.transform == CROP:
-        resized, fill = _cropped(resized, roi), _fill_value(extrapolation_value, dtype)
+        resized, fill = _cropped(resized, roi), parse_fill("extrapolation_value", extrapolation_value, dtype)
     by_index = dict(zip(indices, resized, strict=True))
     all_axes = [by_index.get(index, Axis(size, size, 1)) for index, size in enumerate(x.shape)]
 
@@ -60,9 +60,8 @@ def resize(
     if 0 in shape:
         return np.empty(shape, x.dtype)
     y = along_any_axes(x, [axis_table(rule, axis) for axis in all_axes], dtype)
-    for index, axis in by_index.items() if rule.transform == CROP else ():
-        at = positions(CROP, axis)
-        np.moveaxis(y, index, 0)[(at < 0) | (at > axis.size_in - 1)] = fill
+    if rule.transform == CROP:
+        _fill_outside(y, by_index, fill)
     return y
 
 
@@ -76,7 +75,7 @@ def grid_sample(
     **unknown: object,
 ) -> Array:
     """The operator GridSample, on one to three spatial axes. The mode names of opset 16 work too."""
-    _refuse("GridSample", unknown)
+    _refuse_unknown("GridSample", unknown)
     x, points = readable("X", X), readable("grid", grid)
     algorithm = _choice("mode", mode, ("linear", "nearest", "cubic", "bilinear", "bicubic")).removeprefix("bi")
     padding = _choice("padding_mode", padding_mode, ("zeros", "border", "reflection"))
@@ -117,7 +116,7 @@ def _sampled(x: Array, grid: Array, algorithm: str, padding: str, aligned: bool)
     return sampling.remap(x, at, algorithm, border=border, **layouts)
 
 
-def _refuse(operator: str, attributes: Mapping[str, object]) -> None:
+def _refuse_unknown(operator: str, attributes: Mapping[str, object]) -> None:
     if attributes:
         raise Unsupported(f"{operator} has no attribute {', '.join(attributes)}")
 
@@ -140,7 +139,7 @@ def _parse_axes(axes: object, rank: int) -> list[int]:
     return indices
 
 
-def _input(name: str, given: object, count: int) -> tuple[Any, ...]:
+def _optional_input(name: str, given: object, count: int) -> tuple[Any, ...]:
     allowed = f"a sequence of {count} numbers, or empty"
     items = () if given is None else sequence(name, given, allowed, count)
     if len(items) not in (0, count):
@@ -149,18 +148,17 @@ def _input(name: str, given: object, count: int) -> tuple[Any, ...]:
 
 
 def _sized(sizes_in: list[int], scales: object, sizes: object, policy: str) -> list[Axis]:
-    factors = [number("each of scales", each) for each in _input("scales", scales, len(sizes_in))]
-    wanted = integers("sizes", _input("sizes", sizes, len(sizes_in)), minimum=0)
-    if bool(factors) == bool(wanted):
-        raise InvalidArgument(f"give one of scales and sizes; got {'both' if factors else 'neither'}")
-    if factors and min(factors) <= 0:
-        raise invalid("scales", scales, "positive")
+    factors = [number("each of scales", each) for each in _optional_input("scales", scales, len(sizes_in))]
+    wanted = integers("sizes", _optional_input("sizes", sizes, len(sizes_in)), minimum=0)
+    require_one_of("scales and sizes", bool(factors), bool(wanted))
     lengths: Sequence[float] = wanted
     if factors:
+        if min(factors) <= 0:
+            raise invalid("scales", scales, "positive")
         lengths = [factor * size for factor, size in zip(factors, sizes_in, strict=True)]
-    elif any(new and not old for new, old in zip(wanted, sizes_in, strict=True)):
-        raise invalid("sizes", sizes, f"0 along each empty axis of {tuple(sizes_in)}")
-    if not factors:
+    else:
+        if any(new and not old for new, old in zip(wanted, sizes_in, strict=True)):
+            raise invalid("sizes", sizes, f"0 along each empty axis of {tuple(sizes_in)}")
         factors = [new / old if old else 1 for new, old in zip(wanted, sizes_in, strict=True)]
         if policy != "stretch":
             factors = [min(factors) if policy == "not_larger" else max(factors)] * len(factors)
@@ -171,7 +169,7 @@ def _sized(sizes_in: list[int], scales: object, sizes: object, policy: str) -> l
 
 
 def _cropped(axes: list[Axis], roi: object) -> list[Axis]:
-    ends = _input("roi", roi, 2 * len(axes))
+    ends = _optional_input("roi", roi, 2 * len(axes))
     if not ends or max([abs(number("each of roi", end)) for end in ends]) > MAX_AXIS:
         raise invalid("roi", roi, f"the starts and then the ends of a region, as fractions, with {CROP}")
     # These two operations are in the type of `roi`, which decides whether an end of 1 lies inside.
@@ -181,10 +179,8 @@ def _cropped(axes: list[Axis], roi: object) -> list[Axis]:
     ]
 
 
-def _fill_value(given: object, dtype: DType) -> float:
-    is_nan = isinstance(given, float | np.floating) and math.isnan(given)
-    value = math.nan if is_nan else number("extrapolation_value", given, finite=False)
-    if dtype.is_float:
+def _fill_outside(y: Array, axes: Mapping[int, Axis], fill: float) -> None:
+    for index, axis in axes.items():
+        at = positions(CROP, axis)
         with np.errstate(over="ignore"):
-            return float(np.array(value).astype(dtype.numpy))
-    return 0 if is_nan else round(min(max(value, dtype.limits[0]), dtype.limits[1]))
+            np.moveaxis(y, index, 0)[(at < 0) | (at > axis.size_in - 1)] = fill

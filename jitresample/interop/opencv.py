@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from numbers import Real
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,10 @@ from ..functional.frames import Frame, frame_of, readable
 from ..model.dtypes import Array
 from ..model.errors import Unsupported
 from ..model.geometry import MAX_AXIS, check_axis_limit
-from ..model.parsing import integer, integers, invalid, number
+from ..model.parsing import integer, invalid, number, two_sides
 from ..pd.memo import memoised
-from ..pd.taps import AxisTaps
-from ..runtime.cpu import isa_setting
+from ..runtime.environment import isa_setting
 from . import _opencv_tables as tables
-from . import _pillow_tables
 from ._opencv_sampling import fill_of, map_of, matrix_of, with_ties_up
 from ._tables import Shortcut, table_call
 
@@ -48,11 +48,14 @@ ALGO_HINT_APPROX = 2
 __all__ = ["remap", "resize", "warpAffine", "warpPerspective"]
 __all__ += [name for name in dir() if name.startswith(("INTER_", "WARP_", "BORDER_", "ALGO_HINT_"))]
 
-_FILTERS = {
-    INTER_LINEAR: tables.LINEAR,
-    INTER_LINEAR_EXACT: tables.LINEAR,
-    INTER_CUBIC: tables.CUBIC,
-    INTER_LANCZOS4: tables.LANCZOS4,
+_RESIZERS: dict[int, tables.Rule] = {
+    INTER_NEAREST: tables.nearest,
+    INTER_LINEAR: tables.linear,
+    INTER_CUBIC: tables.cubic,
+    INTER_AREA: tables.shrinking_area,
+    INTER_LANCZOS4: tables.lanczos4,
+    INTER_LINEAR_EXACT: tables.linear,
+    INTER_NEAREST_EXACT: tables.nearest_exact,
 }
 _SAMPLERS = {INTER_NEAREST: "nearest", INTER_LINEAR: "linear", INTER_AREA: "linear", INTER_CUBIC: "cubic"}
 _NOT_SAMPLERS = {
@@ -78,20 +81,23 @@ def resize(
     interpolation: int = INTER_LINEAR,
 ) -> Any:
     """`cv2.resize`. `dsize` is `(width, height)`; if it is None or `(0, 0)`, `fx` and `fy` give the size."""
-    if type(src) is np.ndarray and dst is None:
+    if type(src) is np.ndarray and dst is None and (type(dsize) is tuple or dsize is None):
         # OpenCV resizes a small image in 3 microseconds, so a repeated call has no time to parse anything.
         try:
-            known = _shortcut(src.shape, src.strides, src.dtype, dsize, fx, fy, interpolation, isa_setting())
-        except TypeError:  # a list or an array cannot be a key
+            width, height = (0, 0) if dsize is None else dsize
+            # A float would find the entry of the integer that it equals.
+            options = index(width), index(height), fx, fy, index(interpolation)
+            known = _shortcut(src.shape, src.strides, src.dtype, options, isa_setting())
+        except (TypeError, ValueError):  # the long way takes such arguments, or says what is wrong
             known = None
         if known:
             return known.run(src)
-    image = _image("src", src)
-    options = freeze("dsize", dsize), freeze("fx", fx, 0), freeze("fy", fy, 0)
-    key = (*options, integer("interpolation", interpolation), isa_setting())
+    image = _image(src)
+    flag = _constant("interpolation", interpolation, INTER_LINEAR)
+    key = _parse_dsize(dsize), freeze("fx", fx, 0), freeze("fy", fy, 0), flag, isa_setting()
     call = _resize_call(frame_of(image), None, *key)
     if (out := _reusable(dst, image, call.result.dense_shape[:2])) is None:
-        return call.run((image,), None)
+        return call.run((image,))
     image = _apart(image, out)
     _resize_call(frame_of(image), frame_of(out), *key).run((image,), out)
     return dst
@@ -99,30 +105,29 @@ def resize(
 
 @memoised
 def _shortcut(
-    shape: tuple[int, ...],
-    strides: tuple[int, ...],
-    dtype: np.dtype[Any],
-    dsize: object,
-    fx: object,
-    fy: object,
-    interpolation: object,
-    isa: object,
+    shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype[Any], options: tuple[Any, ...], isa: object
 ) -> Shortcut | None:
-    """None unless `_image` would take such an array as it is, and the arguments cannot change."""
+    """None unless `_image` would take such an array as it is, and the factors cannot change."""
+    width, height, fx, fy, interpolation = options
     is_image = len(shape) in (2, 3) and shape[2:] != (1,) and 0 not in shape
     is_readable = dtype.isnative and dtype.kind != "O" and not any(s % max(dtype.itemsize, 1) for s in strides)
-    numbers = (*(dsize if isinstance(dsize, tuple) else [dsize or 0]), fx, fy, interpolation)
-    if not (is_image and is_readable and all(isinstance(each, int | float | np.number) for each in numbers)):
+    if not (is_image and is_readable and isinstance(fx, Real) and isinstance(fy, Real)):
         return None
-    flag = integer("interpolation", interpolation)
-    return Shortcut(_resize_call(Frame(shape, strides, dtype), None, dsize, fx, fy, flag, isa))
+    size = _parse_dsize((width, height))
+    return Shortcut(_resize_call(Frame(shape, strides, dtype), None, size, fx, fy, interpolation, isa))
 
 
 @memoised
 def _resize_call(
-    x: Frame, out: Frame | None, dsize: object, fx: object, fy: object, interpolation: int, _: object
+    x: Frame,
+    out: Frame | None,
+    sizes: tuple[int, ...],
+    fx: object,
+    fy: object,
+    interpolation: int,
+    _isa_setting: object,
 ) -> Call:
-    sizes_in, sizes = x.shape[:2], _parse_dsize(dsize)
+    sizes_in = x.shape[:2]
     if sizes:
         scales = [size_out / size_in for size_in, size_out in zip(sizes_in, sizes, strict=True)]
     else:
@@ -133,23 +138,11 @@ def _resize_call(
         sizes = tuple(map(round, scaled))
     check_axis_limit("src", sizes_in)
     scales = [1, 1] if sizes == sizes_in else scales
-    enlarges = max(scales) > 1
-    axes = [_table(interpolation, *axis, enlarges) for axis in zip(sizes_in, sizes, scales, strict=True)]
-    return table_call(x, "hwc"[: len(x.shape)], axes, out=out)
-
-
-def _table(interpolation: int, size_in: int, size_out: int, scale: float, enlarges: bool) -> AxisTaps:
-    if interpolation in _FILTERS:
-        return tables.filter_table(_FILTERS[interpolation], size_in, size_out, 1 / scale)
-    if interpolation == INTER_NEAREST:
-        return tables.nearest_table(size_in, size_out, 1 / scale)
-    if interpolation == INTER_NEAREST_EXACT:
-        return _pillow_tables.nearest_table(size_in, size_out, (0, size_in), True)
-    if interpolation != INTER_AREA:
+    if interpolation not in _RESIZERS:
         raise invalid("interpolation", interpolation, "one of the INTER_ constants, 0 to 6")
-    if enlarges:
-        return tables.enlarging_area_table(size_in, size_out, scale)
-    return tables.shrinking_area_table(size_in, size_out, 1 / scale)
+    rule = tables.enlarging_area if interpolation == INTER_AREA and max(scales) > 1 else _RESIZERS[interpolation]
+    axes = [tables.axis_table(rule, *axis) for axis in zip(sizes_in, sizes, scales, strict=True)]
+    return table_call(x, "hwc"[: len(x.shape)], axes, out=out)
 
 
 def remap(
@@ -163,11 +156,11 @@ def remap(
     hint: int = ALGO_HINT_DEFAULT,
 ) -> Any:
     """`cv2.remap`. A float32 map of (x, y) pairs is read in place; other forms are converted each time."""
-    flags = integer("interpolation", interpolation, minimum=0)
+    flags = _constant("interpolation", interpolation, INTER_NEAREST)
     algorithm = _sampler("interpolation", flags & ~WARP_RELATIVE_MAP)
     points = map_of(map1, map2, relative=bool(flags & WARP_RELATIVE_MAP), nearest=algorithm == "nearest")
     sample = partial(sampling.remap, algorithm=algorithm)
-    return _sampled(sample, _image("src", src), points, points.shape[:2], dst, borderMode, borderValue)
+    return _sampled(sample, _image(src), points, points.shape[:2], dst, borderMode, borderValue)
 
 
 def warpAffine(
@@ -199,7 +192,7 @@ def warpPerspective(
 
 
 def _warp(rows: int, src: object, M: object, dsize: object, dst: object, flags: int, border: int, fill: object) -> Any:
-    image, flags = _image("src", src), integer("flags", flags, minimum=0)
+    image, flags = _image(src), _constant("flags", flags, INTER_LINEAR)
     algorithm = _sampler("flags", flags & ~(WARP_INVERSE_MAP | WARP_FILL_OUTLIERS))
     matrix = matrix_of(M, rows, invert=not flags & WARP_INVERSE_MAP)
     if rows == 2 and algorithm == "nearest" and _border(border) in ("constant", "replicate"):
@@ -207,6 +200,11 @@ def _warp(rows: int, src: object, M: object, dsize: object, dst: object, flags: 
     size = _parse_dsize(dsize) or image.shape[:2]
     sample = partial(sampling.warp, size=size, algorithm=algorithm)
     return _sampled(sample, image, matrix, size, dst, border, fill)
+
+
+def _constant(name: str, given: object, default: int) -> int:
+    """OpenCV's bindings take None for any argument's default."""
+    return default if given is None else integer(name, given, minimum=0)
 
 
 def _sampler(name: str, interpolation: int) -> str:
@@ -218,7 +216,7 @@ def _sampler(name: str, interpolation: int) -> str:
 
 
 def _border(border: object) -> str:
-    mode = integer("borderMode", border) & ~BORDER_ISOLATED
+    mode = _constant("borderMode", border, BORDER_CONSTANT) & ~BORDER_ISOLATED
     if mode == BORDER_TRANSPARENT:
         raise Unsupported("borderMode BORDER_TRANSPARENT is not offered")
     if mode not in _BORDERS:
@@ -249,19 +247,17 @@ def _sampled(
     return result if out is None else dst
 
 
-def _image(name: str, given: object) -> Array:
+def _image(src: object) -> Array:
     """As in OpenCV, an image of one channel has no axis for it."""
-    image = readable(name, given)
+    image = readable("src", src)
     if image.ndim not in (2, 3) or image.size == 0:
-        raise invalid(f"the shape of {name}", image.shape, "(height, width[, channels]), and not empty")
+        raise invalid("the shape of src", image.shape, "(height, width[, channels]), and not empty")
     return image[..., 0] if image.shape[2:] == (1,) else image
 
 
 def _parse_dsize(dsize: object) -> tuple[int, ...]:
     """The size in array order, or nothing if it is empty."""
-    sides = (0, 0) if dsize is None else integers("dsize", dsize, minimum=0)
-    if len(sides) != 2:
-        raise invalid("dsize", dsize, "(width, height)")
+    sides = (0, 0) if dsize is None else two_sides("dsize", dsize, "(width, height)", minimum=0)
     check_axis_limit("dsize", sides)
     return () if 0 in sides else sides[::-1]
 

@@ -12,10 +12,10 @@ from ..functional.frames import Frame, frame_of, readable
 from ..model.dtypes import Array
 from ..model.errors import Unsupported
 from ..model.geometry import Interval, check_axis_limit
-from ..model.parsing import integer, integers, invalid, number, sequence
+from ..model.parsing import integer, invalid, number, sequence, two_sides
 from ..model.precision import Precision
 from ..pd.memo import memoised
-from ..runtime.cpu import isa_setting
+from ..runtime.environment import isa_setting
 from ._pillow_tables import (
     BICUBIC,
     BILINEAR,
@@ -29,7 +29,7 @@ from ._pillow_tables import (
     filter_table,
     nearest_table,
 )
-from ._tables import FASTEST, LibraryRounding, table_call
+from ._tables import Arithmetic, table_call
 
 __all__ = ["BICUBIC", "BILINEAR", "BOX", "HAMMING", "LANCZOS", "MKS2013", "MKS2021", "NEAREST", "resize"]
 
@@ -57,9 +57,7 @@ def resize(
     resample = BICUBIC if resample is None else integer("resample", resample)
     if resample != NEAREST and resample not in FILTERS:
         raise invalid("resample", resample, "one of " + ", ".join(filter(str.isupper, __all__)))
-    sides = integers("size", size, minimum=1)
-    if len(sides) != 2:
-        raise invalid("size", size, "(width, height)")
+    sides = two_sides("size", size, "(width, height)")
 
     pil = sys.modules.get("PIL.Image")
     if pil and isinstance(image, pil.Image):
@@ -83,7 +81,7 @@ def resize(
 def _resized(pixels: Array, size: tuple[int, ...], resample: int, box: object, has_alpha: bool) -> Array:
     rows, columns = _parse_box(box, *pixels.shape[:2])
     call = _call(frame_of(pixels), size, resample, rows, columns, has_alpha, isa_setting())
-    result: Array = call.run((pixels,), None)
+    result: Array = call.run((pixels,))
     return result
 
 
@@ -107,7 +105,7 @@ def _call(
     rows: Interval,
     columns: Interval,
     has_alpha: bool,
-    _: object,
+    _isa_setting: object,
 ) -> Call:
     check_axis_limit("size", size)
     check_axis_limit("image", x.shape[:2])
@@ -120,9 +118,9 @@ def _call(
     tables = [filter_table(resample, *height), filter_table(resample, *width)]
     unchanged = all(table.is_identity for table in tables)
     if unchanged or x.dtype not in _PRECISIONS:
-        return table_call(x, axes, tables, FASTEST)
+        return table_call(x, axes, tables)
     height_first = _height_goes_first(x.shape[0], x.shape[1], size[1], size[0])
-    return table_call(x, axes, tables, LibraryRounding(_PRECISIONS[x.dtype], has_alpha, not height_first))
+    return table_call(x, axes, tables, Arithmetic(_PRECISIONS[x.dtype], has_alpha, not height_first))
 
 
 def _height_goes_first(height: int, width: int, new_height: int, new_width: int) -> bool:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.geometry import MAX_AXIS
-from ..model.parsing import flag, integer, invalid, number, shown
+from ..model.parsing import flag, integer, invalid, number, require_one_of, shown
 from . import _torch_resize, _torch_sampling
 from ._torch_tensors import check_tensor, is_unobserved
 
@@ -42,11 +42,11 @@ def interpolate(
     check_tensor("input", input)
     shape = input.shape
     rank = len(shape) - 2
-    align_corners, antialias = _flag("align_corners", align_corners), bool(_flag("antialias", antialias))
-    recompute_scale_factor = _flag("recompute_scale_factor", recompute_scale_factor)
+    align_corners = _optional_flag("align_corners", align_corners)
+    antialias = bool(_optional_flag("antialias", antialias))
+    recompute_scale_factor = _optional_flag("recompute_scale_factor", recompute_scale_factor)
     _check_mode(mode, rank, align_corners, antialias)
-    if (size is None) == (scale_factor is None):
-        raise InvalidArgument(f"give one of size and scale_factor; got {'neither' if size is None else 'both'}")
+    require_one_of("size and scale_factor", size is not None, scale_factor is not None)
     factors = [0.0] * rank
     if size is not None:
         if recompute_scale_factor:
@@ -67,7 +67,7 @@ def interpolate(
     return run(input, sizes, factors, mode, bool(align_corners), antialias, False)
 
 
-def _flag(name: str, given: Any) -> bool | None:
+def _optional_flag(name: str, given: Any) -> bool | None:
     return given if given is None or isinstance(given, bool) else flag(name, given)
 
 
@@ -114,18 +114,21 @@ def grid_sample(
         raise invalid("mode", mode, "one of " + ", ".join(_SAMPLERS))
     if not isinstance(padding_mode, str) or padding_mode not in _PADDINGS:
         raise invalid("padding_mode", padding_mode, "one of " + ", ".join(_PADDINGS))
-    rank = input.dim() - 2
-    if rank not in (2, 3) or grid.dim() != rank + 2 or grid.shape[0] != input.shape[0] or grid.shape[-1] != rank:
+    if input.is_meta != grid.is_meta:
+        raise InvalidArgument(f"input and grid must be on one device; got {input.device} and {grid.device}")
+    shape, grid_shape = input.shape, grid.shape
+    rank = len(shape) - 2
+    if rank not in (2, 3) or len(grid_shape) != len(shape) or grid_shape[0] != shape[0] or grid_shape[-1] != rank:
         raise InvalidArgument(
             "input and grid must be (N, C, H, W) and (N, h, w, 2), or (N, C, D, H, W) and (N, d, h, w, 3); "
-            f"got {tuple(input.shape)} and {tuple(grid.shape)}"
+            f"got {tuple(shape)} and {tuple(grid_shape)}"
         )
     if not grid.is_floating_point():
         raise invalid("the dtype of grid", grid.dtype, "a float type")
     if torch.is_autocast_enabled("cpu"):
         input, grid = _at_least_float32(input), _at_least_float32(grid)
     run = _torch_sampling.run if is_unobserved(input) and is_unobserved(grid) else _torch_sampling.operator
-    return run(input, grid, _SAMPLERS[mode], padding_mode, bool(_flag("align_corners", align_corners)))
+    return run(input, grid, _SAMPLERS[mode], padding_mode, bool(_optional_flag("align_corners", align_corners)))
 
 
 def _at_least_float32(tensor: Tensor) -> Tensor:

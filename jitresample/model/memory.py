@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum, auto
+from enum import auto
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from .arrays import aligned_empty, as_array
 from .dtypes import Array, DType, parse_dtype
 from .errors import InvalidArgument
+from .options import Option
 from .parsing import integers, invalid, lookup
 from .stored import Stored
 
@@ -18,14 +19,11 @@ from .stored import Stored
 MAX_BYTES = 2**60
 
 
-class Layout(StrEnum):
+class Layout(Option):
     NCSP = auto()
     NSPC = auto()
     BLOCKED8 = auto()
     BLOCKED16 = auto()
-
-    def __repr__(self) -> str:
-        return repr(self.value)
 
     @property
     def block(self) -> int:
@@ -49,11 +47,10 @@ def dense_strides(shape: Sequence[int]) -> tuple[int, ...]:
     return tuple([math.prod(shape[axis + 1 :]) for axis in range(len(shape))])
 
 
-def element_strides(name: str, array: Array) -> tuple[int, ...]:
-    size = array.itemsize
-    if any(stride % size and length > 1 for stride, length in zip(array.strides, array.shape, strict=True)):
-        raise InvalidArgument(f"{name} has byte strides {array.strides}, which are not whole {size}-byte elements")
-    return tuple([stride // size for stride in array.strides])
+def element_strides(name: str, shape: Sequence[int], byte_strides: Sequence[int], dtype: DType) -> list[int]:
+    if any(stride % dtype.size and size > 1 for stride, size in zip(byte_strides, shape, strict=True)):
+        raise invalid(f"the byte strides of {name}", byte_strides, f"whole {dtype.size}-byte elements")
+    return [stride // dtype.size for stride in byte_strides]
 
 
 @dataclass(frozen=True, init=False)
@@ -100,7 +97,9 @@ class MemoryDesc(Stored):
         plain = {name: each for name, each in _LAYOUTS_BY_NDIM[view.ndim].items() if not each.block}
         order = lookup("layout", layout, plain)
         dims = view.shape if order is Layout.NCSP else (view.shape[0], view.shape[-1], *view.shape[1:-1])
-        return cls(dims, parse_dtype("the dtype of array", view.dtype), order, element_strides("array", view))
+        dtype = parse_dtype("the dtype of array", view.dtype)
+        strides = element_strides("array", view.shape, view.strides, dtype)
+        return cls(dims, dtype, order, strides)
 
     @property
     def spatial(self) -> tuple[int, ...]:

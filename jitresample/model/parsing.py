@@ -9,8 +9,6 @@ from enum import Enum
 from itertools import islice
 from typing import Any, TypeVar
 
-import numpy as np
-
 from .errors import InvalidArgument
 
 _T = TypeVar("_T")
@@ -44,9 +42,21 @@ def option(name: str, given: object, choices: type[_E]) -> _E:
     return lookup(name, given, {member.value: member for member in choices})
 
 
+def require_one_of(names: str, has_first: bool, has_second: bool) -> None:
+    if has_first == has_second:
+        raise InvalidArgument(f"give one of {names}; got {'both' if has_first else 'neither'}")
+
+
+def unboxed(given: Any) -> Any:
+    """The Python value in a NumPy scalar, or in an array or a tensor of no axes. Anything else as it is."""
+    return given.item() if getattr(given, "ndim", None) == 0 and hasattr(given, "item") else given
+
+
 def flag(name: str, given: object) -> bool:
-    if isinstance(given, int | float | np.bool_ | np.integer) and given in (0, 1):
-        return bool(given)
+    if given is True or given is False:
+        return given
+    if isinstance(value := unboxed(given), int | float) and value in (0, 1):
+        return bool(value)
     raise invalid(name, given, "True or False")
 
 
@@ -64,7 +74,7 @@ def integer(name: str, given: Any, minimum: int | None = None) -> int:
 
 def number(name: str, given: Any, *, finite: bool = True) -> float:
     """A real number. NaN is refused, and so is infinity unless `finite` is false."""
-    scalar = given.item() if getattr(given, "ndim", None) == 0 and hasattr(given, "item") else given
+    scalar = unboxed(given)
     try:
         value = float(scalar) if isinstance(scalar, numbers.Real) else math.nan
     except OverflowError:
@@ -75,7 +85,7 @@ def number(name: str, given: Any, *, finite: bool = True) -> float:
 
 
 def is_sequence(given: object) -> bool:
-    if isinstance(given, tuple | list):
+    if isinstance(given, (tuple, list)):
         return True
     if isinstance(given, str | bytes | Mapping | set | frozenset) or getattr(given, "ndim", 1) == 0:
         return False
@@ -93,11 +103,22 @@ def sequence(name: str, given: Any, allowed: str, longest: int) -> tuple[Any, ..
 
 def integers(name: str, given: Any, minimum: int | None = None) -> tuple[int, ...]:
     """Sizes or strides: one integer for each axis of an array."""
-    is_plain = type(given) is tuple and set(map(type, given)) == {int}
-    if is_plain and (minimum or 0) <= min(given) and max(given) < 2**63:
-        return tuple(given)
+    if type(given) is tuple or type(given) is list:
+        for item in given:
+            if type(item) is not int or not (minimum or 0) <= item < 2**63:
+                break
+        else:
+            return tuple(given)
     items = sequence(name, given, "a sequence of integers, one per axis", longest=64)
     return tuple([integer(f"each of {name}", item, minimum) for item in items])
+
+
+def two_sides(name: str, given: object, order: str, minimum: int = 1) -> tuple[int, int]:
+    """The size of an image, in an `order` such as "(height, width)"."""
+    sides = integers(name, given, minimum)
+    if len(sides) != 2:
+        raise invalid(name, given, order)
+    return sides
 
 
 def one_or_each(name: str, given: object, count: int, what: str) -> tuple[float, ...]:

@@ -36,7 +36,7 @@ def expectations(parameters: Sequence[Parameter]) -> bytes:
 
 
 def checked_arrays(parameters: Sequence[Parameter], given: Sequence[object]) -> list[Array]:
-    arrays = [_checked(parameter, each) for parameter, each in zip(parameters, given, strict=True)]
+    arrays = [checked_array(parameter, each) for parameter, each in zip(parameters, given, strict=True)]
     for parameter, array in zip(parameters, arrays, strict=True):
         for other, other_array in zip(parameters, arrays, strict=True) if parameter.written else ():
             in_place = other.name in parameter.in_place_with and address_of(array) == address_of(other_array)
@@ -59,7 +59,7 @@ def refuse_read_only(name: str, array: Array) -> None:
         raise InvalidArgument(f"{name} is read-only; it must be writable")
 
 
-def _checked(parameter: Parameter, given: object) -> Array:
+def checked_array(parameter: Parameter, given: object) -> Array:
     name, memory = parameter.name, parameter.memory
     array = as_array(name, given)
     if array.dtype != memory.dtype.numpy:

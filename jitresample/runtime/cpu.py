@@ -1,8 +1,8 @@
 """Which instruction sets this CPU has, and which one to use."""
 
 import os
-from collections.abc import Callable
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 
 import llvmlite.binding as llvm
 
@@ -10,16 +10,7 @@ from ..model.errors import InvalidArgument
 from ..model.isa import HOST_ARCH, ISAS, Isa, parse_isa
 from ..model.parsing import invalid
 from .cache import lock
-
-ISA_VARIABLE = "JITRESAMPLE_ISA"
-
-#: The raw value of that variable, or None. It reads the dict behind `os.environ` where there is one, since
-#: `os.environ.get` takes half as long as a small resize.
-isa_setting: Callable[[], object] = (
-    partial(vars(os.environ)["_data"].get, os.environ.encodekey(ISA_VARIABLE))
-    if hasattr(os.environ, "_data")
-    else partial(os.environ.get, ISA_VARIABLE)
-)
+from .environment import ISA_VARIABLE, isa_setting
 
 
 @cache
@@ -60,12 +51,9 @@ def choose_isa(given: object, *, to_run: bool = True) -> Isa:
         name, given = ISA_VARIABLE, isa_setting() and os.environ.get(ISA_VARIABLE, "").strip()
         if not given:
             return _available()[-1]
-    try:
-        isa = parse_isa(name, given)
-    except InvalidArgument:
-        if not to_run:
-            raise
-    else:
-        if not to_run or can_run(isa):
+    if not to_run:
+        return parse_isa(name, given)
+    with suppress(InvalidArgument):
+        if can_run(isa := parse_isa(name, given)):
             return isa
     raise invalid(name, given, "an ISA that this CPU has: " + ", ".join(available_isas()))

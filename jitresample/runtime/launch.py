@@ -22,6 +22,7 @@ _NANOSECONDS_PER_THREAD = 40_000
 # A range of items starts with cold rows, so it should not be much shorter than this.
 _NANOSECONDS_PER_RANGE = 15_000
 _METH_FASTCALL = 0x80
+_JOB_WORDS, _TASK_WORDS = len(Job), len(JobTask)
 
 
 def pack_words(words: Sequence[int]) -> bytes:
@@ -57,7 +58,7 @@ def pack_job(tasks: Sequence[Task], isa: Isa, thread_count: int | None) -> bytes
     """Loads the tasks' kernels and lays out their job, which is valid while the tasks' tables live."""
     records: list[int] = []
     arguments: list[int] = []
-    first_argument = len(Job) + len(JobTask) * len(tasks)
+    first_argument = _JOB_WORDS + _TASK_WORDS * len(tasks)
     items, scratch, nanoseconds = 0, 0, 1.0
     for task in tasks:
         kernel = kernels.kernel(task.spec, isa)
@@ -75,6 +76,8 @@ def pack_job(tasks: Sequence[Task], isa: Isa, thread_count: int | None) -> bytes
 def run_checked(job: bytes, arrays: Sequence[Array]) -> None:
     """Runs a job on plain ndarrays that are known to be what its tasks were planned for."""
     status = launcher()(job, b"", *arrays)
+    if not status:
+        return
     if status == Status.NO_DEFAULT_THREADS:
         threads.get_num_threads()
         status = launcher()(job, b"", *arrays)

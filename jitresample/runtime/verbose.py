@@ -8,15 +8,19 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from ..model.isa import Isa
 from . import cache
+from .environment import VERBOSE_VARIABLE, verbose_setting
+
+_OFF = ("", "0", "off", "false", "no")
+_SILENT = nullcontext()
 
 
 def enabled() -> bool:
-    return os.environ.get("JITRESAMPLE_VERBOSE", "").strip().lower() not in ("", "0", "off", "false", "no")
+    return verbose_setting() is not None and os.environ.get(VERBOSE_VARIABLE, "").strip().lower() not in _OFF
 
 
 def logged(event: str, isa: Isa, subject: object) -> AbstractContextManager[None]:
     """Logs one line about the block, if the log is on and the block succeeds."""
-    return _logging(event, isa, subject) if enabled() else nullcontext()
+    return _logging(event, isa, subject) if enabled() else _SILENT
 
 
 @contextmanager

@@ -81,6 +81,17 @@ def test_options(da, resize, rng):
     assert resize(da.zeros((0, 4, 4)), (2, 3), layout="nhw").compute().shape == (0, 2, 3)
 
 
+def test_a_plane_needs_no_layout_beside_one_factor(da, resize, rng):
+    x = noise(rng, (20, 30), np.uint8)
+    assert_close(resize(da.from_array(x, 7), factors=2).compute(), jr.resize(x, factors=2))
+
+
+def test_a_chunk_that_belies_its_shape_is_refused(da, resize):
+    x = da.ones((20, 30), chunks=10).map_blocks(lambda block: block[1:], dtype=float)
+    with pytest.raises(jr.InvalidArgument, match="a part of x"):
+        resize(x, (9, 9)).compute()
+
+
 def test_a_chunk_reads_only_what_it_needs(da, resize):
     store = RecordingStore(np.zeros((100, 100), np.float32))
     lazy = resize(store, (50, 50), "cubic", chunks=10)

@@ -40,6 +40,19 @@ def test_any_array_and_any_sequence(rng):
             assert_close(result, expected, 1)
 
 
+def test_none_stands_for_a_default(rng):
+    image = noise(rng, (9, 8, 3), np.uint8)
+    assert_close(opencv.resize(image, (5, 4), None, None, None, None), opencv.resize(image, (5, 4)))
+
+
+@pytest.mark.parametrize("change", [{"dsize": (5.0, 4.0)}, {"dsize": [5.0, 4.0]}, {"interpolation": 1.0}])
+def test_a_float_is_refused_even_after_the_integer_that_it_equals(change):
+    arguments = {"src": np.zeros((9, 8), np.uint8), "dsize": (5, 4), "interpolation": 1}
+    opencv.resize(**arguments)
+    with pytest.raises(jr.InvalidArgument, match=next(iter(change))):
+        opencv.resize(**arguments | change)
+
+
 def test_a_repeated_call_sees_the_environment(monkeypatch):
     image = np.zeros((4, 4), np.uint8)
     opencv.resize(image, (2, 2))

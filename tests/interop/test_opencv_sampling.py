@@ -69,6 +69,14 @@ def test_a_singular_matrix(cv2, rng):
     assert_close(opencv.warpAffine(image, matrix, (4, 4)), cv2.warpAffine(image, matrix, (4, 4)))
 
 
+@pytest.mark.rivals
+def test_none_stands_for_a_default(cv2, rng):
+    image, points = noise(rng, (9, 8, 3), "u1"), rng.uniform(-3, 12, (5, 6, 2)).astype(np.float32)
+    for name, arguments in [("remap", (points, None)), ("warpAffine", (SHIFT * 0.9, (6, 5)))]:
+        ours, theirs = (getattr(module, name)(image, *arguments, None, None, None, None) for module in (opencv, cv2))
+        assert_close(ours, theirs, 1, name)
+
+
 def test_a_shift_in_place(rng):
     image = noise(rng, (6, 7, 3), "u1")
     expected = np.empty_like(image)

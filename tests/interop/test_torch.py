@@ -113,6 +113,15 @@ def test_memory_format_is_kept(torch, ours):
         assert ours.interpolate(channels_last(x)[..., 1:], 6).is_contiguous(memory_format=memory_format)
 
 
+def test_views_give_the_memory_format_that_pytorch_gives(torch, ours):
+    planar = torch.rand(2, 3, 8, 10)
+    interleaved = channels_last(planar)
+    views = [interleaved[..., :1], interleaved[:, :, :1], interleaved[..., :1, :1], interleaved[:, :, ::2, ::2]]
+    views += [interleaved.transpose(2, 3), planar.transpose(0, 1), planar.permute(0, 3, 2, 1), planar[..., :1]]
+    for view in views:
+        assert ours.interpolate(view, 4).stride() == torch.nn.functional.interpolate(view, 4).stride(), view.stride()
+
+
 def test_odd_tensors(torch, ours):
     x = torch.rand(2, 3, 8, 8)
     negated = torch.complex(x, x).conj().imag

@@ -64,6 +64,13 @@ def test_gradcheck(torch, ours, rng, mode):
     assert torch.autograd.gradcheck(lambda *pair: ours.grid_sample(*pair, mode), random_tensors(torch, rng, 2, "f8"))
 
 
+def test_a_meta_tensor_beside_a_real_one_is_refused(torch, ours, rng):
+    x, grid = random_tensors(torch, rng, 2)
+    for pair in [(x, grid.to("meta")), (x.to("meta"), grid)]:
+        with pytest.raises(jr.InvalidArgument, match="one device"):
+            ours.grid_sample(*pair)
+
+
 def test_vmap(torch, ours):
     x, grids = torch.rand(2, 3, 4, 5), torch.rand(2, 6, 3, 3, 2)
     results = torch.vmap(ours.grid_sample, (None, 1))(x, grids)
