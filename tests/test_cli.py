@@ -179,6 +179,21 @@ def test_conversions_that_lose_nothing_visible(run):
     assert load("red.jpg").mode == "RGB"
 
 
+@pytest.mark.parametrize(("mode", "suffix"), [("YCbCr", "png"), ("LAB", "png"), ("L", "qoi")])
+def test_a_mode_that_the_format_lacks_becomes_rgb(run, mode, suffix):
+    if f".{suffix}" not in Image.registered_extensions() or suffix.upper() not in Image.SAVE:
+        pytest.skip(f"this Pillow cannot write {suffix}")
+    Image.new("RGB", (8, 8), (90, 90, 90)).convert(mode).save("in.tif")
+    assert run(f"in.tif -o out.{suffix} --scale 2") == (0, [])
+    assert load(f"out.{suffix}").getpixel((3, 3)) == pytest.approx((90, 90, 90), abs=1)
+
+
+def test_an_array_keeps_its_byte_order(run):
+    np.save("in.npy", np.array([0, 1000], ">u2"))
+    assert run("in.npy -o out.npy --scale 2 --filter linear") == (0, [])
+    assert (np.load("out.npy").dtype.str, np.load("out.npy").tolist()) == (">u2", [0, 250, 750, 1000])
+
+
 @pytest.mark.parametrize(
     ("shape", "options", "size", "layout"),
     [

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..model.errors import InvalidArgument, Unsupported
-from . import demo, info, resize
+from . import demo, info, request, resize
 
 _INTERRUPTED = 130
 
@@ -19,8 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, module in {"info": info, "demo": demo, "resize": resize}.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
-        if module is resize:
-            resize.add_arguments(command)
+    request.add_arguments(commands.choices["resize"])
     arguments = parser.parse_args(argv)
     try:
         status: int = arguments.run(arguments)

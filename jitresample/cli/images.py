@@ -28,6 +28,7 @@ _WITH_ALPHA = {"PNG", "TIFF", "WEBP", "AVIF", "GIF", "TGA", "JPEG2000", "QOI", "
 _WITH_16_BITS = {"PNG", "TIFF", "JPEG2000", "PPM"}
 _WITH_32_BITS = {"TIFF"}
 _WITH_CMYK = {"JPEG", "TIFF", "JPEG2000", "PDF"}
+_WITHOUT_GREY = {"WEBP", "QOI"}
 _WITH_FIXED_SIZES = {"ICO", "ICNS"}
 _WITH_QUALITY = {"JPEG", "WEBP", "AVIF"}
 # How a decoder is told of 16-bit channels: by a raw mode with a byte order, or by PPM's greatest value.
@@ -123,6 +124,12 @@ def _fitted(image: Image.Image, file_format: str) -> Image.Image:
             raise InvalidArgument(f"has {bits}-bit samples, which {file_format} cannot hold; write .tif")
     if image.mode == "CMYK" and file_format not in _WITH_CMYK:
         return _cmyk_as_rgb(image)
+    if image.mode in ("LAB", "YCbCr") and file_format != "TIFF":
+        return image.convert("RGB")
+    if image.mode in ("L", "LA") and file_format in _WITHOUT_GREY:
+        # The profile describes grey levels.
+        image.info.pop("icc_profile", None)
+        return image.convert(image.mode.replace("L", "RGB"))
     return image
 
 
