@@ -7,7 +7,17 @@ import pytest
 
 import jitresample as jr
 from jitresample.model.precision import Precision
-from jitresample.model.specs import Access, ChannelFetch, CopyFetch, Relayout, Shuffle, Tail, WindowFetch
+from jitresample.model.specs import (
+    Access,
+    Blend,
+    ChannelFetch,
+    CopyFetch,
+    Relayout,
+    Shuffle,
+    Strategy,
+    Tail,
+    WindowFetch,
+)
 from jitresample.pd import memo, schedule
 from tests.problems import Problem
 from tests.running import (
@@ -46,17 +56,17 @@ PHOTO = resize(3, (40, 500), (14, 224), "nspc", "u8", antialias=True)
 
 #: A problem, and what its spec must say on every ISA.
 STRATEGIES = {
-    "direct": (FEATURES, lambda s: s.staging is None and isinstance(s.fetch, ChannelFetch)),
-    "direct over a sparse row": (resize(1, (2, 9000), (2, 70)), lambda s: s.staging is None),
-    "banded, height last": (PLANES, lambda s: s.staging and s.height_last),
-    "banded, height first": (
-        resize(1, (200, 70), (10, 97), antialias=True),
-        lambda s: s.staging and not s.height_last,
-    ),
+    "direct": (FEATURES, lambda s: s.strategy is Strategy.DIRECT and isinstance(s.fetch, ChannelFetch)),
+    "direct over a sparse row": (resize(1, (2, 9000), (2, 70)), lambda s: s.strategy is Strategy.DIRECT),
+    "staged": (resize(64, (19, 20), (9, 10), "nspc", antialias=True), lambda s: s.strategy is Strategy.STAGED),
+    "height last": (PLANES, lambda s: s.strategy is Strategy.HEIGHT_LAST),
+    "height first": (resize(1, (200, 70), (10, 97), antialias=True), lambda s: s.strategy is Strategy.HEIGHT_FIRST),
     "banded channels": (
-        resize(64, (9, 10), (27, 30), "nspc", algorithm="lanczos"),
-        lambda s: s.staging and isinstance(s.fetch, ChannelFetch),
+        resize(64, (9, 10), (90, 12), "nspc", algorithm="lanczos"),
+        lambda s: s.strategy.is_banded and isinstance(s.fetch, ChannelFetch),
     ),
+    "skipped padding": (resize(3, (70,), (97,), "blocked16", "s32"), lambda s: s.output.skips_padding),
+    "one row at a time": (resize(1, (700,), (970,)), lambda s: s.fetch.rows == 1),
     "copy": (resize(2, (9, 70), (18, 70)), lambda s: isinstance(s.fetch, CopyFetch)),
     "window": (PLANES, lambda s: isinstance(s.fetch, WindowFetch)),
     "depth": (resize(1, (3, 9, 70), (5, 18, 140)), lambda s: s.depth is not None),
@@ -78,7 +88,7 @@ STRATEGIES = {
     ),
     "destination with gaps": (
         jr.ResamplingDesc(tensor(32, (9, 20), "nspc"), tensor(48, (14, 30), "nspc", view=np.s_[..., 8:40])),
-        lambda s: not s.output.indexed and s.staging is None,
+        lambda s: not s.output.indexed and not s.strategy.is_banded,
     ),
     "bits": (resize(2, (9, 70), (18, 140), algorithm="nearest"), lambda s: s.precision is Precision.BITS),
     "bits for 3 to 1": (resize(2, (9, 210), (3, 70)), lambda s: s.precision is Precision.BITS),
@@ -102,7 +112,8 @@ def test_a_strategy_is_chosen_and_right(desc, is_chosen):
     [
         (PLANES, "generic", Shuffle.NONE),
         (PLANES, "sse41", Shuffle.BLOCK),
-        (PLANES, "avx2", Shuffle.WIDE),
+        (PLANES, "avx2", Shuffle.BLOCK),
+        (resize(1, (9, 70), (18, 140), algorithm="cubic"), "avx2", Shuffle.WIDE),
         (PLANES, "avx512", Shuffle.WIDE),
         (PHOTO, "avx2", Shuffle.BLOCK),
         (resize(1, (20, 900), (20, 70), antialias=True), "avx2", Shuffle.NONE),
@@ -112,6 +123,11 @@ def test_a_window_uses_the_shuffle_that_the_isa_and_the_ratio_allow(desc, isa, s
     assert spec(desc, isa).fetch.shuffle is shuffle
     if isa in ISAS:
         check(desc, isa)
+
+
+@pytest.mark.parametrize("isa", ["sse41", "avx2", "avx512", "neon"])
+def test_a_window_enlarges_bytes_by_lerp(isa):
+    assert spec(resize(1, (9, 70), (18, 140), dtype="u8"), isa).fetch.axis.blend is Blend.LERP
 
 
 def test_a_tail_is_masked_where_masks_are_free_and_overlapped_elsewhere():
@@ -177,7 +193,7 @@ def test_streaming_stores_change_no_bit_at_any_alignment(desc, isa, monkeypatch,
         ("sse41", PHOTO, [r"\tpmaddwd\t", r"\tpshufb\t"], r"\tv[a-z]+\t|ymm"),
         ("avx", PLANES, [r"vmulps\t.*ymm"], r"vfmadd|vpermps|zmm"),
         ("avx", PHOTO, [r"vpmaddwd\t.*xmm"], r"vpmaddwd\t.*ymm"),
-        ("avx2", PLANES, [r"vfmadd\d+ps\t.*ymm", r"vperm(ps|d)\t.*ymm"], "zmm"),
+        ("avx2", PLANES, [r"vfmadd\d+ps\t.*ymm", r"vpshufb\t.*ymm"], "zmm"),
         ("avx2", PHOTO, [r"vpmaddwd\t.*ymm", r"vpshufb\t.*ymm"], "zmm"),
         ("avx512", PLANES, [r"vfmadd\d+ps\t.*zmm", r"vperm\w+\t.*zmm", r"vmov\w+\t.*\{%?k\d\}"], r"mulss"),
         ("avx512", PHOTO, [r"vpmaddwd\t.*zmm"], r"mulss"),

@@ -58,18 +58,20 @@ class Axis:
             assert isinstance(arithmetic, Fixed)
             return lambda samples: arithmetic.lerp(samples(start), samples(start + stride), *weight(0))
 
-        def indices(step: Value | int) -> list[Value]:
-            if not paired:
-                return [start + step * stride]
-            # An odd number of taps starts with a spare one, which has no weight and repeats the first.
-            first = start - self.argument("odd") * stride + step * (2 * stride)
-            return [start if isinstance(step, int) and step == 0 else first, first + stride]
+        # An odd number of paired taps starts with a spare one, which has no weight and repeats the first.
+        per_step = arithmetic.spec.precision.taps_per_step
+        origin, advance = start - self.argument("odd") * stride if paired else start, self.k.index(stride) * per_step
 
         def blend(samples: Samples) -> Value:
             taps: list[Value] = []
+            # LLVM would multiply in each turn of a loop.
+            moving = self.k.variable(origin)
 
             def add(totals: Totals | None, step: Value | int) -> Totals:
-                taps[:] = map(samples, indices(step))
+                if isinstance(step, Value):
+                    moving.set(moving.get() + advance)
+                first = moving.get() if isinstance(step, Value) else origin + step * advance
+                taps[:] = map(samples, [start if totals is None else first, first + stride][:per_step])
                 return arithmetic.add_rows(totals, taps, *weight(step))
 
             return arithmetic.finish_rows(self.accumulate(add), taps[0], self.argument("weight_bits"))

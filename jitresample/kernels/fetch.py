@@ -7,10 +7,10 @@ from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES
 from ..model.specs import Blend, ChannelFetch, Fetch, Shuffle, WindowFetch
-from .arithmetic import Arithmetic, Totals
+from .arithmetic import Arithmetic, Fixed, Totals
 from .axes import Axis
 from .lang import Kernel, Pointer, Span, Value, Variable
-from .lang.ops import where
+from .lang.ops import minimum, where
 from .lang.shuffles import block_lanes, concat, from_scalars, resized, shuffle, split
 from .tensors import Row
 
@@ -24,6 +24,11 @@ class Columns(NamedTuple):
     #: The place of the first element that the source row holds, in the whole row that the tables count in.
     src_offset: Value
 
+    def row_at(self, first: Pointer) -> Callable[[Value], Row]:
+        """The source row that lies at `first`, from an element of the whole row on."""
+        whole = first + -self.src_offset
+        return lambda element: (whole + element).__getitem__
+
 
 class Rows(NamedTuple):
     """Evenly spaced rows."""
@@ -34,9 +39,6 @@ class Rows(NamedTuple):
     def at(self, row: Value | int) -> Pointer:
         return self.first + row * self.pitch
 
-    def skipping(self, elements: Value | int) -> "Rows":
-        return Rows(self.first + elements, self.pitch)
-
 
 class Band(NamedTuple):
     """Scratch rows to filter, and where each result goes. Both are padded, so loads and stores may overrun."""
@@ -44,8 +46,9 @@ class Band(NamedTuple):
     rows: Value
     src: Callable[[Value], Pointer]
     dst: Rows
-    #: The address of the memory that is needed next. This pass leaves the bus idle, so it prefetches from there.
-    upcoming: Value
+    #: This pass leaves the bus idle, so each step prefetches some lines of the source rows that are needed next.
+    upcoming: Pointer
+    prefetches: int
     #: For a window fetch: other rows that take the first so many elements, which are whole groups.
     diverted: tuple[Rows, Value] | None = None
 
@@ -55,54 +58,67 @@ def filter_band(k: Kernel, fetch: Fetch, arithmetic: Arithmetic, columns: Column
         _filter_windows(k, fetch, arithmetic, columns, band)
         return
     lanes = k.isa.vector_bytes // arithmetic.row_dtype.size
-    upcoming = k.variable(band.upcoming)
+    upcoming = k.variable(band.upcoming.address)
     for row in k.nonempty_loop(0, band.rows):
         src, dst = band.src(row), band.dst.at(row)
         if isinstance(fetch, ChannelFetch):
-            for pixel, channels in pixels_by_channels(k, fetch, arithmetic, columns, src.__getitem__):
+            for pixel, channels in pixels_by_channels(k, fetch, arithmetic, columns, columns.row_at(src)):
+                target = (dst + pixel * columns.channels).opaque()
                 for c in k.vectors(columns.channels, fetch.stepping):
-                    _prefetch(upcoming, fetch.prefetches)
-                    dst[c + pixel * columns.channels] = channels(c)
+                    _prefetch(k, upcoming, band.prefetches)
+                    target[c] = channels(c)
         else:
             for x in k.nonempty_loop(0, columns.pixels * columns.channels, lanes):
                 dst[Span(x, lanes)] = src[Span(x, lanes)]
 
 
-def _prefetch(address: Variable, lines: int) -> None:
+def _prefetch(k: Kernel, address: Variable, lines: int) -> None:
     for line in range(lines):
         (Pointer.at(address.get(), DType.U8) + line * CACHE_LINE).prefetch()
-    address.set(address.get() + lines * CACHE_LINE)
+    address.set(address.get() + k.integer("src.step_bytes"))
 
 
 def pixels_by_channels(
-    k: Kernel, fetch: ChannelFetch, arithmetic: Arithmetic, columns: Columns, src: Row
+    k: Kernel, fetch: ChannelFetch, arithmetic: Arithmetic, columns: Columns, src: Callable[[Value], Row]
 ) -> Iterator[tuple[Value, Row]]:
-    """Yields each output pixel's number, and its channels as a row."""
-    width, pitch = Axis(k, "w", fetch.axis, arithmetic), k.integer("w.pitch")
+    """Yields each output pixel's number and its channels. `src` is the source row from an element of the whole."""
+    width = Axis(k, "w", fetch.axis, arithmetic)
+    pitch = k.integer("w.pitch")
     for pixel in k.nonempty_loop(0, columns.pixels):
         blend = width.window(columns.first + pixel, pitch)
-        yield pixel, lambda c: blend(lambda tap: src(c + (tap - columns.src_offset)))  # noqa: B023
+        yield pixel, lambda c: blend(lambda tap: src(tap)(c))  # noqa: B023
 
 
 def _filter_windows(k: Kernel, fetch: WindowFetch, arithmetic: Arithmetic, columns: Columns, band: Band) -> None:
-    """Walks down the band for each group of outputs, so that the group's tables are read once."""
+    """Makes each group of outputs in all rows of the band, so that the group's tables are read once."""
     width = Axis(k, "w", fetch.axis, arithmetic)
     first_group = columns.first * columns.channels // fetch.outputs
     groups = (columns.pixels * columns.channels + fetch.outputs - 1) // fetch.outputs
-    upcoming = k.variable(band.upcoming)
-    for group in k.nonempty_loop(0, groups):
-        outputs_of = _group(width, fetch, first_group + group)
-        x, target = group * fetch.outputs, band.dst
-        if band.diverted:
-            rows, count = band.diverted
-            first = Pointer.at(where(x < count, rows.first.address, target.first.address), target.first.dtype)
-            target = Rows(first, where(x < count, rows.pitch, target.pitch))
-        dst = target.skipping(x)
-        for row in k.nonempty_loop(0, band.rows, fetch.rows):
-            _prefetch(upcoming, fetch.prefetches * fetch.rows)
-            results = outputs_of([band.src(row + each) + -columns.src_offset for each in range(fetch.rows)])
-            for each, outputs in enumerate(results):
-                _store_live_lanes(fetch, outputs, dst.at(row) + each * dst.pitch)
+    # A short band repeats its last row.
+    rows = [minimum(band.rows - 1, row) if row else k.index(0) for row in range(fetch.rows)]
+    sources = [(band.src(row) + -columns.src_offset).opaque() for row in rows]
+    upcoming = k.variable(band.upcoming.address)
+    for begin, end, dst in _parts(k, band, groups, fetch.outputs):
+        targets = [dst.at(row).opaque() for row in rows]
+        for group in k.loop(begin, end):
+            _prefetch(k, upcoming, band.prefetches)
+            outputs_of, x = _group(width, fetch, first_group + group), (group * fetch.outputs).opaque()
+            for first in range(0, fetch.rows, fetch.together):
+                some = slice(first, first + fetch.together)
+                for outputs, target in zip(outputs_of(sources[some]), targets[some], strict=True):
+                    _store_live_lanes(fetch, outputs, target + x)
+
+
+def _parts(k: Kernel, band: Band, groups: Value, outputs: int) -> Iterator[tuple[Value | int, Value, Rows]]:
+    """Ranges of groups, and the rows that take each."""
+    if not band.diverted:
+        yield 0, groups, band.dst
+        return
+    rows, count = band.diverted
+    for part in k.nonempty_loop(0, 2):
+        diverted, edge = part == 0, count // outputs
+        first = Pointer.at(where(diverted, rows.first.address, band.dst.first.address), rows.first.dtype)
+        yield part * edge, where(diverted, edge, groups), Rows(first, where(diverted, rows.pitch, band.dst.pitch))
 
 
 def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[list[Pointer]], list[Value]]:
@@ -110,24 +126,31 @@ def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[list[Poin
     k, arithmetic, lanes, fold = width.k, width.arithmetic, fetch.lanes, fetch.fold
     vectors = [_Vector(k, fetch, arithmetic.row_dtype, group * fold + each) for each in range(fold)]
     if fetch.axis.blend is Blend.PICK:
-        return lambda rows: [vectors[0].taps(vectors[0].load(row.opaque())) for row in rows]
+        return lambda rows: [vectors[0].taps(vectors[0].load(row)) for row in rows]
     table = k.table("w.weights", arithmetic.row_dtype) + group * width.steps * (fold * lanes)
     weights = width.per_step(lambda step: [(table + (step * fold + each) * lanes).load(lanes) for each in range(fold)])
-    advance = fold * k.integer("w.pitch")
+    advance = fold * (fetch.pitch or k.integer("w.pitch"))
 
     def outputs(rows: list[Pointer]) -> list[Value]:
         # Lists of vectors hold the `fold` of the first row, then those of the next.
         def windows(step: Value | int) -> list[Value]:
-            moved = [(row + step * advance).opaque() for row in rows]
+            moved = [row + step * advance for row in rows]
+            moved = [row.opaque() for row in moved] if isinstance(step, Value) else moved
             return [vector.load(row) for row in moved for vector in vectors]
 
         shared = windows(0) if fetch.shared else []
 
-        def add(totals: Totals | None, step: Value | int) -> Totals:
+        def taps(step: Value | int) -> list[Value]:
             pairs = zip(vectors * len(rows), shared or windows(step), strict=True)
-            taps = [vector.taps(window, step * advance if shared else 0) for vector, window in pairs]
-            so_far: Sequence[Value | None] = totals or [None for _ in taps]
-            return list(map(arithmetic.add_lanes, so_far, taps, weights(step) * len(rows)))
+            return [vector.taps(window, step * advance if shared else 0) for vector, window in pairs]
+
+        if fetch.axis.blend is Blend.LERP:
+            assert isinstance(arithmetic, Fixed)
+            return list(map(arithmetic.lerp, taps(0), taps(1), weights(0) * len(rows)))
+
+        def add(totals: Totals | None, step: Value | int) -> Totals:
+            so_far: Sequence[Value | None] = totals or [None] * (fold * len(rows))
+            return list(map(arithmetic.add_lanes, so_far, taps(step), weights(step) * len(rows)))
 
         totals, bits = width.accumulate(add), width.argument("weight_bits")
         return [arithmetic.finish_lanes(totals[first : first + fold], bits) for first in range(0, len(totals), fold)]
@@ -167,7 +190,9 @@ class _Vector:
 def _store_live_lanes(fetch: WindowFetch, outputs: Value, dst: Pointer) -> None:
     """Closes the gaps of dead lanes. Where lanes cannot cross blocks at once, each block is stored by itself."""
     room = fetch.piece // fetch.fold
-    at_once = fetch.live == room or outputs.dtype.size in outputs.k.isa.permute_sizes
+    at_once = fetch.live == room or (
+        outputs.dtype.size in outputs.k.isa.permute_sizes and outputs.nbytes > 2 * BLOCK_BYTES
+    )
     part = fetch.lanes if at_once else max(block_lanes(outputs), room)
     live = [lane for lane in range(part) if lane % room < fetch.live]
     padded = live + live[-1:] * (part - len(live))

@@ -12,6 +12,7 @@ from . import vmath
 from .lang import Kernel, Pointer, Span, Value
 from .lang.convert import convert
 from .lang.ops import minimum, where
+from .lang.shuffles import concat
 from .tensors import Place, Row, TensorView, look_ahead
 
 # Streamed rows are long, so a few of them take as long as a cache miss.
@@ -21,8 +22,9 @@ _ROWS_AHEAD = 4
 class Output:
     """The destination and the post-ops' operands. Create it once, outside all loops."""
 
-    def __init__(self, k: Kernel, spec: OutputSpec) -> None:
-        self.k, self.spec = k, spec
+    def __init__(self, k: Kernel, spec: OutputSpec, made_of: DType = DType.F64) -> None:
+        """`made_of` is as for `convert`."""
+        self.k, self.spec, self.made_of = k, spec, made_of
         self.dst = TensorView(k, "dst", spec.dtype)
         operands = [operand for post_op in spec.post_ops for operand in post_op.operands]
         self._operands = [_Operand(k, f"operand{i}", each, spec) for i, each in enumerate(operands)]
@@ -47,17 +49,20 @@ class OutputRow:
     channels: Value
     operands: list[Row]
 
-    def spans(self, channels: Value | int | None = None) -> Iterator[Span]:
-        """Covers the row, or the `channels` of its first pixel, which the caller moves to the pixel it wants."""
+    def spans(self) -> Iterator[Span]:
+        spec = self.output.spec
+        return self._streamed_spans() if spec.streaming else self.output.k.vectors(self.length, spec.stepping)
+
+    def pixel_spans(self, channels: Value | int) -> Iterator[Span]:
+        """Covers the channels of any one of the row's pixels."""
         k, spec = self.output.k, self.output.spec
+        count = spec.stepping.lanes if spec.skips_padding else channels
         if not spec.streaming:
-            yield from k.vectors(self.length if channels is None else channels, spec.stepping)
-        elif channels is None:
-            yield from self._streamed_spans()
-        else:
-            for aligned in k.either(self._is_aligned(channels), likely=True):
-                stepping = spec.stepping._replace(tail=Tail.OVERRUN) if aligned else spec.stepping
-                yield from (replace(x, streamed=aligned) for x in k.vectors(channels, stepping))
+            yield from k.vectors(count, spec.stepping)
+            return
+        for aligned in k.either(self._is_aligned(count), likely=True):
+            stepping = spec.stepping._replace(tail=Tail.OVERRUN) if aligned else spec.stepping
+            yield from (replace(x, streamed=aligned) for x in k.vectors(count, stepping))
 
     def _is_aligned(self, count: Value | int) -> Value:
         """Whether `count` elements are whole steps that may all be streamed."""
@@ -89,21 +94,33 @@ class OutputRow:
         for before in range(3):
             (line + -before * CACHE_LINE).prefetch()
 
-    def skipping(self, elements: Value) -> "OutputRow":
-        """The same row with its stores moved on, for a destination that has gaps between pixels."""
-        return replace(self, first=self.first + elements)
+    def pixel(self, number: Value, channels: Value | int) -> "OutputRow":
+        """One pixel of the row, to be covered by `pixel_spans`. The destination may have gaps between pixels."""
+        first, skipped = (self.first.opaque() + number * self.output.dst.stride("w")).opaque(), number * channels
+        return replace(self, first=first, operands=[_from(operand, skipped) for operand in self.operands])
 
     def __setitem__(self, x: Span, value: Value) -> None:
-        k, spec, dst = self.output.k, self.output.spec, self.output.dst
-        stored = convert(self._apply_post_ops(value, x) if spec.post_ops else value, spec.dtype)
+        spec, dst = self.output.spec, self.output.dst
+        if spec.post_ops:
+            stored = convert(self._apply_post_ops(value, x), spec.dtype)
+        else:
+            stored = convert(value, spec.dtype, self.output.made_of)
         if spec.padded_block:
-            channel = (k.index(x.offset).cast(DType.S16) + k.iota(x.lanes, DType.S16)) & (spec.padded_block - 1)
-            stored = where(channel < self.channels.cast(DType.S16), stored, 0)
+            stored = self._zero_padding(stored, x)
+            x = replace(x, lanes=stored.lanes)
         if x.fresh is not None:
             stored = where(x.fresh, stored, dst.load(self.first, x, spec.indexed))
         if not spec.streaming:
             look_ahead(self.first, x, spec.lookahead)
         dst.store(self.first, x, spec.indexed, stored)
+
+    def _zero_padding(self, stored: Value, x: Span) -> Value:
+        k, spec, bits = self.output.k, self.output.spec, DType.integer(stored.dtype.size, signed=False)
+        masks = k.table("dst.masks", bits) + k.index(self.channels < spec.padded_block) * k.integer("dst.masks.pitch")
+        kept = stored.bitcast(bits) & (masks + (x.offset & spec.padded_block - 1)).load(x.lanes)
+        if spec.skips_padding:
+            kept = concat([kept] + [k.constant(0, bits, x.lanes)] * (spec.padded_block // x.lanes - 1))
+        return kept.bitcast(stored.dtype)
 
     def _apply_post_ops(self, value: Value, x: Span) -> Value:
         k, spec, operands = self.output.k, self.output.spec, iter(self.operands)
@@ -115,6 +132,10 @@ class OutputRow:
                 inputs.insert(0, convert(self.output.dst.load(self.first, x, spec.indexed), spec.working))
             value = FORMULAS[post_op.formula](vmath, value, *inputs)
         return value
+
+
+def _from(row: Row, first: Value) -> Row:
+    return lambda x: row(x + first)
 
 
 class _Operand:

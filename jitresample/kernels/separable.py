@@ -1,13 +1,16 @@
-"""The resize kernel. It joins the passes across rows with the pass along them, in one of two ways:
+"""The resize kernel. It joins the passes across rows with the pass along them, by one of four strategies:
 
-    direct:  source rows -> across depth and height -> along the row -> output, all in registers
-    banded:  source rows -> across depth, and height -> band -> along the row -> ring -> or height here -> output
+    direct:        source -> across depth and height ----------> along the row ---------------------------> output
+    staged:        source -> across depth and height -> row ---> along the row ---------------------------> output
+    height first:  source -> across depth and height -> band --> along the row -> ring -------------------> output
+    height last:   source -> across depth ------------> band --> along the row -> ring -> across height --> output
 
-A band and a ring are a few rows of scratch. The ring keeps finished rows for the output rows that share them.
+A row, a band and a ring are scratch. The ring keeps finished rows for the output rows that share them.
 A work item is one output row of one tile of one group of channels.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from ..model.dtypes import DType
@@ -16,7 +19,7 @@ from .arithmetic import arithmetic_of
 from .axes import Axis, Samples
 from .fetch import Band, Columns, Rows, filter_band, pixels_by_channels
 from .lang import Kernel, Pointer, Span, Value
-from .lang.ops import maximum, minimum, where
+from .lang.ops import maximum, minimum
 from .output import Output
 from .relayout import relayout
 from .tensors import Place, Row, TensorView, look_ahead
@@ -34,13 +37,13 @@ class _Patch(NamedTuple):
 
 
 def resample(k: Kernel, spec: ResampleSpec) -> None:
-    output, channels = Output(k, spec.output), spec.channels or k.integer("group_channels")
+    output, channels = Output(k, spec.output, spec.src_dtype), spec.channels or k.integer("group_channels")
     for patch in _patches(k, channels):
         passes = _Passes(k, spec, output, patch, channels)
-        if spec.staging:
+        if spec.strategy.is_banded:
             passes.banded()
         else:
-            passes.direct()
+            passes.row_by_row()
     output.finish()
 
 
@@ -70,19 +73,23 @@ class _Passes:
         tile = patch.tile
         self.columns = Columns(tile.dst_x, tile.dst_pixels, channels, tile.fetch_offset)
 
-    def direct(self) -> None:
+    def row_by_row(self) -> None:
         k, patch, fetch = self.k, self.patch, self.spec.fetch
         for y in k.nonempty_loop(patch.top, patch.bottom):
-            src = self._source_row(patch.channel, self.height.window(y, self.src.stride("h")))
+            if self.spec.staging:
+                self._stage_row(y, self._scratch("band").first)
+                src = self.columns.row_at(self._scratch("band").first)
+            else:
+                src = partial(self._source_row, patch.channel, self.height.window(y, self.src.stride("h")))
             out = self.output.row(self._place(patch.channel, y), self.columns.pixels, self.channels)
             if isinstance(fetch, ChannelFetch):
                 for pixel, channels in pixels_by_channels(k, fetch, self.arithmetic, self.columns, src):
-                    out_pixel = out.skipping(pixel * k.integer("dst.gap"))
-                    for c in out.spans(self.channels):
-                        out_pixel[c + pixel * self.channels] = self._result(channels(c))
+                    out_pixel = out.pixel(pixel, self.channels)
+                    for c in out.pixel_spans(self.channels):
+                        out_pixel[c] = self._result(channels(c))
             else:
                 for x in out.spans():
-                    out[x] = self._result(src(x))
+                    out[x] = self._result(src(self.columns.src_offset)(x))
 
     def banded(self) -> None:
         k, patch = self.k, self.patch
@@ -101,7 +108,7 @@ class _Passes:
                 first = finished.get()
                 rows = minimum(k.integer("band_rows"), needed - first)
                 src = self._fill_band(first, rows)
-                self._filter_band(first, rows, src, ring_from(first), self._upcoming(y, first + rows))
+                self._filter_band(first, rows, src, ring_from(first))
                 finished.set(first + rows)
             self._write_row(y, lambda row: ring_from(row).first)
 
@@ -114,7 +121,7 @@ class _Passes:
             return band.at
         addresses = k.scratch("band.addresses", DType.S64)
         for row in k.nonempty_loop(0, rows):
-            h = self.height.start(first + row)
+            h = first + row if self.spec.height_last else self.height.start(first + row)
             # A fetch overruns its row, which is safe only into another.
             for overruns_safely in k.either(h < k.integer("src.followed_rows"), likely=True):
                 if overruns_safely:
@@ -130,7 +137,7 @@ class _Passes:
         assert spec.staging
         across_height = _only(y * stride) if spec.height_last else self.height.window(y, stride)
         for run, channel in self._runs(change):
-            src = self._source_row(channel, across_height)
+            src = self._source_row(channel, across_height, tile.fetch_offset)
             staged = self._scratch("src_runs").at(run) if change else target
             for x in k.vectors(tile.src_length, spec.staging):
                 staged[x] = self.arithmetic.decode(src(x))
@@ -141,20 +148,17 @@ class _Passes:
         offset: Value = self.patch.tile.src_offset
         return self.src.at(Place(self.patch.n, channel, d, h, 0)) + offset
 
-    def _upcoming(self, y: Value, unfinished: Value) -> Value:
-        """Where output row `y` lies, or the first source row that no band has read: whichever has more traffic."""
+    def _upcoming(self, unfinished: Value) -> Pointer:
+        """The first source row that no band has read."""
         patch, height, depth = self.patch, self.height, self.depth
         h = unfinished if self.spec.height_last else height.start(unfinished - 1) + height.argument("taps")
         d = depth.start(patch.d) + depth.argument("taps") - 1 if depth else patch.d
-        src = self._source_tile(patch.channel, d, h)
-        dst = self.output.dst.at(self._place(patch.channel, y))
-        return where(self.k.integer("prefetch_dst") != 0, dst.address, src.address)
+        return self._source_tile(patch.channel, d, h)
 
-    def _filter_band(
-        self, first: Value, rows: Value, src: Callable[[Value], Pointer], ring: Rows, upcoming: Value
-    ) -> None:
+    def _filter_band(self, first: Value, rows: Value, src: Callable[[Value], Pointer], ring: Rows) -> None:
         k, change = self.k, self.spec.dst_relayout
-        band = Band(rows, src, self._scratch("filtered") if change else ring, upcoming)
+        target = self._scratch("filtered") if change else ring
+        band = Band(rows, src, target, self._upcoming(first + rows), self.spec.band_prefetches)
         if self.spec.writes_through:
             dst = self.output.dst
             output_rows = Rows(dst.at(self._place(self.patch.channel, first)), dst.stride("h"))
@@ -193,14 +197,15 @@ class _Passes:
         for channel in self.k.nonempty_loop(0, channels, change.run):
             yield channel // change.run, first + channel
 
-    def _source_row(self, channel: Value, across_height: Callable[[Samples], Value]) -> Row:
-        plane = self._source_tile(channel, 0, 0)
+    def _source_row(self, channel: Value, across_height: Callable[[Samples], Value], element: Value) -> Row:
+        """The blend of source rows, from an element of the whole row that the fetch's tables count in."""
+        plane = self._source_tile(channel, 0, 0) + -self.columns.src_offset
 
         def samples(row: Pointer, x: Span) -> Value:
             look_ahead(row, x, self.spec.src_lookahead)
             return self.src.load(row, x, self.spec.src_indexed)
 
-        return lambda x: self.across_depth(lambda d: across_height(lambda h: samples(plane + d + h, x)))
+        return lambda x: self.across_depth(lambda d: across_height(lambda h: samples(plane + d + h + element, x)))
 
     def _place(self, channel: Value, y: Value, x: Value | int = 0) -> Place:
         return Place(self.patch.n, channel, self.patch.d, y, self.columns.first + x)

@@ -73,6 +73,8 @@ class OutputSpec(NamedTuple):
     streaming: bool = False
     #: How many bytes ahead of each plain store to prefetch; 0 for not at all.
     lookahead: int = 0
+    #: Whether one step holds all real channels of a pixel, and its store fills the rest of the block with zeros.
+    skips_padding: bool = False
 
 
 class Blend(StrEnum):
@@ -101,8 +103,6 @@ class ChannelFetch(NamedTuple):
 
     axis: AxisSpec
     stepping: Stepping
-    #: The cache lines that each step prefetches, in a band.
-    prefetches: int = 0
 
 
 class Shuffle(StrEnum):
@@ -120,6 +120,8 @@ class WindowFetch(NamedTuple):
     """
 
     axis: AxisSpec
+    #: The distance from a pixel to the next where unrolled steps gain from knowing it, else 0.
+    pitch: int
     lanes: int
     fold: int
     #: The lanes that one piece fills, and the elements that it loads for them.
@@ -130,10 +132,9 @@ class WindowFetch(NamedTuple):
     shuffle: Shuffle
     #: Whether one load of the pieces holds the taps of all steps.
     shared: bool = False
-    #: The rows that share each load of weights. The last ones of a band may be made up.
+    #: The rows of a band, and how many of them share one loop over the taps.
     rows: int = 1
-    #: The cache lines that each group prefetches.
-    prefetches: int = 0
+    together: int = 1
 
     @property
     def outputs(self) -> int:
@@ -155,6 +156,19 @@ class Relayout(NamedTuple):
     to_runs: bool
 
 
+class Strategy(StrEnum):
+    """How a resize joins the passes across rows with the pass along them. `kernels/separable.py` draws each."""
+
+    DIRECT = auto()
+    STAGED = auto()
+    HEIGHT_FIRST = auto()
+    HEIGHT_LAST = auto()
+
+    @property
+    def is_banded(self) -> bool:
+        return self in (Strategy.HEIGHT_FIRST, Strategy.HEIGHT_LAST)
+
+
 @dataclass(frozen=True)
 class ResampleSpec(Spec):
     precision: Precision
@@ -167,10 +181,9 @@ class ResampleSpec(Spec):
     height: AxisSpec
     fetch: Fetch
     output: OutputSpec
-    #: The loop that fills scratch with source rows. None if source rows go straight to the output.
+    strategy: Strategy
+    #: The loop that fills scratch with source rows. None in a direct kernel.
     staging: Stepping | None = None
-    #: Whether rows are blended after the pass along them.
-    height_last: bool = False
     #: Whether the output stage would only copy, so that a window fetch may store most of each row itself.
     writes_through: bool = False
     #: Whether staging would only copy, so that a window fetch may read source rows where they lie.
@@ -183,6 +196,12 @@ class ResampleSpec(Spec):
     masks_zeros: bool = False
     #: How many bytes ahead of each load from the source to prefetch; 0 for not at all.
     src_lookahead: int = 0
+    #: How many cache lines of the source each step of the pass along a band prefetches.
+    band_prefetches: int = 0
+
+    @property
+    def height_last(self) -> bool:
+        return self.strategy is Strategy.HEIGHT_LAST
 
 
 class Tile(NamedTuple):

@@ -37,7 +37,7 @@ def _relayout(change: Relayout) -> str:
 
 @describe.register
 def _resample(spec: ResampleSpec, arguments: Arguments) -> Iterator[str]:
-    way = f"bands of {arguments['band_rows']} rows" if spec.staging else "direct"
+    way = f"bands of {arguments['band_rows']} rows" if spec.strategy.is_banded else spec.strategy
     yield f"strategy: {way}, {arguments['tile_count']} tile(s) a row, {spec.precision.name.lower()} arithmetic"
     read = "gathered" if spec.src_indexed else "loaded"
     yield f"source: {read} as {spec.src_dtype}" + (f", {_steps(spec.staging)}" if spec.staging else "")

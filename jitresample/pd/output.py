@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ..model.dtypes import DType
 from ..model.memory import MemoryDesc
-from ..model.plans import Parameter, real
+from ..model.plans import Parameter, Table, real
 from ..model.post_ops import Step
 from ..model.specs import Access, OperandSpec, OutputSpec, PostOpSpec, Stepping
 from .scratch import Scratch
@@ -57,6 +59,7 @@ class OutputRows(NamedTuple):
     #: As in `OutputSpec`.
     streaming: bool = False
     lookahead: int = 0
+    skips_padding: bool = False
 
 
 def plan_output(
@@ -68,6 +71,12 @@ def plan_output(
     if rows.indexed:
         arguments["dst.offsets"] = tensor.row_offsets(rows.run, rows.pixels)
     padded_block = tensor.block if tensor.block and rows.channels % tensor.block else 0
+    if padded_block:
+        # For a whole block and for the last: which of the lanes from a block's start are real channels.
+        length = padded_block + rows.stepping.lanes
+        real_lanes = np.arange(length) % padded_block < np.array([[padded_block], [rows.channels % padded_block]])
+        arguments["dst.masks"] = Table(real_lanes * -1, DType.integer(tensor.dtype.size, signed=True))
+        arguments["dst.masks.pitch"] = length
 
     operands = []
     for index, operand in enumerate(dst.operands):
@@ -91,6 +100,7 @@ def plan_output(
         working=working,
         streaming=rows.streaming,
         lookahead=rows.lookahead,
+        skips_padding=rows.skips_padding,
     )
     return spec, arguments
 

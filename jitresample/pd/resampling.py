@@ -1,13 +1,14 @@
 """Plans a resize, given its tensors and a table for each axis."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ..model.arrays import CACHE_LINE
 from ..model.isa import Isa
 from ..model.plans import Task
 from ..model.precision import Precision
-from . import schedule
+from ..model.specs import Strategy
+from . import costs, schedule
 from .output import Destination
 from .rows import SourceRow, plan_row
 from .taps import AxisTaps, identity
@@ -111,10 +112,11 @@ class ResizePlanner:
         indexed = not dense and not self._source.keeps_strides
         self._route = Route(isa, channels, src, dst, premultiply, runs, self._source.pitch, indexed)
 
-        self._can_go_direct = runs.src == runs.dst == runs.group and self._source.channel_step == 1
+        self._can_go_by_pixel = runs.dst == runs.group and self._source.channel_step == 1
+        self._can_go_direct = self._can_go_by_pixel and runs.src == runs.group
         wide_pixels = runs.group >= schedule.NARROW_PIXEL and dst.tensor.c == 1
-        # A direct kernel that goes pixel by pixel can step over these, where any other must scatter.
-        self._dst_has_gaps = self._can_go_direct and wide_pixels and not self._route.dst_is_dense
+        # A kernel that goes pixel by pixel can step over these, where any other must scatter.
+        self._dst_has_gaps = self._can_go_by_pixel and wide_pixels and not self._route.dst_is_dense
         # For each output, from the operands that are not broadcast.
         self._operand_bytes = sum([each.dtype.size for each in dst.operands if each.h and each.w and each.c])
         self._variants: dict[Choices, Variant] = {}
@@ -131,13 +133,15 @@ class ResizePlanner:
         """`axes` are all three. `src` may differ from the planner's own in its slot, origin and stride `h`."""
         route, (depth, height, width) = self._route, axes
         dst_dtype = route.dst.tensor.dtype
-        costs = schedule.pass_costs([axis.whole for axis in axes])
+        wholes = [axis.whole for axis in axes]
         if height_last is None:
-            height_last = schedule.blends_height_last(axes, costs)
+            height_last = costs.blends_height_last(wholes)
         precision = precision or choose_precision(src.dtype, dst_dtype, axes, height_last)
         copies = width.is_identity and not self._source.keeps_strides and not self._dst_has_gaps
-        direct = self._can_go_direct and self._prefers_direct(axes, precision, height_last)
-        row = plan_row(route.isa, self._source, precision, src.dtype, width, direct, copies)
+        strategy, cost = self._cheapest_strategy(wholes, precision, height_last, copies)
+        height_last = strategy is Strategy.HEIGHT_LAST
+        band_rows = schedule.band_rows(height.size_in if height_last else height.size_out) if strategy.is_banded else 0
+        row = plan_row(route.isa, self._source, precision, src.dtype, width, band_rows, copies)
         height_spec, arguments = broadcast_axis("h", precision, height, not height_last)
         depth_spec = None
         if not depth.is_identity:
@@ -148,17 +152,16 @@ class ResizePlanner:
         outputs = planes * rows * width.size_out
         read = planes * depth.size_in * height.size_in * width.size_in * src.dtype.size
         written = outputs * dst_dtype.size
-        ring_taps = height.taps if height_last and not direct else 0
         streamed = width.size_out if schedule.streams(read, written, outputs * self._operand_bytes) else 0
         masks_zeros = depth.masks_zeros or height.masks_zeros or width.masks_zeros
-        prefetches_src = direct and schedule.prefetches_src(read, written, axes)
+        prefetches_src = strategy is Strategy.DIRECT and schedule.prefetches_src(read, written, axes)
         choices = Choices(
             precision=precision,
             depth=depth_spec,
             height=height_spec,
             fetch=row.fetch,
-            direct=direct,
-            ring_taps=ring_taps,
+            strategy=strategy,
+            ring_taps=height.taps if height_last else 0,
             streamed_width=streamed,
             extents=row.extents,
             masks_zeros=masks_zeros,
@@ -168,7 +171,7 @@ class ResizePlanner:
         if variant is None:
             variant = self._variants[choices] = plan_variant(route, choices)
 
-        prefetch_dst = schedule.prefetches_dst(read, written, precision) and not variant.spec.output.streaming
+        step_bytes = schedule.band_step_bytes(row.fetch, src.dtype, axes, height_last)
         arguments = {
             **variant.arguments,
             **row.arguments,
@@ -178,24 +181,30 @@ class ResizePlanner:
             "src.h": src.h,
             "src.followed_rows": height.size_in - 1 if src.h * src.dtype.size >= _WINDOW_BYTES else 0,
             "dst.origin": dst_origin,
+            "src.step_bytes": min(step_bytes, variant.spec.band_prefetches * CACHE_LINE),
             "depth": depth.size_out,
             "height": height.size_out,
-            "prefetch_dst": prefetch_dst,
         }
         items = batch * arguments["groups"] * arguments["tile_count"] * rows
-        time = outputs * schedule.nanoseconds(min(costs), route.isa, dst_dtype, len(route.dst.steps))
+        time = outputs * costs.nanoseconds(cost, route.isa, dst_dtype, len(route.dst.steps))
         return Task(variant.spec, arguments, items, variant.scratch_bytes, time)
 
-    def _prefers_direct(self, axes: Sequence[AxisTaps], precision: Precision, height_last: bool) -> bool:
-        """Whether to go from the source to the output without scratch."""
-        route = self._route
-        if axes[2].is_identity and not self._source.keeps_strides:
-            return True
-        # A direct kernel blends the height first, and integer arithmetic must keep its order.
-        if route.src_indexed or (height_last and not precision.is_plain):
-            return False
-        if self._dst_has_gaps:
-            return math.prod(axis.taps for axis in axes) <= schedule.MAX_TAPS_OVER_GAPS
-        row_dtype = precision.row_dtype(route.src.dtype)
-        register, converts = schedule.register_lanes(route.isa, row_dtype), route.src.dtype is not row_dtype
-        return schedule.direct_is_cheaper(axes, route.runs.group, register, converts)
+    def _cheapest_strategy(
+        self, axes: Sequence[AxisTaps], precision: Precision, height_last: bool, copies: bool
+    ) -> tuple[Strategy, float]:
+        route, row_dtype = self._route, precision.row_dtype(self._route.src.dtype)
+        register, converted = schedule.register_lanes(route.isa, row_dtype), route.src.dtype is not row_dtype
+        cost_of = costs.strategy_costs(axes, costs.Pixel(route.runs.group, route.pixel_lanes, register, converted))
+        if copies and self._can_go_by_pixel:
+            # Nothing moves along the row, so it is done as flat vectors.
+            return Strategy.DIRECT if self._can_go_direct else Strategy.STAGED, min(cost_of.values())
+        allowed = []
+        # These two blend the height first, and integer arithmetic must keep its order.
+        if self._can_go_by_pixel and (precision.is_plain or not height_last):
+            if self._can_go_direct and not route.src_indexed:
+                allowed.append(Strategy.DIRECT)
+            allowed.append(Strategy.STAGED)
+        if not (allowed and self._dst_has_gaps):
+            allowed.append(Strategy.HEIGHT_LAST if height_last else Strategy.HEIGHT_FIRST)
+        strategy = min(allowed, key=cost_of.__getitem__)
+        return strategy, cost_of[strategy]

@@ -10,7 +10,7 @@ from ..model.isa import BLOCK_BYTES, Isa
 from ..model.plans import Arguments, Table
 from ..model.precision import Precision
 from ..model.specs import ChannelFetch, CopyFetch, Fetch, Stepping, Tail, Tile, WindowFetch
-from . import schedule
+from . import costs, schedule
 from .memo import memoised
 from .taps import AxisTaps
 from .weights import broadcast_axis
@@ -54,18 +54,19 @@ class RowPlan(NamedTuple):
 
 @memoised
 def plan_row(
-    isa: Isa, source: SourceRow, precision: Precision, src: DType, table: AxisTaps, direct: bool, copies: bool
+    isa: Isa, source: SourceRow, precision: Precision, src: DType, table: AxisTaps, band_rows: int, copies: bool
 ) -> RowPlan:
-    row = RowFormat(precision, precision.row_dtype(src), source.channels, source.pitch, source.channel_step)
+    """`band_rows` is 0 for a strategy without bands."""
+    row = RowFormat(precision, precision.row_dtype(src), source.channels, source.pitch, source.channel_step, band_rows)
     fetch: Fetch = CopyFetch()
     arguments: Arguments = {}
     if not copies:
-        fetch, arguments, table = _choose_fetch(isa, row, table, direct)
+        fetch, arguments, table = _choose_fetch(isa, row, table)
 
     # Tiles start where groups of outputs do.
     unit = math.lcm(fetch.outputs, row.channels) // row.channels if isinstance(fetch, WindowFetch) else 1
     pixel_bytes = max(row.channels, abs(row.pitch) * table.size_in / table.size_out) * row.dtype.size
-    budget = schedule.DIRECT_TILE_BYTES if direct else schedule.TILE_BYTES
+    budget = schedule.TILE_BYTES if band_rows else schedule.UNBANDED_TILE_BYTES
     pixels = max(int(budget / pixel_bytes), schedule.MIN_TILE_PIXELS)
     tiles = _tiles(source, table, pixels + -pixels % unit)
     columns = Tile(*zip(*tiles, strict=True))
@@ -80,20 +81,16 @@ def _rounded_up(count: int) -> int:
     return count + -count % (1 << max(count.bit_length() - 3, 0))
 
 
-def _choose_fetch(isa: Isa, row: RowFormat, table: AxisTaps, direct: bool) -> tuple[Fetch, Arguments, AxisTaps]:
+def _choose_fetch(isa: Isa, row: RowFormat, table: AxisTaps) -> tuple[Fetch, Arguments, AxisTaps]:
     register = schedule.register_lanes(isa, row.dtype)
     lanes = max(schedule.channel_lanes(4 * register, row.channels, register), BLOCK_BYTES // row.dtype.size)
     # Windows expand each weight for every channel, which pays only while channels are few.
-    if not direct and row.channels <= max(register, schedule.NARROW_PIXEL):
-        cost = schedule.channel_cost(lanes, row.channels, table.taps) if row.channel_step == 1 else math.inf
+    if row.band_rows and row.channels <= max(register, schedule.NARROW_PIXEL):
+        cost = costs.channel_cost(lanes, row.channels, table.taps) if row.channel_step == 1 else math.inf
         if packed := pack_windows(isa, row, table, cost):
             return packed
     axis, arguments = broadcast_axis("w", row.precision, table, False)
-    return (
-        ChannelFetch(axis, Stepping(lanes, Tail.OVERRUN), schedule.prefetches(row.dtype, axis, 1)),
-        arguments,
-        table,
-    )
+    return ChannelFetch(axis, Stepping(lanes, Tail.OVERRUN)), arguments, table
 
 
 def _tiles(source: SourceRow, table: AxisTaps, pixels: int) -> list[Tile]:

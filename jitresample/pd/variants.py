@@ -6,7 +6,18 @@ from typing import NamedTuple
 from ..model.dtypes import DType, working_float
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.precision import Precision
-from ..model.specs import RELAYOUT_SQUARE, AxisSpec, Blend, ChannelFetch, Fetch, ResampleSpec, Stepping, WindowFetch
+from ..model.specs import (
+    RELAYOUT_SQUARE,
+    AxisSpec,
+    Blend,
+    ChannelFetch,
+    Fetch,
+    Relayout,
+    ResampleSpec,
+    Stepping,
+    Strategy,
+    WindowFetch,
+)
 from . import schedule
 from .output import Destination, OutputRows, plan_output
 from .rows import Extents
@@ -31,6 +42,12 @@ class Route(NamedTuple):
     def dst_is_dense(self) -> bool:
         return self.dst.tensor.is_dense(self.runs.dst)
 
+    @property
+    def pixel_lanes(self) -> int:
+        """The lanes that a kernel which goes pixel by pixel computes. It skips most of a lone block's padding."""
+        real = max(1 << (self.channels - 1).bit_length(), schedule.NARROW_PIXEL)
+        return min(real, self.runs.group) if self.dst.tensor.block else self.runs.group
+
 
 class Choices(NamedTuple):
     """All that the sizes of a resize contribute to its kernel and its scratch."""
@@ -39,7 +56,7 @@ class Choices(NamedTuple):
     depth: AxisSpec | None
     height: AxisSpec
     fetch: Fetch
-    direct: bool
+    strategy: Strategy
     #: The taps that the ring serves; 0 if the height is blended first.
     ring_taps: int
     #: The width of the output if it is large enough to stream, else 0.
@@ -47,6 +64,11 @@ class Choices(NamedTuple):
     extents: Extents
     masks_zeros: bool
     prefetches_src: bool
+
+    @property
+    def blends_first(self) -> bool:
+        """Whether rows are blended before the pass along them."""
+        return self.height.blend is not Blend.PICK and not self.ring_taps
 
 
 class Variant(NamedTuple):
@@ -58,7 +80,7 @@ class Variant(NamedTuple):
 def plan_variant(route: Route, choices: Choices) -> Variant:
     src, dst, group = route.src, route.dst, route.runs.group
     row_dtype, working = choices.precision.row_dtype(src.dtype), working_float(src.dtype, dst.tensor.dtype)
-    by_channels = choices.direct and isinstance(choices.fetch, ChannelFetch)
+    by_channels = not choices.strategy.is_banded and isinstance(choices.fetch, ChannelFetch)
     # Only a kernel that goes pixel by pixel can step over gaps between them.
     dst_indexed = not route.dst_is_dense and not (by_channels and dst.tensor.c == 1)
 
@@ -73,15 +95,17 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         stepping=streamed or stepping,
         streaming=streamed is not None,
         lookahead=0 if dst_indexed else schedule.LOOKAHEAD_BYTES,
+        skips_padding=by_channels and route.pixel_lanes < group,
     )
     output, arguments = plan_output(dst, rows, working, scratch)
     arguments |= src.arguments("src")
     arguments |= {"group_channels": group, "groups": -(-route.channels // group)}
-    arguments["dst.gap"] = 0 if dst_indexed else dst.tensor.w - group
     if route.src_indexed:
         arguments["src.offsets"] = src.row_offsets(route.runs.src, choices.extents.most_src)
-    if not choices.direct:
-        _add_band_and_ring(route, choices, row_dtype, scratch)
+    if choices.strategy is not Strategy.DIRECT:
+        _add_band(route, choices, row_dtype, scratch)
+    if choices.strategy.is_banded:
+        _add_ring(route, choices, row_dtype, scratch)
 
     plain_store = not (dst.steps or dst_indexed or streamed or output.padded_block or route.premultiply)
     only_copies = (
@@ -90,7 +114,7 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         and route.runs.dst == group <= schedule.FEW_CHANNELS
         and choices.precision.is_plain
     )
-    real_rows_only = isinstance(choices.fetch, WindowFetch) and choices.fetch.rows == 1
+    by_windows = isinstance(choices.fetch, WindowFetch)
     spec = ResampleSpec(
         precision=choices.precision,
         src_dtype=src.dtype,
@@ -100,14 +124,15 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         height=choices.height,
         fetch=choices.fetch,
         output=output,
-        staging=None if choices.direct else _staging(route, choices, row_dtype),
-        height_last=choices.ring_taps > 0,
-        writes_through=only_copies and real_rows_only and not choices.ring_taps,
-        reads_through=real_rows_only and _reads_through(route, choices, row_dtype),
+        strategy=choices.strategy,
+        staging=None if choices.strategy is Strategy.DIRECT else _staging(route, choices, row_dtype),
+        writes_through=only_copies and by_windows and not choices.ring_taps,
+        reads_through=by_windows and _reads_through(route, choices, row_dtype),
         src_relayout=route.runs.src_relayout,
         dst_relayout=route.runs.dst_relayout,
         masks_zeros=choices.masks_zeros,
         src_lookahead=schedule.LOOKAHEAD_BYTES if by_channels and choices.prefetches_src else 0,
+        band_prefetches=schedule.band_prefetches(choices.fetch, src.dtype, choices.blends_first),
         alpha_channels=route.channels if route.premultiply else 0,
     )
     return Variant(spec, arguments | scratch.arguments, scratch.size)
@@ -138,18 +163,19 @@ def _output_stepping(route: Route, choices: Choices, by_channels: bool, dst_inde
     )
     count = choices.extents.fewest_dst * route.runs.dst
     if by_channels:
-        count = route.runs.group
+        count = route.pixel_lanes
         lanes = schedule.channel_lanes(lanes, count, schedule.register_lanes(isa, computed))
-    indexed = dst_indexed or (choices.direct and route.src_indexed)
+        lanes = count if count < route.runs.group else lanes
+    indexed = dst_indexed or (choices.strategy is Strategy.DIRECT and route.src_indexed)
     return schedule.exact_stepping(isa, lanes, count, indexed=indexed, output_is_read=dst.is_read)
 
 
 def _reads_through(route: Route, choices: Choices, row_dtype: DType) -> bool:
-    """Whether staging would only copy rows that then shrink. Where they grow, the copy pays as a prefetch."""
-    blends = choices.depth or choices.height.blend is not Blend.PICK or choices.ring_taps
+    """Whether staging would only copy."""
+    blends = choices.depth or choices.blends_first
     moves = route.src_indexed or route.runs.src_relayout or route.pitch < 0
     converts = route.src.dtype is not row_dtype or not choices.precision.is_plain
-    return not (blends or moves or converts) and choices.extents.most_src > choices.extents.most_dst
+    return not (blends or moves or converts)
 
 
 def _staging(route: Route, choices: Choices, row_dtype: DType) -> Stepping:
@@ -159,27 +185,37 @@ def _staging(route: Route, choices: Choices, row_dtype: DType) -> Stepping:
     return schedule.exact_stepping(route.isa, lanes, choices.extents.shortest_src, indexed=route.src_indexed)
 
 
-def _add_band_and_ring(route: Route, choices: Choices, dtype: DType, scratch: Scratch) -> None:
-    group, pitch = route.runs.group, abs(route.pitch)
-    # A fetch overruns its row by up to a step of lanes, and a relayout by as many pixels, or by one square.
-    overrun = schedule.MAX_STEP_LANES
-    spare_pixels = overrun if group < RELAYOUT_SQUARE else RELAYOUT_SQUARE
-    src_pixels = choices.extents.most_src + (spare_pixels if route.runs.src_relayout else 0)
-    dst_pixels = choices.extents.most_dst + (spare_pixels if route.runs.dst_relayout else 0)
-    src_length, dst_length = src_pixels * pitch + group, dst_pixels * group + overrun
+def _band_rows(fetch: Fetch) -> int:
+    return fetch.rows if isinstance(fetch, WindowFetch) else 1
 
-    row_bytes = (src_length + dst_length) * dtype.size
-    band_rows, ring_rows = schedule.band_and_ring_rows(row_bytes, choices.ring_taps or 1, choices.fetch)
-    scratch.add(
-        "band", dtype, src_length, band_rows, margin=2 * overrun + 8 * min(pitch, overrun * schedule.MAX_SPARSITY)
-    )
-    if route.runs.src != group:
-        scratch.add("src_runs", dtype, src_pixels * route.runs.src, -(-group // route.runs.src))
-    run_pitch = 0
-    if route.runs.dst != group:
-        scratch.add("filtered", dtype, dst_length, band_rows)
-        run_pitch = padded_pitch(dst_pixels * route.runs.dst, dtype)
-        dst_length = run_pitch * -(-group // route.runs.dst)
-    scratch.add("band.addresses", DType.S64, band_rows)
-    scratch.add("ring", dtype, dst_length, ring_rows)
-    scratch.arguments |= {"band_rows": band_rows, "ring.mask": ring_rows - 1, "ring.run_pitch": run_pitch}
+
+def _spare_pixels(route: Route, relayout: Relayout | None) -> int:
+    """A relayout overruns its row by as many pixels as a step has lanes, or by one square."""
+    if relayout is None:
+        return 0
+    return schedule.MAX_STEP_LANES if route.runs.group < RELAYOUT_SQUARE else RELAYOUT_SQUARE
+
+
+def _add_band(route: Route, choices: Choices, dtype: DType, scratch: Scratch) -> None:
+    runs, pitch, rows = route.runs, abs(route.pitch), _band_rows(choices.fetch)
+    pixels = choices.extents.most_src + _spare_pixels(route, runs.src_relayout)
+    # A fetch overruns its row by up to two steps, and by the taps that fill up its last step.
+    margin = 2 * schedule.MAX_STEP_LANES + 8 * min(pitch, schedule.MAX_STEP_LANES * schedule.MAX_SPARSITY)
+    scratch.add("band", dtype, pixels * pitch + runs.group, rows, margin)
+    scratch.add("band.addresses", DType.S64, rows)
+    if runs.src_relayout:
+        scratch.add("src_runs", dtype, pixels * runs.src, -(-runs.group // runs.src))
+
+
+def _add_ring(route: Route, choices: Choices, dtype: DType, scratch: Scratch) -> None:
+    runs, band_rows = route.runs, _band_rows(choices.fetch)
+    pixels = choices.extents.most_dst + _spare_pixels(route, runs.dst_relayout)
+    length, run_pitch = pixels * runs.group + schedule.MAX_STEP_LANES, 0
+    if runs.dst_relayout:
+        scratch.add("filtered", dtype, length, band_rows)
+        run_pitch = padded_pitch(pixels * runs.dst, dtype)
+        length = run_pitch * -(-runs.group // runs.dst)
+    # A ring holds a band and the rows before it that an output still needs. Its size is a power of two.
+    rows = 1 << (band_rows + max(choices.ring_taps, 1) - 2).bit_length()
+    scratch.add("ring", dtype, length, rows)
+    scratch.arguments |= {"band_rows": band_rows, "ring.mask": rows - 1, "ring.run_pitch": run_pitch}

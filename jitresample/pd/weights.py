@@ -98,6 +98,18 @@ def weights_in(precision: Precision, table: AxisTaps, is_first_pass: bool = Fals
     return table.weights, 0
 
 
+def cheapest_blend(precision: Precision, table: AxisTaps) -> Blend:
+    if table.picks:
+        return Blend.PICK
+    between_two = precision is Precision.FIXED and table.taps == 2 and table.whole.weights.min() >= 0
+    return Blend.LERP if between_two else Blend.SUM
+
+
+def lerp_weights(weights: Array) -> Array:
+    """What `Fixed.lerp` takes for two fixed-point weights."""
+    return weights[:, 1].astype(np.int32) * -2
+
+
 @memoised
 def broadcast_axis(name: str, precision: Precision, table: AxisTaps, is_first_pass: bool) -> tuple[AxisSpec, Arguments]:
     """An axis whose kernel broadcasts each weight over a vector: depth, height, or width with many channels."""
@@ -109,8 +121,8 @@ def broadcast_axis(name: str, precision: Precision, table: AxisTaps, is_first_pa
     spec = AxisSpec(Blend.SUM, schedule.unrolled_steps(steps, precision))
     if precision is not Precision.FIXED:
         packed = Table(weights, precision.row_dtype(DType.F32))
-    elif table.taps == 2 and weights.min() >= 0 and table.whole.weights.min() >= 0:
-        spec, packed = AxisSpec(Blend.LERP), Table(weights[:, 1].astype(np.int32) * -2, DType.S32)
+    elif cheapest_blend(precision, table) is Blend.LERP:
+        spec, packed = AxisSpec(Blend.LERP), Table(lerp_weights(weights), DType.S32)
     else:
         pairs = np.zeros((table.size_out, 2 * steps), np.int16)
         pairs[:, table.taps % 2 :] = weights

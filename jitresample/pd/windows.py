@@ -12,10 +12,10 @@ from ..model.isa import BLOCK_BYTES, Isa
 from ..model.plans import Table
 from ..model.precision import Precision
 from ..model.specs import AxisSpec, Blend, Shuffle, WindowFetch
-from . import schedule
+from . import costs, schedule
 from .memo import memoised
 from .taps import AxisTaps
-from .weights import weights_in
+from .weights import cheapest_blend, lerp_weights, weights_in
 
 
 class RowFormat(NamedTuple):
@@ -27,6 +27,8 @@ class RowFormat(NamedTuple):
     #: The distance from a pixel to the next, and from a channel to the next. Either may be negative.
     pitch: int
     channel_step: int
+    #: How many such rows are filtered at once.
+    band_rows: int
 
 
 class PackedWindows(NamedTuple):
@@ -39,7 +41,7 @@ class PackedWindows(NamedTuple):
 def pack_windows(isa: Isa, row: RowFormat, table: AxisTaps, cost_to_beat: float) -> PackedWindows | None:
     """None if no shape fits, or none is cheaper than `cost_to_beat`."""
     ratio = (table.extent[1] - table.extent[0] - table.taps) / max(table.size_out - 1, 1)
-    for cost, fetch in _candidates(isa, row, table.taps, table.picks):
+    for cost, fetch in _candidates(isa, row, table.taps, cheapest_blend(row.precision, table)):
         if cost >= cost_to_beat:
             break
         # Most shapes that cannot fit are plain from the average ratio, without packing.
@@ -51,25 +53,34 @@ def pack_windows(isa: Isa, row: RowFormat, table: AxisTaps, cost_to_beat: float)
 
 def _later_taps(fetch: WindowFetch) -> int:
     """How many taps a window must hold beyond those of the first step."""
-    return (fetch.axis.steps - 1) * fetch.fold if fetch.shared else 0
+    if not fetch.shared:
+        return 0
+    return 1 if fetch.axis.blend is Blend.LERP else (fetch.axis.steps - 1) * fetch.fold
 
 
 @lru_cache(maxsize=512)
-def _candidates(isa: Isa, row: RowFormat, taps: int, picks: bool) -> list[tuple[float, WindowFetch]]:
+def _candidates(isa: Isa, row: RowFormat, taps: int, blend: Blend) -> list[tuple[float, WindowFetch]]:
     lanes, costed = schedule.register_lanes(isa, row.dtype), []
-    fewest, most = (1, 1) if picks else (row.precision.taps_per_step, BLOCK_BYTES // row.dtype.size)
-    for fold in _powers_of_two(fewest, min(most, max(fewest, 2 * taps - 1))):
-        steps = -(-taps // fold)
-        unrolled = steps if steps == 1 else schedule.unrolled_steps(steps, row.precision)
-        axis = AxisSpec(Blend.PICK) if picks else AxisSpec(Blend.SUM, unrolled)
+    for axis, fold in _sums(row, taps, blend):
+        steps, together = -(-taps // fold), schedule.rows_together(axis, fold, row.band_rows)
         for piece, window, live, shuffle in _shapes(isa, row, lanes, fold):
-            prefetches = schedule.prefetches(row.dtype, axis, fold)
-            rows = schedule.rows_at_once(axis, fold)
-            can_share = unrolled > 1 and shuffle is not Shuffle.NONE and row.pitch > 0
+            can_share = steps > 1 and axis.steps > 0 and shuffle is not Shuffle.NONE and row.pitch > 0
             for shared in (False, True)[: 1 + can_share]:
-                fetch = WindowFetch(axis, lanes, fold, piece, window, live, shuffle, shared, rows, prefetches)
-                costed.append((schedule.window_cost(fetch, steps), fetch))
+                shape = (lanes, fold, piece, window, live, shuffle, shared)
+                fetch = WindowFetch(axis, row.pitch if axis.steps and steps > 1 else 0, *shape, row.band_rows, together)
+                costed.append((costs.window_cost(fetch, steps), fetch))
     return sorted(costed, key=lambda each: each[0])
+
+
+def _sums(row: RowFormat, taps: int, blend: Blend) -> Iterator[tuple[AxisSpec, int]]:
+    """Each form that the sum of an output's taps can take, with its fold."""
+    if blend is not Blend.SUM:
+        yield AxisSpec(blend), 1
+    if blend is not Blend.PICK:
+        fewest = row.precision.taps_per_step
+        for fold in _powers_of_two(fewest, min(BLOCK_BYTES // row.dtype.size, max(fewest, 2 * taps - 1))):
+            steps = -(-taps // fold)
+            yield AxisSpec(Blend.SUM, steps if steps == 1 else schedule.unrolled_steps(steps, row.precision)), fold
 
 
 def _powers_of_two(first: int, last: int) -> list[int]:
@@ -146,9 +157,12 @@ def _packed(fetch: WindowFetch, row: RowFormat, table: AxisTaps) -> PackedWindow
         arguments["w.picks"] = _shuffle_table(fetch, picks.T, row.dtype.size)
     if not table.picks:
         weights, arguments["w.weight_bits"] = weights_in(row.precision, table)
-        padded = np.zeros((table.size_out, taps), row.dtype.numpy)
-        padded[:, : table.taps] = weights
-        arguments["w.weights"] = Table(padded.take(lanes.cells), row.dtype)
+        if fetch.axis.blend is Blend.LERP:
+            arguments["w.weights"] = Table(lerp_weights(weights).take(lanes.pixels.T), row.dtype)
+        else:
+            padded = np.zeros((table.size_out, taps), row.dtype.numpy)
+            padded[:, : table.taps] = weights
+            arguments["w.weights"] = Table(padded.take(lanes.cells), row.dtype)
     return PackedWindows(fetch, arguments, table)
 
 

@@ -9,7 +9,7 @@ import pytest
 import jitresample as jr
 from jitresample.interop import pillow
 from jitresample.model.precision import Precision
-from jitresample.model.specs import Access, Blend, Fetch, Shuffle, Tail
+from jitresample.model.specs import Access, Blend, Fetch, Shuffle, Strategy, Tail
 from tests import reference, test_eltwise
 from tests.guards import guarded_copy
 from tests.problems import Problem
@@ -43,6 +43,7 @@ def test_every_strategy_keeps_the_accuracy_rules(isa, tasks):
 
     shuffles = {Shuffle.NONE, Shuffle.BLOCK, *([Shuffle.WIDE] if isa.permute_sizes else [])}
     tails = {Tail.OVERLAP, Tail.KEEP, *([Tail.MASK] if isa.has_masks else [])}
+    assert choices(tasks, "strategy") == set(Strategy)
     assert choices(tasks, "fetch") == set(get_args(Fetch))
     assert choices(tasks, "fetch.shuffle") >= shuffles
     assert choices(tasks, "height.blend") == set(Blend)
@@ -50,7 +51,7 @@ def test_every_strategy_keeps_the_accuracy_rules(isa, tasks):
     assert choices(tasks, "output.stepping.tail") >= tails
     assert choices(tasks, "output.post_ops.operands.access") == set(Access)
     assert choices(tasks, "src_dtype") == choices(tasks, "output.dtype") == set(reference.DTYPES)
-    for path in ("src_indexed", "output.indexed", "height_last"):
+    for path in ("src_indexed", "output.indexed", "output.skips_padding"):
         assert choices(tasks, path) == {False, True}
     for path in ("src_relayout.run", "dst_relayout.run"):
         assert choices(tasks, path) == {1, 2}

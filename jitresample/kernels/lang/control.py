@@ -16,7 +16,6 @@ from ...model.specs import Stepping, Tail
 from .hoisting import hoist_invariants
 from .memory import POINTER, Pointer, Span
 from .neon import Neon
-from .ops import minimum
 from .portable import Portable
 from .values import SCALAR, Value, llvm_type
 from .x86 import X86
@@ -122,8 +121,13 @@ class Function:
         with self.when(self.index(begin) < end):
             yield from self.nonempty_loop(begin, end, step)
 
-    def nonempty_loop(self, begin: Value | int, end: Value | int, step: Value | int = 1) -> Iterator[Value]:
-        """A loop that runs at least once, and so needs no test on the way in."""
+    def nonempty_loop(
+        self, begin: Value | int, end: Value | int, step: Value | int = 1, *, ends_on: Value | None = None
+    ) -> Iterator[Value]:
+        """A loop that runs at least once, and so needs no test on the way in.
+
+        If its last counter is below `ends_on`, it runs once more with that one, at no cost to the other turns.
+        """
         builder = self.builder
         first, before, body = self.index(begin), builder.block, builder.append_basic_block("loop")
         builder.branch(body)
@@ -136,6 +140,11 @@ class Function:
         counter.ir.add_incoming(following.ir, builder.block)
         after = builder.append_basic_block("next")
         builder.cbranch((following < end).ir, body, after)
+        if ends_on is not None:
+            builder.position_at_end(after)
+            counter.ir.add_incoming(ends_on.ir, after)
+            after = builder.append_basic_block("next")
+            builder.cbranch((following < ends_on + step).ir, body, after)
         hoist_invariants(self._function.blocks[first_block:-1], before)
         builder.position_at_end(after)
 
@@ -148,7 +157,7 @@ class Function:
             yield from (Span(x, lanes) for x in self.nonempty_loop(0, count, lanes))
         elif tail is Tail.OVERLAP:
             last = self.index(count - lanes)
-            yield from (Span(minimum(x, last), lanes) for x in self.nonempty_loop(0, count, lanes))
+            yield from (Span(x, lanes) for x in self.nonempty_loop(0, last + 1, lanes, ends_on=last))
         else:
             rest = self.index(count) & (lanes - 1)
             lane, rest_lanes = self.iota(lanes, DType.S16), rest.cast(DType.S16)

@@ -3,12 +3,15 @@
 from llvmlite import ir
 
 from ...model.dtypes import DType
-from .ops import clamp, maximum, minimum, rint, where
+from .ops import clamp, maximum, minimum, rint, saturating_add, where
 from .values import Value, llvm_type
 
 
-def convert(x: Value, dtype: DType) -> Value:
-    """`x` as it is stored in an array of `dtype`."""
+def convert(x: Value, dtype: DType, made_of: DType = DType.F64) -> Value:
+    """`x` as it is stored in an array of `dtype`.
+
+    If `x` is a weighted sum of elements, their type `made_of` tells which NaNs it can hold.
+    """
     if x.dtype is dtype:
         return x
     if x.dtype is DType.F16:
@@ -18,30 +21,37 @@ def convert(x: Value, dtype: DType) -> Value:
     if dtype is DType.F16:
         return _to_f16(x.cast(DType.F32))
     if dtype is DType.BF16:
-        return _to_bf16(x.cast(DType.F32))
+        return _to_bf16(x.cast(DType.F32), made_of)
     if dtype is DType.BOOL:
         return ((x < 0) | (x > 0)).cast(DType.U8)
     if dtype.is_float:
         return x.cast(dtype)
-    return _float_to_integer(x, dtype) if x.dtype.is_float else x.k.target.saturate(x, dtype)
+    return _float_to_integer(x, dtype, made_of) if x.dtype.is_float else x.k.target.saturate(x, dtype)
 
 
-def _float_to_integer(x: Value, dtype: DType) -> Value:
+def _float_to_integer(x: Value, dtype: DType, made_of: DType) -> Value:
     if dtype.size < 4:
         return x.k.target.round_and_saturate(x, dtype)
     low, high = dtype.limits
-    x = rint(where(x != x, 0, x).cast(DType.F64))
+    x = (where(x != x, 0, x) if made_of.is_float else x).cast(DType.F64)
+    if dtype is DType.S32:
+        return x.k.target.round_to_s32(clamp(x, low, high))
+    x = rint(x)
     if dtype.size == 4:
         return clamp(x, low, high).cast(dtype)
     # No float64 equals the highest 64-bit integer; the one that it rounds to is just out of range.
     return where(x >= high, high, where(x >= high, 0, maximum(x, low)).cast(dtype))
 
 
-def _to_bf16(x: Value) -> Value:
-    bits = x.bitcast(DType.S32)
-    # Rounding would carry a NaN's payload into its exponent or sign, so a NaN is only made quiet.
-    rounded = where(x != x, bits | 0x400000, bits + 0x7FFF + ((bits >> 16) & 1))
-    return (rounded >> 16).cast(DType.S16).bitcast(DType.BF16)
+def _to_bf16(x: Value, made_of: DType) -> Value:
+    bits = x.bitcast(DType.U32)
+    half_up = bits + 0x8000
+    if made_of.is_float and made_of is not DType.BF16:
+        # Rounding would carry a long payload into the exponent or the sign, so a NaN is only made quiet.
+        half_up = where(x != x, bits | 0x400001, half_up)
+    # Only a tie leaves the low half zero, and then the mask lacks its last bit.
+    to_even = saturating_add(half_up.bitcast(DType.U16), 0xFFFE).bitcast(DType.U32)
+    return ((half_up >> 16) & (to_even if x.lanes else to_even.lane(0))).cast(DType.U16).bitcast(DType.BF16)
 
 
 # f32 has 13 more fraction bits than f16, and an exponent bias greater by 112.

@@ -54,13 +54,7 @@ class Pointer:
         return Value(self.k, self.k.builder.ptrtoint(self.ir, llvm_type(DType.S64)), DType.S64)
 
     def opaque(self) -> Pointer:
-        """The same address, which LLVM cannot trace.
-
-        In a loop, LLVM otherwise gives each offset from a moving pointer a register and an addition of its own.
-        """
-        word = llvm_type(DType.S64)
-        hidden = self.k.builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [self.address.ir], side_effect=False)
-        return Pointer.at(Value(self.k, hidden, DType.S64), self.dtype, self.constant)
+        return Pointer.at(self.address.opaque(), self.dtype, self.constant)
 
     def cast(self, dtype: DType) -> Pointer:
         return Pointer(self.k, self.ir, dtype, self.constant)

@@ -30,6 +30,12 @@ def clamp(x: Value, low: Operand, high: Operand) -> Value:
     return minimum(maximum(x, low), high)
 
 
+def saturating_add(a: Value, b: Operand) -> Value:
+    """For unsigned integers."""
+    a, b = unify(a, b)
+    return a.k.intrinsic("llvm.uadd.sat", a, a, b, overloaded=[a])
+
+
 def fma(a: Operand, b: Operand, c: Operand) -> Value:
     """a * b + c, rounded once where the ISA can."""
     a, b, c = unify(a, b, c)

@@ -3,7 +3,7 @@
 from ...model.dtypes import DType
 from ...model.isa import BLOCK_BYTES
 from .portable import Portable
-from .shuffles import concat, shuffle, split
+from .shuffles import concat, resized, shuffle, split
 from .values import Value
 
 _ZMM_BYTES = 64
@@ -18,7 +18,10 @@ _PACKS = {
     DType.U8: {64: "avx512.packuswb.512"},
 }
 _MULTIPLY_Q15 = {16: "ssse3.pmul.hr.sw.128", 32: "avx2.pmul.hr.sw", 64: "avx512.pmul.hr.sw.512"}
-_ROUND_TO_S32 = {16: "sse2.cvtps2dq", 32: "avx.cvt.ps2dq.256", 64: "avx512.mask.cvtps2dq.512"}
+_ROUND_TO_S32 = {
+    DType.F32: {16: "sse2.cvtps2dq", 32: "avx.cvt.ps2dq.256", 64: "avx512.mask.cvtps2dq.512"},
+    DType.F64: {16: "sse2.cvtpd2dq", 32: "avx.cvt.pd2dq.256", 64: "avx512.mask.cvtpd2dq.512"},
+}
 # By the bytes of the register and of a lane.
 _PERMUTE = {
     (32, 4): "avx2.permd",
@@ -52,16 +55,15 @@ class X86(Portable):
         return _per_register(_MULTIPLY_Q15, DType.S16, a, b)
 
     def round_to_s32(self, x: Value) -> Value:
-        register = min(x.nbytes, x.k.isa.vector_bytes)
-        if x.dtype is not DType.F32 or register not in _ROUND_TO_S32 or x.nbytes % register:
+        k, names, register = x.k, _ROUND_TO_S32[x.dtype], min(x.nbytes, x.k.isa.vector_bytes)
+        if register not in names or x.nbytes % register:
             return super().round_to_s32(x)
-        if register < _ZMM_BYTES:
-            return _per_register(_ROUND_TO_S32, DType.S32, x, register=register)
-        k, name = x.k, f"llvm.x86.{_ROUND_TO_S32[register]}"
-        like = k.constant(0, DType.S32, register // 4)
-        all_lanes, current_rounding = k.constant(-1, DType.S16), k.constant(4, DType.S32)
-        parts = split(x, like.lanes)
-        return concat([k.intrinsic(name, like, part, like, all_lanes, current_rounding) for part in parts])
+        lanes = register // x.dtype.size
+        like = k.constant(0, DType.S32, max(lanes, BLOCK_BYTES // 4))
+        all_lanes, current_rounding = k.constant(-1, DType.S16 if lanes == 16 else DType.S8), k.constant(4, DType.S32)
+        options = (like, all_lanes, current_rounding) if register == _ZMM_BYTES else ()
+        parts = [k.intrinsic(f"llvm.x86.{names[register]}", like, part, *options) for part in split(x, lanes)]
+        return concat([resized(part, lanes) for part in parts])
 
     def saturate(self, x: Value, dtype: DType) -> Value:
         # LLVM narrows 512-bit registers one by one. Packing them in pairs takes a third of the shuffles.
@@ -86,10 +88,10 @@ class X86(Portable):
         beside.k.effect("llvm.x86.sse2.pause")
 
 
-def _per_register(names: dict[int, str], result: DType, *operands: Value, register: int = 0) -> Value:
+def _per_register(names: dict[int, str], result: DType, *operands: Value) -> Value:
     """Applies an instruction to operands of whole 128-bit blocks, one register at a time."""
     k = operands[0].k
-    register = register or min(operands[0].nbytes, k.isa.integer_bytes)
+    register = min(operands[0].nbytes, k.isa.integer_bytes)
     assert register >= BLOCK_BYTES
     like = k.constant(0, result, register // result.size)
     parts = zip(*[split(operand, register // operand.dtype.size) for operand in operands], strict=True)

@@ -1,0 +1,88 @@
+"""The cost model of resizing, which only has to rank the choices.
+
+Its unit is one tap of one vector. The figures were fitted to the times of each strategy on 360 random problems.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..model.dtypes import DType
+from ..model.isa import Isa
+from ..model.specs import Shuffle, Strategy, WindowFetch
+from .schedule import NARROW_PIXEL
+from .taps import AxisTaps
+
+_STORE = 2
+#: A tap that has to be widened first.
+_CONVERTED_TAP = 1.6
+#: Reading a pixel's table and making its addresses.
+_PIXEL = 5
+#: The ring of wide pixels outgrows the L1 cache.
+_WIDE_RING_STALLS = 1.1
+#: A permute across a whole register is slow on AMD's cores, where two loads and a byte shuffle beat it.
+_SHUFFLES = {Shuffle.NONE: 0, Shuffle.BLOCK: 0.5, Shuffle.WIDE: 1.3}
+
+
+class Pixel(NamedTuple):
+    """The channels that are filtered side by side."""
+
+    channels: int
+    #: Those that a kernel which goes pixel by pixel computes.
+    lanes: int
+    #: The lanes of a register.
+    register: int
+    converted: bool
+
+
+_PLANAR = Pixel(1, 1, 8, converted=False)
+
+
+def strategy_costs(axes: Sequence[AxisTaps], pixel: Pixel = _PLANAR) -> dict[Strategy, float]:
+    """Per vector of outputs."""
+    (depth, height, width), (channels, lanes, register, converted) = axes, pixel
+    tap, across = _CONVERTED_TAP if converted else 1, depth.taps * height.taps
+    # An exact store of less than a register is one narrow step, or two.
+    steps = -(-lanes // register) if lanes >= register else min(lanes.bit_count(), 2)
+    pixels = register / channels
+    if channels <= NARROW_PIXEL:
+        along = 1.6 + 1.4 * width.taps + 0.3 * width.spacing
+    else:
+        # A window fetch shares a pixel's table among rows.
+        table = _PIXEL if channels > register else _PIXEL / 2
+        along = pixels * (table + -(-channels // register) * (width.taps + _STORE))
+    staging = width.spacing * (across * tap + _STORE)
+    ring = (height.taps + _STORE) * (_WIDE_RING_STALLS if channels > 2 * register else 1)
+    return {
+        Strategy.DIRECT: pixels * (_PIXEL + steps * (across * width.taps * tap + _STORE)),
+        Strategy.STAGED: staging + pixels * (_PIXEL + steps * (width.taps + _STORE)),
+        Strategy.HEIGHT_FIRST: staging + along + 0.9 * (1 + _STORE),
+        Strategy.HEIGHT_LAST: height.spacing * (width.spacing * (depth.taps * tap + _STORE) + along) + ring,
+    }
+
+
+def blends_height_last(axes: Sequence[AxisTaps]) -> bool:
+    """The order of the passes. It changes 8-bit results, so neither the layout nor the ISA has a say."""
+    # Dense rows that keep their width go direct, with the height first, and so must the same rows with gaps.
+    if not axes[1].ascends or axes[1].is_identity or axes[2].is_identity:
+        return False
+    costs = strategy_costs(axes)
+    return costs[Strategy.HEIGHT_LAST] < costs[Strategy.HEIGHT_FIRST]
+
+
+def nanoseconds(cost: float, isa: Isa, dst: DType, post_ops: int) -> float:
+    """Per output, from the cost of a strategy."""
+    return (cost + 6 * post_ops) / (isa.vector_bytes // 4) / 5 + dst.size / 60
+
+
+def window_cost(fetch: WindowFetch, steps: int) -> float:
+    """Rough cycles per output."""
+    pieces = fetch.lanes // fetch.piece
+    loads = 0.5 * pieces * fetch.window / fetch.piece + 0.3 * (pieces - 1)
+    vector = loads / (steps if fetch.shared else 1) + _SHUFFLES[fetch.shuffle] + 0.4
+    compaction = fetch.outputs < fetch.lanes
+    return (fetch.fold * (steps * vector + 0.3 * pieces + 0.8) + compaction) / fetch.outputs
+
+
+def channel_cost(lanes: int, channels: int, taps: int) -> float:
+    """Rough cycles per output."""
+    return (-(-channels // lanes) * (0.9 * taps + 0.8) + 1 + 0.5 * taps) / channels
