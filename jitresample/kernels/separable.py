@@ -120,12 +120,13 @@ class _Passes:
                 self._stage_row(first + row, band.at(row))
             return band.at
         addresses = k.scratch("band.addresses", DType.S64)
+        d = self.depth.start(self.patch.d) if self.depth else self.patch.d
         for row in k.nonempty_loop(0, rows):
             h = first + row if self.spec.height_last else self.height.start(first + row)
-            # A fetch overruns its row, which is safe only into another.
+            # A fetch overruns its row, which is safe only into others.
             for overruns_safely in k.either(h < k.integer("src.followed_rows"), likely=True):
                 if overruns_safely:
-                    addresses[row] = self._source_tile(self.patch.channel, self.patch.d, h).address
+                    addresses[row] = self._source_tile(self.patch.channel, d, h).address
                 else:
                     self._stage_row(first + row, band.at(row))
                     addresses[row] = band.at(row).address

@@ -50,7 +50,7 @@ def _resample(spec: ResampleSpec, arguments: Arguments) -> Iterator[str]:
         yield _relayout(spec.src_relayout)
     yield f"pass along the row: {_fetch(spec, arguments)}"
     if spec.reads_through:
-        yield "that pass reads all but the last row from the source itself"
+        yield "that pass reads all but the last rows from the source itself"
     if spec.writes_through:
         yield "that pass stores all but the end of each row itself"
     if spec.dst_relayout:

@@ -7,7 +7,7 @@ from ..model.arrays import CACHE_LINE
 from ..model.isa import Isa
 from ..model.plans import Task
 from ..model.precision import Precision
-from ..model.specs import Strategy
+from ..model.specs import Fetch, Strategy, WindowFetch
 from . import costs, schedule
 from .output import Destination
 from .rows import SourceRow, plan_row
@@ -15,9 +15,6 @@ from .taps import AxisTaps, identity
 from .tensors import Runs, Tensor
 from .variants import Choices, Route, Variant, plan_variant
 from .weights import broadcast_axis, choose_precision
-
-# No window is longer than two of the widest registers.
-_WINDOW_BYTES = 128
 
 
 class Resize(NamedTuple):
@@ -96,6 +93,11 @@ def _planes_as_rows(resize: Resize) -> Resize:
     return _restrided(rows, lambda each: each._replace(c=0, h=each.c))
 
 
+def _followed_rows(src: Tensor, rows: int, fetch: Fetch) -> int:
+    """The first so many rows have enough others after them in memory for a window to overrun into."""
+    return rows - -(-fetch.window // src.h) if src.h > 0 and isinstance(fetch, WindowFetch) else 0
+
+
 class ResizePlanner:
     """Plans resizes that differ only in their sizes and in where their rows lie. Later ones take little time."""
 
@@ -148,10 +150,10 @@ class ResizePlanner:
             depth_spec, depth_arguments = broadcast_axis("d", precision, depth, False)
             arguments = {**arguments, **depth_arguments}
 
-        planes, rows = batch * route.channels, depth.size_out * height.size_out
-        outputs = planes * rows * width.size_out
-        read = planes * depth.size_in * height.size_in * width.size_in * src.dtype.size
-        written = outputs * dst_dtype.size
+        rows = depth.size_out * height.size_out
+        outputs = batch * route.dst.tensor.padded(route.channels) * rows * width.size_out
+        inputs = batch * src.padded(route.channels) * depth.size_in * height.size_in * width.size_in
+        read, written = inputs * src.dtype.size, outputs * dst_dtype.size
         streamed = width.size_out if schedule.streams(read, written, outputs * self._operand_bytes) else 0
         masks_zeros = depth.masks_zeros or height.masks_zeros or width.masks_zeros
         prefetches_src = strategy is Strategy.DIRECT and schedule.prefetches_src(read, written, axes)
@@ -179,7 +181,7 @@ class ResizePlanner:
             "src": src.slot,
             "src.origin": src.origin,
             "src.h": src.h,
-            "src.followed_rows": height.size_in - 1 if src.h * src.dtype.size >= _WINDOW_BYTES else 0,
+            "src.followed_rows": _followed_rows(src, height.size_in, row.fetch),
             "dst.origin": dst_origin,
             "src.step_bytes": min(step_bytes, variant.spec.band_prefetches * CACHE_LINE),
             "depth": depth.size_out,

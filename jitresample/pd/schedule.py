@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.post_ops import LONG_CHAINS, Step
@@ -31,6 +32,8 @@ LOOKAHEAD_BYTES = 4096
 STREAMING_BYTES = 14 * 2**20
 #: The ends of an unaligned row are not streamed, and are slow. They matter little in a row this long.
 STREAMING_ROW_BYTES = 1536
+# A core tracks about this many misses at once.
+_MAX_PREFETCHES = 12
 # Gathers and scatters are a few instructions for each lane, so wider steps only lengthen the code.
 _INDEXED_LANES = 8
 # With more post-ops than this, steps stay narrow to keep compiling quick.
@@ -87,17 +90,15 @@ def rows_together(axis: AxisSpec, fold: int, rows: int) -> int:
     return 1 if axis.steps else min(max(4 // fold, 1), rows)
 
 
-def band_prefetches(fetch: Fetch, src: DType, blends_first: bool) -> int:
+def band_prefetches(fetch: Fetch, src: DType, row: DType, blends_first: bool) -> int:
     """About the most cache lines of the source that one step of the pass along a band uses up.
 
-    It does not depend on the ratio, which would multiply the kernels.
+    It follows from the fetch, in which a piece takes about a block of a row. The ratio would multiply the kernels.
     """
-    if not isinstance(fetch, WindowFetch) or fetch.rows == 1:
+    if not isinstance(fetch, WindowFetch):
         return 1
-    # Outputs that take several lanes each are the sign of a row that shrinks.
-    if not blends_first:
-        return 3 if fetch.fold > 1 and src.size > 1 else 1
-    return min(src.size, 4) * (2 if fetch.fold <= 2 and fetch.axis.steps else 3)
+    blocks = fetch.fold * fetch.lanes // fetch.piece * fetch.rows * (2 if blends_first else 1)
+    return min(max(blocks * BLOCK_BYTES * src.size // row.size // CACHE_LINE, 1), _MAX_PREFETCHES)
 
 
 def band_step_bytes(fetch: Fetch, src: DType, axes: Sequence[AxisTaps], height_last: bool) -> int:
@@ -116,4 +117,4 @@ def takes_wide_steps(steps: Sequence[Step], channels: int) -> bool:
 
 def band_rows(rows: int) -> int:
     """The rows that a window fetch makes at once, of `rows` in all. A short band costs as much as a full one."""
-    return BAND_ROWS if -rows % BAND_ROWS * 2 < rows else 1
+    return BAND_ROWS if rows > BAND_ROWS // 2 else 1

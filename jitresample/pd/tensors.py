@@ -81,6 +81,10 @@ class Tensor(NamedTuple):
         finest = abs(self.w or self.h or self.d)
         return channels if self.c and (abs(self.c) < finest or not finest) else 1
 
+    def padded(self, channels: int) -> int:
+        """The channels with those that fill up the last block."""
+        return channels + -channels % self.block if self.block else channels
+
     def is_dense(self, run: int, width: int | None = None) -> bool:
         """Whether a row of `width` pixels of `run` channels is adjacent elements in order."""
         return (run == 1 or self.c == 1) and (width == 1 or self.w == run)

@@ -132,7 +132,7 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         dst_relayout=route.runs.dst_relayout,
         masks_zeros=choices.masks_zeros,
         src_lookahead=schedule.LOOKAHEAD_BYTES if by_channels and choices.prefetches_src else 0,
-        band_prefetches=schedule.band_prefetches(choices.fetch, src.dtype, choices.blends_first),
+        band_prefetches=schedule.band_prefetches(choices.fetch, src.dtype, row_dtype, choices.blends_first),
         alpha_channels=route.channels if route.premultiply else 0,
     )
     return Variant(spec, arguments | scratch.arguments, scratch.size)
@@ -172,7 +172,7 @@ def _output_stepping(route: Route, choices: Choices, by_channels: bool, dst_inde
 
 def _reads_through(route: Route, choices: Choices, row_dtype: DType) -> bool:
     """Whether staging would only copy."""
-    blends = choices.depth or choices.blends_first
+    blends = choices.blends_first or (choices.depth and choices.depth.blend is not Blend.PICK)
     moves = route.src_indexed or route.runs.src_relayout or route.pitch < 0
     converts = route.src.dtype is not row_dtype or not choices.precision.is_plain
     return not (blends or moves or converts)

@@ -17,6 +17,10 @@ class Portable:
         """Lane i is lane indices[i] of `window`, one register or two. Indices are as wide as lanes."""
         return from_scalars([window.lane(indices.lane(lane).cast(DType.S32)) for lane in range(indices.lanes)])
 
+    def add_shuffled(self, evens: Value, odds: Value) -> Value:
+        """The sum of the two results of `deinterleave`."""
+        return evens + odds
+
     def multiply_add_pairs(self, a: Value, b: Value) -> Value:
         """a0 * b0 + a1 * b1, a2 * b2 + a3 * b3, ...: from s16 lanes to half as many s32 lanes."""
         products = a.cast(DType.S32) * b.cast(DType.S32)

@@ -72,7 +72,7 @@ def add_neighbours(vectors: Sequence[Value], count: int) -> list[Value]:
     if count == 1:
         return list(vectors)
     halves = [deinterleave(a, b) for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
-    return add_neighbours([evens + odds for evens, odds in halves], count // 2)
+    return add_neighbours([evens.k.target.add_shuffled(evens, odds) for evens, odds in halves], count // 2)
 
 
 def transpose(rows: Sequence[Value]) -> list[Value]:

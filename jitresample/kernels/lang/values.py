@@ -55,13 +55,13 @@ class Value:
         """Wraps an LLVM value that has this value's type."""
         return Value(self.k, llvm, self.dtype, self.lanes)
 
-    def opaque(self) -> Value:
-        """The same integer, which LLVM cannot trace.
+    def opaque(self, register_class: str = "r") -> Value:
+        """The same value, in one register, which LLVM cannot trace.
 
         In a loop, LLVM otherwise gives each address that depends on it a register and an addition of its own.
         """
         identity = ir.FunctionType(self.ir.type, [self.ir.type])
-        return self.like(self.k.builder.asm(identity, "", "=r,0", [self.ir], side_effect=False))
+        return self.like(self.k.builder.asm(identity, "", f"={register_class},0", [self.ir], side_effect=False))
 
     def splat(self, lanes: int) -> Value:
         """This scalar in every lane. A vector of that width is returned as it is."""

@@ -45,6 +45,10 @@ class X86(Portable):
             picked = k.intrinsic(f"llvm.x86.{_PERMUTE[indices.nbytes, size]}", indices, first, indices)
         return picked.bitcast(window.dtype)
 
+    def add_shuffled(self, evens: Value, odds: Value) -> Value:
+        # LLVM would make a horizontal add of the three, which no core does faster, and AMD's do slower.
+        return evens + (odds.opaque(register_class="x") if odds.nbytes < _ZMM_BYTES else odds)
+
     def multiply_add_pairs(self, a: Value, b: Value) -> Value:
         return _per_register(_MULTIPLY_ADD_PAIRS, DType.S32, a, b)
 
