@@ -25,7 +25,7 @@ class Columns(NamedTuple):
     src_offset: Value
 
     def row_at(self, first: Pointer) -> Callable[[Value], Row]:
-        """The source row that lies at `first`, from an element of the whole row on."""
+        """The source row that lies at `first`, as `pixels_by_channels` takes it."""
         whole = first + -self.src_offset
         return lambda element: (whole + element).__getitem__
 
@@ -41,7 +41,7 @@ class Rows(NamedTuple):
 
 
 class Band(NamedTuple):
-    """Scratch rows to filter, and where each result goes. Both are padded, so loads and stores may overrun."""
+    """Rows to filter, and where each result goes. Both have room after them, so loads and stores may overrun."""
 
     rows: Value
     src: Callable[[Value], Pointer]
@@ -81,9 +81,8 @@ def _prefetch(k: Kernel, address: Variable, lines: int) -> None:
 def pixels_by_channels(
     k: Kernel, fetch: ChannelFetch, arithmetic: Arithmetic, columns: Columns, src: Callable[[Value], Row]
 ) -> Iterator[tuple[Value, Row]]:
-    """Yields each output pixel's number and its channels. `src` is the source row from an element of the whole."""
-    width = Axis(k, "w", fetch.axis, arithmetic)
-    pitch = k.integer("w.pitch")
+    """Yields each output pixel's number and its channels. `src(element)` is the source row from that element on."""
+    width, pitch = Axis(k, "w", fetch.axis, arithmetic), k.integer("w.pitch")
     for pixel in k.nonempty_loop(0, columns.pixels):
         blend = width.window(columns.first + pixel, pitch)
         yield pixel, lambda c: blend(lambda tap: src(tap)(c))  # noqa: B023
@@ -188,11 +187,9 @@ class _Vector:
 
 
 def _store_live_lanes(fetch: WindowFetch, outputs: Value, dst: Pointer) -> None:
-    """Closes the gaps of dead lanes. Where lanes cannot cross blocks at once, each block is stored by itself."""
-    room = fetch.piece // fetch.fold
-    at_once = fetch.live == room or (
-        outputs.dtype.size in outputs.k.isa.permute_sizes and outputs.nbytes > 2 * BLOCK_BYTES
-    )
+    """Closes the gaps of dead lanes. A store for each block beats a permute across blocks, unless these are many."""
+    room, isa = fetch.piece // fetch.fold, outputs.k.isa
+    at_once = fetch.live == room or (outputs.nbytes > 2 * BLOCK_BYTES and outputs.dtype.size in isa.permute_sizes)
     part = fetch.lanes if at_once else max(block_lanes(outputs), room)
     live = [lane for lane in range(part) if lane % room < fetch.live]
     padded = live + live[-1:] * (part - len(live))

@@ -14,7 +14,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ..model.dtypes import DType
-from ..model.specs import ChannelFetch, Relayout, ResampleSpec, Tile, WindowFetch
+from ..model.specs import ChannelFetch, Relayout, ResampleSpec, Strategy, Tile, WindowFetch
 from .arithmetic import arithmetic_of
 from .axes import Axis, Samples
 from .fetch import Band, Columns, Rows, filter_band, pixels_by_channels
@@ -76,11 +76,7 @@ class _Passes:
     def row_by_row(self) -> None:
         k, patch, fetch = self.k, self.patch, self.spec.fetch
         for y in k.nonempty_loop(patch.top, patch.bottom):
-            if self.spec.staging:
-                self._stage_row(y, self._scratch("band").first)
-                src = self.columns.row_at(self._scratch("band").first)
-            else:
-                src = partial(self._source_row, patch.channel, self.height.window(y, self.src.stride("h")))
+            src = self._blended_row(y)
             out = self.output.row(self._place(patch.channel, y), self.columns.pixels, self.channels)
             if isinstance(fetch, ChannelFetch):
                 for pixel, channels in pixels_by_channels(k, fetch, self.arithmetic, self.columns, src):
@@ -90,6 +86,14 @@ class _Passes:
             else:
                 for x in out.spans():
                     out[x] = self._result(src(self.columns.src_offset)(x))
+
+    def _blended_row(self, y: Value) -> Callable[[Value], Row]:
+        """What the passes across rows make for output row `y`: in scratch, or wherever it is used."""
+        if self.spec.strategy is Strategy.DIRECT:
+            return partial(self._source_row, self.patch.channel, self.height.window(y, self.src.stride("h")))
+        staged = self._scratch("band").first
+        self._stage_row(y, staged)
+        return self.columns.row_at(staged)
 
     def banded(self) -> None:
         k, patch = self.k, self.patch

@@ -1,6 +1,5 @@
 """Element types."""
 
-from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,12 +7,13 @@ import numpy as np
 import numpy.typing as npt
 
 from .errors import Unsupported
+from .options import Option
 from .parsing import invalid
 
 Array = npt.NDArray[Any]
 
 
-class DType(StrEnum):
+class DType(Option):
     """An element type. Each member equals its name, such as `"f32"`."""
 
     F32 = "f32", "float32"
@@ -62,9 +62,6 @@ class DType(StrEnum):
 
         extension: np.dtype[Any] = np.dtype(getattr(ml_dtypes, self.numpy_name))
         return extension
-
-    def __repr__(self) -> str:
-        return repr(self.value)
 
     @property
     def stored(self) -> "DType":

@@ -135,7 +135,9 @@ class Select(PostOp):
 
 
 def steps_of(post_ops: Sequence[PostOp]) -> tuple[Step, ...]:
-    return tuple([post_op._step() for post_op in post_ops])
+    steps = [post_op._step() for post_op in post_ops]
+    # Equal post-ops share a cached plan, so a constant of -0.0 has to act as 0.0.
+    return tuple([step._replace(constants=tuple([each + 0.0 for each in step.constants])) for step in steps])
 
 
 def parse_post_ops(given: object, dst: MemoryDesc) -> tuple[PostOp, ...]:

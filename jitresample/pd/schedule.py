@@ -12,7 +12,7 @@ from .taps import AxisTaps
 
 #: Channel counts up to this are compiled in, so that a pixel needs no loop.
 FEW_CHANNELS = 16
-#: Up to this many channels always share vectors with other pixels, unless most of a row is skipped.
+#: In a band, up to this many channels always share vectors with other pixels.
 NARROW_PIXEL = 4
 #: A source row with gaps is read whole up to this many elements per wanted one; beyond, it is gathered.
 MAX_SPARSITY = 4

@@ -60,14 +60,14 @@ def _later_taps(fetch: WindowFetch) -> int:
 
 @lru_cache(maxsize=512)
 def _candidates(isa: Isa, row: RowFormat, taps: int, blend: Blend) -> list[tuple[float, WindowFetch]]:
-    lanes, costed = schedule.register_lanes(isa, row.dtype), []
+    lanes, rows, costed = schedule.register_lanes(isa, row.dtype), row.band_rows, []
     for axis, fold in _sums(row, taps, blend):
-        steps, together = -(-taps // fold), schedule.rows_together(axis, fold, row.band_rows)
+        steps, together = -(-taps // fold), schedule.rows_together(axis, fold, rows)
+        pitch = row.pitch if axis.steps and steps > 1 else 0
         for piece, window, live, shuffle in _shapes(isa, row, lanes, fold):
-            can_share = steps > 1 and axis.steps > 0 and shuffle is not Shuffle.NONE and row.pitch > 0
+            can_share = pitch > 0 and shuffle is not Shuffle.NONE
             for shared in (False, True)[: 1 + can_share]:
-                shape = (lanes, fold, piece, window, live, shuffle, shared)
-                fetch = WindowFetch(axis, row.pitch if axis.steps and steps > 1 else 0, *shape, row.band_rows, together)
+                fetch = WindowFetch(axis, pitch, lanes, fold, piece, window, live, shuffle, shared, rows, together)
                 costed.append((costs.window_cost(fetch, steps), fetch))
     return sorted(costed, key=lambda each: each[0])
 
