@@ -22,6 +22,10 @@ def image(shape, dtype="f32", seed=0):
     return reference.random_array(np.random.default_rng(seed), shape, dtype)
 
 
+def slow_but(quick, values):
+    return [each if each == quick else pytest.param(each, marks=pytest.mark.slow) for each in values]
+
+
 def along_a_row(values, xs, algorithm="linear", **options):
     points = np.stack([xs, np.zeros(len(xs))], axis=-1).astype(np.float32)
     return jr.remap(values[None], points[None], algorithm, **options)[0]
@@ -69,6 +73,42 @@ def test_taps_outside(border, expected):
     assert along_a_row(np.float32([3]), xs, border=border, fill=3).tolist() == [3] * 6
 
 
+@pytest.mark.parametrize("border", slow_but("constant", BORDERS))
+@pytest.mark.parametrize(("dtype", "channels", "pitch"), [("u8", 1, 1), ("u8", 3, 3), ("s8", 3, 4), ("f32", 2, 3)])
+def test_linear_at_every_border_of_a_narrow_source(dtype, channels, pitch, border):
+    points = np.stack(np.meshgrid(*[np.arange(-4, 7, 0.375, dtype=np.float32)] * 2), axis=-1)
+    for width in (2, 3):
+        x = guarded_copy(image((3, width, pitch), dtype))[..., pitch - channels :]
+        exact = reference.remap(np.moveaxis(x, -1, 0)[None], points[None], border=border, fill=3)[0]
+        result = jr.remap(x, points, layout="hwc", border=border, fill=3)
+        np.testing.assert_allclose(np.moveaxis(result, -1, 0), exact, atol=1e-5 if dtype == "f32" else 0.5)
+
+
+def test_a_nan_beside_the_window_stays_out_at_the_border():
+    row, xs = np.float32([2, math.nan, 4]), [-9, -0.5, 2.5, 9]
+    assert along_a_row(row, xs, border="replicate").tolist() == [2, 2, 4, 4]
+    assert along_a_row(row, xs, border="constant", fill=6).tolist() == [6, 4, 5, 6]
+
+
+@pytest.mark.parametrize("algorithm", slow_but("linear", ALGORITHMS))
+@pytest.mark.parametrize(("layout", "channels"), [("ncsp", 1), ("nspc", 3), ("nspc", 9)])
+def test_an_affine_matrix_fills_only_what_misses_the_source(layout, channels, algorithm):
+    rng, fill = np.random.default_rng(0), np.arange(channels) + 2
+    src = jr.MemoryDesc((1, channels, 9, 11), "f32", layout)
+    x = image(src.dims)
+    steps = [-3, -1, -1 / 4, -1 / 64, 0, 0, 1 / 64, 1 / 4, 1, 3]
+    for width in (19, 64, 555):
+        dst = jr.MemoryDesc((1, channels, 13, width), "f32", layout)
+        execute = jr.WarpDesc(src, dst, algorithm, fill=fill).create().execute
+        for _ in range(12):
+            # Any output may land on the source or just beside it, with the rows running in any direction.
+            linear, pixel = rng.choice(steps, (2, 2)), rng.integers((width, 13))
+            matrix = np.column_stack([linear, rng.integers(-5, 24, 2) / 2 - linear @ pixel])
+            out = execute(reference.to_layout(x, layout), matrix, guarded_copy(np.full(dst.shape, np.nan, np.float32)))
+            exact = reference.warp(x, matrix, dst.spatial, algorithm, fill=fill)
+            np.testing.assert_allclose(reference.from_layout(out, layout), exact, atol=1e-4, err_msg=str(matrix))
+
+
 def test_positions_are_not_quantised_or_limited():
     assert along_a_row(np.arange(40000, dtype=np.float32), [39998.5]) == 39998.5
     assert along_a_row(np.float32([0, 1000]), [0.01]) == pytest.approx(10, abs=1e-5)
@@ -88,6 +128,12 @@ def test_fill_is_blended_unrounded_and_may_be_nan():
     assert along_a_row(np.uint8([200, 200]), [-0.5, -3], border="constant", fill=-100).tolist() == [50, 0]
     marked = jr.warp(np.float32([[1, 3], [1, 3]]), [[7, 0, 0.5], [0, 0, 0]], (1, 2), fill=math.nan)
     np.testing.assert_array_equal(marked, [[2, math.nan]])
+
+
+def test_the_largest_fill_leaves_the_source_alone():
+    for dtype in (np.float32, np.float64):
+        x = np.ones((2, 2), dtype)
+        np.testing.assert_array_equal(jr.warp(x, IDENTITY, x.shape, fill=np.finfo(dtype).max), x)
 
 
 def test_8_bit_ties_are_unbiased_and_constants_are_kept():
@@ -301,6 +347,7 @@ X, GRID = np.zeros((4, 5), np.float32), np.zeros((4, 5, 2), np.float32)
         (lambda: jr.remap(X, GRID, border="zeros"), jr.InvalidArgument, "border must be one of"),
         (lambda: jr.remap(X, GRID, fill=(1, 2)), jr.InvalidArgument, "one per channel"),
         (lambda: jr.remap(X, GRID, fill=math.inf), jr.InvalidArgument, "fill must be a finite"),
+        (lambda: jr.remap(X, GRID, fill=1e39), jr.InvalidArgument, "fill must be a finite number in float32"),
         (lambda: jr.grid_sample(X, GRID, fill=1), jr.InvalidArgument, "no option 'fill'"),
         (lambda: jr.grid_sample(X, GRID, "lanczos"), jr.Unsupported, "nearest, linear, cubic"),
         (lambda: jr.grid_sample(X.astype(bool), GRID), jr.Unsupported, "only nearest"),

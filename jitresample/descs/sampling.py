@@ -4,10 +4,12 @@ import math
 import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
+
+import numpy as np
 
 from ..model.borders import Border, Padding
-from ..model.dtypes import Array
+from ..model.dtypes import Array, DType, working_float
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.geometry import check_axis_limit
 from ..model.isa import Isa
@@ -26,22 +28,28 @@ from .base import Gradient, parse_destination
 from .positions import PositionedDescriptor, checked_grid, checked_matrix, grid_memory, matrix_memory
 from .resampling import refuse_filtered_labels, require_same_batch_and_channels
 
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
 
-def _parse_fill(given: object, channels: int, algorithm: Algorithm) -> tuple[float, ...]:
+
+def _parse_fill(given: object, src: MemoryDesc, dst: MemoryDesc, algorithm: Algorithm) -> tuple[float, ...]:
+    channels = src.dims[1]
     allowed = f"one number, or one per channel ({channels})"
     items = sequence("fill", given, allowed, max(channels, 1)) if is_sequence(given) else (given,)
     if len(items) not in (1, channels):
         raise invalid("fill", given, allowed)
+    blended_in = None if algorithm is Algorithm.NEAREST else working_float(src.dtype, dst.dtype)
+    return tuple([_parse_fill_value(item, blended_in) for item in items])
+
+
+def _parse_fill_value(given: object, blended_in: DType | None) -> float:
     # NaN marks missing data. It is always the same object, so that equal descriptors compare equal.
+    if isinstance(given, numbers.Real) and given != given:
+        return math.nan
     # An infinity would turn into NaN under a weight of zero.
-    return tuple(
-        [
-            math.nan
-            if isinstance(item, numbers.Real) and item != item
-            else number("fill", item, finite=algorithm is not Algorithm.NEAREST)
-            for item in items
-        ]
-    )
+    value = number("fill", given, finite=blended_in is not None)
+    if blended_in is DType.F32 and abs(value) > _FLOAT32_MAX:
+        raise invalid("fill", given, "a finite number in float32, in which it is blended")
+    return value
 
 
 @dataclass(frozen=True, init=False)
@@ -158,7 +166,7 @@ class RemapDesc(_SamplingDesc):
         post_ops: Sequence[PostOp] = (),
     ) -> None:
         super().__init__(src, dst, algorithm, post_ops)
-        self._set(border=option("border", border, Border), fill=_parse_fill(fill, src.dims[1], self.algorithm))
+        self._set(border=option("border", border, Border), fill=_parse_fill(fill, self.src, self.dst, self.algorithm))
 
     def _rule(self, positions: MemoryDesc) -> tuple[None, Border, tuple[float, ...]]:
         return None, self.border, self.fill
@@ -192,7 +200,7 @@ class WarpDesc(_SamplingDesc):
         post_ops: Sequence[PostOp] = (),
     ) -> None:
         super().__init__(src, dst, algorithm, post_ops)
-        self._set(border=option("border", border, Border), fill=_parse_fill(fill, src.dims[1], self.algorithm))
+        self._set(border=option("border", border, Border), fill=_parse_fill(fill, self.src, self.dst, self.algorithm))
 
     def _rule(self, positions: MemoryDesc) -> tuple[Matrix, Border, tuple[float, ...]]:
         return Matrix(perspective=positions.dims[1:] == (3, 3)), self.border, self.fill
@@ -225,7 +233,7 @@ class SamplingBackwardDesc(Gradient, PositionedDescriptor):
     def _usual_positions(self) -> MemoryDesc:
         return self.forward._usual_positions()
 
-    def _positions(self, given: Any) -> tuple[Array, MemoryDesc]:
+    def _positions(self, given: object) -> tuple[Array, MemoryDesc]:
         return checked_grid(self._POSITIONS, given, self.src, self.dst)
 
     def _plan_for(self, positions: MemoryDesc, isa: Isa, absent: frozenset[str]) -> Plan:

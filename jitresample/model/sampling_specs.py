@@ -9,6 +9,7 @@ from .specs import OutputSpec, Relayout, Spec, Stepping
 
 #: The names of the source's axes in a kernel's arguments.
 AXES = "whd"
+#: The taps along each axis, for the filters that sampling offers.
 TAPS = {Algorithm.NEAREST: 1, Algorithm.LINEAR: 2, Algorithm.CUBIC: 4}
 #: The length of each row of the tables of windows. It is compiled in, so that one register addresses them
 #: all. It holds the longest stretch, and is an odd number of cache lines to spread over the cache's sets.
@@ -76,12 +77,29 @@ class WindowSpec:
     #: The type in which taps are combined: a float, s32 for fixed point, or any for nearest.
     tap_dtype: DType
     #: Whether the derivatives by the position are wanted too.
-    slopes: bool = False
+    slopes: bool
+    #: Whether linear loads both taps of a row as one piece at the border too: the nearest two pixels inside.
+    loads_pairs: bool
+
+    @property
+    def axes(self) -> str:
+        return AXES[: self.rank]
 
     @property
     def taps(self) -> int:
         """Along each axis."""
         return TAPS[self.algorithm]
+
+    @property
+    def taps_before(self) -> int:
+        """Those before the one that the filter is centred on."""
+        return (self.taps - 1) // 2
+
+    @property
+    def skips_fill(self) -> bool:
+        """Whether the outputs of a row that are nothing but fill are known without their positions."""
+        is_affine = isinstance(self.positions, MatrixPositions) and not self.positions.perspective
+        return is_affine and self.extension is Extension.FILL
 
     @property
     def is_fixed_point(self) -> bool:
@@ -93,9 +111,13 @@ class WindowSpec:
         return self.taps <= 2
 
     @property
+    def border_entries(self) -> int:
+        return int(self.taps**self.rank) if self.tabulates_corners else self.taps * self.rank
+
+    @property
     def offset_rows(self) -> int:
-        """A window's region and its first offset; then an offset and a mask for each entry at the border."""
-        return 2 + 2 * int(self.taps**self.rank if self.tabulates_corners else self.taps * self.rank)
+        """A window's region and its first offset; an offset and a flag for each entry; the flags of a pair."""
+        return 2 + 2 * self.border_entries + 2 * self.loads_pairs
 
     @property
     def weight_rows(self) -> int:
@@ -145,7 +167,9 @@ class SampleSpec(Spec):
     sample_dtype: DType
     #: The channels of a group if they are few, else 0.
     channels: int
-    #: Whether samples go straight to the output. A stretch that ends within a vector still goes by scratch.
+    #: The vectors by which locating runs ahead of fetching in one loop, or 0 if each has a loop of its own.
+    lead: int
+    #: Whether samples go straight to the output. A stretch that ends within a vector may still go by scratch.
     direct: bool
     src_relayout: Relayout | None
     dst_relayout: Relayout | None
@@ -160,6 +184,11 @@ class ChannelSteps:
     #: Whether any run has a whole vector, and the lanes that the tensor's last run leaves over.
     has_whole: bool
     rest: int
+
+    @property
+    def widths(self) -> list[int]:
+        """The lanes of the steps that occur, widest first."""
+        return [lanes for lanes in (self.lanes * self.has_whole, self.rest) if lanes]
 
 
 @dataclass(frozen=True)

@@ -38,9 +38,7 @@ def _fetch(fetch: AcrossPixels | InSlots | AcrossChannels | ChannelSteps | None)
         return f"whole pixels of {fetch.run} channels"
     if isinstance(fetch, AcrossPixels):
         return f"across pixels, {fetch.run} channel(s) from pieces of {fetch.piece}"
-    lanes = (
-        fetch.stepping.lanes if isinstance(fetch, AcrossChannels) else max(fetch.lanes * fetch.has_whole, fetch.rest)
-    )
+    lanes = fetch.stepping.lanes if isinstance(fetch, AcrossChannels) else max(fetch.widths, default=0)
     return f"across channels, {lanes} lane(s) a step"
 
 
@@ -56,4 +54,7 @@ def describe_sampling(
         shares = f"{arguments['slabs']} slab(s) of channels x {arguments['bands']} band(s)"
         yield f"gradient of the source: {shares}, summed in {'scratch' if spec.sums_in_scratch else 'place'}"
     yield from _windows(spec.windows, arguments)
-    yield (f"scatter: {_fetch(spec.steps)}" if isinstance(spec, SourceGradientSpec) else f"fetch: {_fetch(spec.fetch)}")
+    if isinstance(spec, SourceGradientSpec):
+        yield f"scatter: {_fetch(spec.steps)}"
+    else:
+        yield f"fetch: {_fetch(spec.fetch)}"

@@ -6,9 +6,10 @@ from ..model.options import Algorithm
 from ..model.plans import Task
 from ..model.sampling_specs import SLOTS, AcrossChannels, AcrossPixels, InSlots, SampleSpec
 from ..model.specs import Stepping
+from . import sampling_schedule as tuned
 from . import schedule
 from .output import Destination, OutputRows, plan_output
-from .sampling_request import MAX_PIXEL_RUN, Sampling
+from .sampling_request import Matrix, Sampling
 from .sampling_tiles import Tiles, plan_tiles, with_long_rows
 from .sampling_windows import (
     adjacent_channels,
@@ -56,8 +57,11 @@ class _Planner:
 
     def task(self) -> Task:
         sampling, src, dst, scratch = self.sampling, self.src, self.dst, Scratch()
-        windows, arguments = plan_windows(sampling, src, self.working, self.tap_dtype.stored, self.isa, scratch)
-        fetch, overread = self._fetch()
+        fetch = self._fetch()
+        pieces = None if isinstance(fetch, AcrossChannels) else fetch
+        windows, arguments = plan_windows(
+            sampling, src, self.working, self.isa, scratch, tap_dtype=self.tap_dtype.stored, pieces=pieces
+        )
         planes = sampling.channels // self.src_run
         if self.direct and isinstance(fetch, AcrossChannels):
             tiles, stepping = plan_tiles(sampling, planes), fetch.stepping
@@ -65,6 +69,8 @@ class _Planner:
             tiles = plan_tiles(sampling, planes, self.group * self.sample_dtype.size)
             stepping = self._output_stepping(tiles)
             self._add_sample_rows(tiles, scratch)
+        if windows.skips_fill:
+            scratch.add("near", DType.S32, tiles.rows + windows.lanes, rows=2)
         rows = OutputRows(sampling.channels, self.dst_run, tiles.most, self.dst_indexed, stepping)
         output, output_arguments = plan_output(dst, rows, self.working, scratch)
 
@@ -72,37 +78,36 @@ class _Planner:
         arguments.update(group_channels=self.group, fill=fill_table(sampling, self.tap_dtype))
         by_planes = has_many_planes(dst.tensor, sampling.channels)
         arguments["dst.ahead"] = dst.tensor.c if by_planes else tiles.following(dst.tensor)
-        arguments["w.overread"] = overread
+        overlaps = isinstance(sampling.kind, Matrix) and sampling.channels == self.src_run == 1
         spec = SampleSpec(
-            windows,
-            src.dtype,
-            fetch,
-            self.sample_dtype,
-            self.group if self.group <= schedule.FEW_CHANNELS else 0,
-            self.direct,
-            self.runs.src_relayout,
-            self.runs.dst_relayout,
-            output,
+            windows=windows,
+            src_dtype=src.dtype,
+            fetch=fetch,
+            sample_dtype=self.sample_dtype,
+            channels=self.group if self.group <= schedule.FEW_CHANNELS else 0,
+            lead=tuned.LOCATING_LEAD if overlaps else 0,
+            direct=self.direct,
+            src_relayout=self.runs.src_relayout,
+            dst_relayout=self.runs.dst_relayout,
+            output=output,
         )
-        time = sampling.nanoseconds(0.04 if isinstance(fetch, AcrossChannels) else 0.15)
+        time = sampling.nanoseconds(tuned.ACROSS_PIXELS_NANOSECONDS if pieces else tuned.ACROSS_CHANNELS_NANOSECONDS)
         return Task(spec, arguments, sampling.batch * tiles.per_image, scratch.size, time)
 
-    def _fetch(self) -> tuple[AcrossPixels | InSlots | AcrossChannels, int]:
-        """The fetch, and how many pixels past a window it may load."""
+    def _fetch(self) -> AcrossPixels | InSlots | AcrossChannels:
         src, run, algorithm = self.src, self.src_run, self.sampling.algorithm
-        if run > MAX_PIXEL_RUN:
+        if run > tuned.MAX_PIXEL_RUN:
             register = schedule.register_lanes(self.isa, self.tap_dtype)
             lanes = schedule.channel_lanes(min(2 * register, schedule.MAX_STEP_LANES), run, register)
             # Four lanes are the fewest that every vector operation takes.
-            return AcrossChannels(schedule.exact_stepping(self.isa, max(lanes, 4), run, indexed=False)), 0
+            return AcrossChannels(schedule.exact_stepping(self.isa, max(lanes, 4), run, indexed=False))
         # Transposing wins where slots would be half empty, where taps are many, and for 16-bit integers.
         size, is_linear = src.dtype.size, algorithm is Algorithm.LINEAR
         if 2 * run > SLOTS:
             if is_linear and src.dtype.is_byte and run <= src.w <= SLOTS:
-                return InSlots(run, src.w, BLOCK_BYTES), -(-(BLOCK_BYTES - src.w - run) // src.w)
+                return InSlots(run, pitch=src.w, piece=BLOCK_BYTES)
             if (is_linear and src.dtype.is_float) or (algorithm is Algorithm.NEAREST and size > 1):
-                piece = SLOTS if src.w > 0 else run
-                return InSlots(run, 0, piece), piece - run
+                return InSlots(run, pitch=0, piece=SLOTS if src.w > 0 else run)
         return plan_pixel_fetch(self.sampling, src, run)
 
     def _output_stepping(self, tiles: Tiles) -> Stepping:

@@ -4,27 +4,27 @@ import math
 
 from ..model.dtypes import DType, working_float
 from ..model.isa import Isa
-from ..model.memory import MemoryDesc
+from ..model.memory import Layout, MemoryDesc
 from ..model.options import Algorithm
 from ..model.plans import Task
-from ..model.sampling_specs import AcrossPixels, ChannelSteps, PositionGradientSpec, SourceGradientSpec
+from ..model.sampling_specs import ChannelSteps, PositionGradientSpec, SourceGradientSpec
+from . import sampling_schedule as tuned
 from . import schedule
 from .output import Destination, OutputRows, plan_output
-from .sampling_request import MAX_PIXEL_RUN, Sampling
+from .sampling_request import Sampling
 from .sampling_tiles import plan_tiles, with_long_rows
 from .sampling_windows import adjacent_channels, fill_table, plan_pixel_fetch, plan_windows, reading_of
 from .scratch import Scratch
 from .tensors import Tensor
 
-# Each share of the source's gradient costs a pass over all positions, which this many planes make up for.
-_SLAB_PLANES = 8
-_ENOUGH_SHARES = 16
-
 
 def _shared_run(src: Tensor, diff_dst: Tensor, channels: int) -> int:
     """How many channels one load can take from a pixel of either tensor."""
     runs = [adjacent_channels(each, max(channels, 1)) for each in (src, diff_dst)]
-    return min(runs) if min(runs) == 1 or src.block == diff_dst.block else min(*runs, 8)
+    if src.block == diff_dst.block:
+        return min(runs)
+    # A run that divides every block stays within one.
+    return min(*runs, Layout.BLOCKED8.block)
 
 
 def _channel_steps(isa: Isa, dtype: DType, run: int, channels: int) -> ChannelSteps:
@@ -48,13 +48,10 @@ def plan_position_gradient(
         sampling, images = sampling._replace(algorithm=Algorithm.LINEAR), 0
 
     working = working_float(src.dtype, diff_dst.dtype)
-    windows, arguments = plan_windows(sampling, src, working, working, isa, scratch, slopes=True)
     run = _shared_run(src, diff_dst, channels)
-    fetch: AcrossPixels | ChannelSteps
-    if run <= MAX_PIXEL_RUN:
-        fetch, arguments["w.overread"] = plan_pixel_fetch(sampling, src, run)
-    else:
-        fetch = _channel_steps(isa, working, run, channels)
+    pieces = plan_pixel_fetch(sampling, src, run) if run <= tuned.MAX_PIXEL_RUN else None
+    fetch = pieces or _channel_steps(isa, working, run, channels)
+    windows, arguments = plan_windows(sampling, src, working, isa, scratch, pieces=pieces, slopes=True)
 
     tiles = plan_tiles(sampling._replace(batch=grids), channels // run)
     scratch.add("sums", working, tiles.most + windows.lanes, rank)
@@ -67,7 +64,7 @@ def plan_position_gradient(
     arguments |= src.arguments("src") | diff_dst.arguments("diff_dst")
     arguments.update(images=images, src_channels=channels, run=run, fill=fill_table(sampling, working))
     spec = PositionGradientSpec(windows, src.dtype, diff_dst.dtype, fetch, reading_of(diff_dst, run), output)
-    time = sampling.nanoseconds(0.1 if images else 0)
+    time = sampling.nanoseconds(tuned.SLOPE_NANOSECONDS if images else 0)
     return (Task(spec, arguments, grids * tiles.per_image, scratch.size, time),)
 
 
@@ -79,16 +76,18 @@ def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor,
 
     # A slab is whole runs of `diff_src`, so that no two threads write to one pixel.
     dst_run = diff_src.run(channels)
-    slab = dst_run if dst_run > 1 else min(max(batch * channels // 4, 1), channels, _SLAB_PLANES)
+    planes = min(max(batch * channels // tuned.MIN_SLABS, 1), channels, tuned.SLAB_PLANES)
+    slab = dst_run if dst_run > 1 else planes
     slabs = -(-channels // slab)
-    bands = min(-(-_ENOUGH_SHARES // (batch * slabs)), -(-slab // 4) + 1, sizes[0])
+    worthwhile = 1 + -(-slab // tuned.CHANNELS_PER_BAND)
+    bands = min(-(-tuned.ENOUGH_SHARES // (batch * slabs)), worthwhile, sizes[0])
 
     sums, sums_in_scratch = diff_src, diff_src.dtype.size < 4
     if sums_in_scratch:
         sums = Tensor.of(0, MemoryDesc((1, slab, *sizes), DType.F32, "nspc" if dst_run > 1 else "ncsp"))
         scratch.add("sums", DType.F32, slab * math.prod(sizes))
     working = working_float(diff_src.dtype, diff_dst.dtype)
-    windows, arguments = plan_windows(sampling, sums, working, working, isa, scratch)
+    windows, arguments = plan_windows(sampling, sums, working, isa, scratch)
     run = _shared_run(diff_src, diff_dst, channels)
     tiles = plan_tiles(sampling, slab // run)
 
@@ -104,5 +103,5 @@ def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor,
     arguments.update(tiles=tiles.per_image, outermost_size=sizes[0])
     steps = _channel_steps(isa, working, run, channels) if run > 1 else None
     spec = SourceGradientSpec(windows, diff_dst.dtype, steps, reading_of(diff_dst, 1), sums_in_scratch, output)
-    time = sampling.nanoseconds(0.4 / min(run, windows.lanes))
+    time = sampling.nanoseconds(tuned.SCATTER_NANOSECONDS / min(run, windows.lanes))
     return (Task(spec, arguments, batch * slabs * bands, scratch.size, time),)

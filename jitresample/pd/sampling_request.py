@@ -6,10 +6,8 @@ from typing import NamedTuple
 from ..model.borders import Border, Padding
 from ..model.options import Algorithm
 from ..model.sampling_specs import TAPS
+from .sampling_schedule import LOCATING_NANOSECONDS
 from .tensors import Tensor
-
-#: Up to this many adjacent channels, a vector is across pixels; more fill a vector by themselves.
-MAX_PIXEL_RUN = 4
 
 
 class Grid(NamedTuple):
@@ -45,7 +43,8 @@ class Sampling(NamedTuple):
     def nanoseconds(self, per_tap: float) -> float:
         """`per_tap` is for one tap of one channel."""
         taps = TAPS[self.algorithm] ** self.rank
-        return float(self.batch * math.prod(self.dst_sizes) * (0.4 + per_tap * taps * self.channels))
+        per_position = LOCATING_NANOSECONDS + per_tap * taps * self.channels
+        return float(self.batch * math.prod(self.dst_sizes) * per_position)
 
 
 def border_of(grid: Grid) -> Border:

@@ -2,15 +2,10 @@
 
 from typing import NamedTuple
 
-from .sampling_request import MAX_PIXEL_RUN, Matrix, Sampling
+from ..model.sampling_specs import TABLE_PITCH
+from . import sampling_schedule as tuned
+from .sampling_request import Matrix, Sampling
 from .tensors import Tensor
-
-# A stretch's tables and samples should stay in the L1 cache. With many planes, long runs in each matter more.
-_COLUMNS, _COLUMNS_OF_PLANES, _MIN_COLUMNS = 512, 1024, 32
-_SAMPLE_BYTES = 16 * 1024
-_TILE_ROWS = 64
-# Small outputs get lower tiles, so that threads have something to share.
-_MIN_TILES = 128
 
 
 def with_long_rows(sampling: Sampling, *tensors: Tensor) -> tuple[Sampling, list[Tensor]]:
@@ -23,7 +18,7 @@ def with_long_rows(sampling: Sampling, *tensors: Tensor) -> tuple[Sampling, list
     if not isinstance(sampling.kind, Matrix):
         if width == 1:
             views = [each._replace(w=each.h if height > 1 else each.d) for each in views]
-        if width < _COLUMNS and all(each.h == each.w * width for each in views):
+        if width < tuned.TILE_COLUMNS and all(each.h == each.w * width for each in views):
             height, width = 1, height * width
         if height == 1 and all(each.d == each.w * width for each in views):
             depth, width = 1, depth * width
@@ -31,31 +26,35 @@ def with_long_rows(sampling: Sampling, *tensors: Tensor) -> tuple[Sampling, list
 
 
 class Tiles(NamedTuple):
-    """The tiles of one image, and the pixels in their longest and shortest stretch."""
+    """The tiles of one image."""
 
-    per_image: int
+    rows: int
+    #: The pixels in the longest and the shortest stretch.
     most: int
     fewest: int
+    per_image: int
     arguments: dict[str, int]
 
     def following(self, tensor: Tensor) -> int:
         """In a tensor of the output's sizes, the offset from a stretch to the one that is usually next."""
-        return tensor.h if self.arguments["tile_rows"] > 1 else tensor.w * self.most
+        return tensor.h if self.rows > 1 else tensor.w * self.most
 
 
 def plan_tiles(sampling: Sampling, planes: int, pixel_bytes: int = 1) -> Tiles:
     """`planes` counts the passes over a stretch, and `pixel_bytes` is the scratch that each pixel takes."""
-    depth, height, width = sampling.dst_sizes
-    columns = _COLUMNS_OF_PLANES if planes > MAX_PIXEL_RUN else _COLUMNS
-    columns = max(min(columns, _SAMPLE_BYTES // pixel_bytes) // _MIN_COLUMNS, 1) * _MIN_COLUMNS
-    # The last tile takes in a remainder that is too short for a tile of its own.
-    across = max((width - _MIN_COLUMNS) // columns, 0) + 1
+    (depth, height, width), step = sampling.dst_sizes, tuned.TILE_COLUMN_STEP
+    columns = tuned.TILE_COLUMNS_OF_MANY_PLANES if planes > tuned.FEW_PLANES else tuned.TILE_COLUMNS
+    columns = max(min(columns, tuned.SAMPLE_BYTES // pixel_bytes) // step, 1) * step
+    across = max((width - step) // columns, 0) + 1
     last = width - (across - 1) * columns
     widths = (last, columns) if across > 1 else (last,)
-    rows = min(max(sampling.batch * depth * height * across // _MIN_TILES, 1), _TILE_ROWS, height)
+    assert -(-max(widths) // step) * step <= TABLE_PITCH
+
+    to_share = sampling.batch * depth * height * across // tuned.ENOUGH_TILES
+    to_repay = -(-tuned.MIN_TILE_OUTPUTS // (max(widths) * max(sampling.channels, 1)))
+    rows = min(max(to_share, to_repay), tuned.TILE_ROWS, height)
     down = -(-height // rows)
     arguments = {"depth": depth, "height": height, "width": width, "tile_columns": columns, "tile_rows": rows}
     arguments.update(tiles_across=across, tiles_down=down)
-    tiles = Tiles(depth * down * across, max(widths), min(widths), arguments)
-    arguments["positions.ahead"] = tiles.following(sampling.positions)
-    return tiles
+    tiles = Tiles(rows, max(widths), min(widths), depth * down * across, arguments)
+    return tiles._replace(arguments=arguments | {"positions.ahead": tiles.following(sampling.positions)})

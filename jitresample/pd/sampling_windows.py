@@ -15,25 +15,26 @@ from ..model.sampling_specs import (
     AcrossPixels,
     Extension,
     Fold,
+    InSlots,
     MatrixPositions,
     Reading,
     StoredPositions,
     WindowSpec,
 )
+from . import sampling_schedule as tuned
 from . import schedule
-from .sampling_request import MAX_PIXEL_RUN, Grid, Matrix, Sampling
+from .sampling_request import Grid, Matrix, Sampling
 from .scratch import Scratch
 from .tensors import Tensor
 
 # Up to this size, float32 holds every index near the source with a fraction to spare.
 _FLOAT32_SIZE = 2**22
-# How far below a window the source is prefetched. It has to clear the rows that a turned vector crosses.
-_ROWS_AHEAD = 5
+_EXTENSIONS = {Border.CONSTANT: Extension.FILL, Border.REPLICATE: Extension.CLAMP}
 
 
 def has_many_planes(tensor: Tensor, channels: int) -> bool:
     """If so, the next row would leave the cache before its turn, and the next plane is prefetched instead."""
-    return channels > MAX_PIXEL_RUN and tensor.run(channels) == 1
+    return channels > tuned.FEW_PLANES and tensor.run(channels) == 1
 
 
 def reading_of(tensor: Tensor, channels: int) -> Reading:
@@ -43,52 +44,80 @@ def reading_of(tensor: Tensor, channels: int) -> Reading:
 
 
 def plan_windows(
-    sampling: Sampling, src: Tensor, working: DType, tap_dtype: DType, isa: Isa, scratch: Scratch, slopes: bool = False
+    sampling: Sampling,
+    src: Tensor,
+    working: DType,
+    isa: Isa,
+    scratch: Scratch,
+    *,
+    tap_dtype: DType | None = None,
+    pieces: AcrossPixels | InSlots | None = None,
+    slopes: bool = False,
 ) -> tuple[WindowSpec, dict[str, int]]:
-    """Windows whose offsets follow the strides of `src`."""
-    kind, border = sampling.kind, sampling.border
+    """Windows whose offsets follow the strides of `src`. `pieces` is the fetch, if it loads pieces of rows."""
+    fold = _fold(sampling)
+    border = sampling.border if fold is Fold.NONE else Border.REPLICATE
+    extension = _EXTENSIONS.get(border, Extension.REPEAT)
     axes = list(zip(AXES, reversed(sampling.src_sizes), (src.w, src.h, src.d), strict=False))
-    ahead = src.c + src.h if has_many_planes(src, sampling.channels) else _ROWS_AHEAD * src.h
-    arguments = sampling.positions.arguments("positions") | {"w.overread": 0, "plane.ahead": src.d + ahead}
+    is_precise = isinstance(sampling.kind, Matrix) or max(sampling.src_sizes) > _FLOAT32_SIZE
+    # Under any other border, the two taps of a row are one pixel or neighbours.
+    has_pairs = sampling.algorithm is Algorithm.LINEAR and border is not Border.WRAP
+    spec = WindowSpec(
+        positions=_positions(sampling, working, fold),
+        rank=sampling.rank,
+        algorithm=sampling.algorithm,
+        extension=extension,
+        lanes=schedule.register_lanes(isa, DType.F32),
+        position_dtype=DType.F64 if is_precise else working,
+        offset_dtype=DType.S32 if sum(abs(stride) * size for _, size, stride in axes) < 2**31 else DType.S64,
+        tap_dtype=tap_dtype or working,
+        slopes=slopes,
+        loads_pairs=has_pairs and pieces is not None and pieces.pitch > 0,
+    )
+    scratch.add("offsets", spec.offset_dtype, TABLE_PITCH * spec.offset_rows)
+    scratch.add("weights", spec.tap_dtype, TABLE_PITCH * spec.weight_rows)
 
-    fold = Fold.NONE
-    if isinstance(kind, Grid):
-        arguments["grid.low"] = real(0 if kind.align_corners else -0.5)
-        for axis, size, _ in axes:
-            span = size - kind.align_corners
-            lengths = {"half_span": span / 2, "twice_span": 2 * span, "last": size - 1}
-            arguments |= {f"{axis}.{name}": real(length) for name, length in lengths.items()}
-        # As in PyTorch, only cubic pads each tap; the others pad the position.
-        if kind.padding is not Padding.ZEROS and sampling.algorithm is not Algorithm.CUBIC:
-            fold, border = Fold.CLAMP if kind.padding is Padding.BORDER else Fold.MIRROR, Border.REPLICATE
-
-    extension = {Border.CONSTANT: Extension.FILL, Border.REPLICATE: Extension.CLAMP}.get(border, Extension.REPEAT)
+    arguments = sampling.positions.arguments("positions")
+    ahead = src.c + src.h if has_many_planes(src, sampling.channels) else tuned.ROWS_AHEAD * src.h
+    arguments["plane.ahead"] = src.d + ahead
+    arguments["w.overread"] = _overread(pieces, spec.taps, src) if pieces else 0
     for axis, size, stride in axes:
         arguments |= {f"{axis}.size": size, f"{axis}.stride": stride}
         if extension is Extension.REPEAT:
             arguments[f"{axis}.period"], arguments[f"{axis}.mirror"] = period_and_mirror(border, size)
+        if isinstance(sampling.kind, Grid):
+            arguments |= _grid_lengths(sampling.kind, axis, size)
+    return spec, arguments
 
+
+def _fold(sampling: Sampling) -> Fold:
+    """As in PyTorch, only cubic pads each tap; the others pad the position."""
+    if not isinstance(sampling.kind, Grid) or sampling.algorithm is Algorithm.CUBIC:
+        return Fold.NONE
+    return {Padding.ZEROS: Fold.NONE, Padding.BORDER: Fold.CLAMP, Padding.REFLECTION: Fold.MIRROR}[
+        sampling.kind.padding
+    ]
+
+
+def _positions(sampling: Sampling, working: DType, fold: Fold) -> MatrixPositions | StoredPositions:
+    kind, tensor = sampling.kind, sampling.positions
     if isinstance(kind, Matrix):
         as_words = working is DType.F32 and max(sampling.src_sizes) <= WORD_POSITIONS // 2
-        positions: MatrixPositions | StoredPositions = MatrixPositions(kind.perspective, as_words)
-    else:
-        reading = reading_of(sampling.positions, sampling.rank)
-        positions = StoredPositions(sampling.positions.dtype, reading, kind is not None, fold)
-    is_precise = isinstance(kind, Matrix) or max(sampling.src_sizes) > _FLOAT32_SIZE
-    spec = WindowSpec(
-        positions,
-        sampling.rank,
-        sampling.algorithm,
-        extension,
-        schedule.register_lanes(isa, DType.F32),
-        DType.F64 if is_precise else working,
-        DType.S32 if sum(abs(stride) * size for _, size, stride in axes) < 2**31 else DType.S64,
-        tap_dtype,
-        slopes,
-    )
-    scratch.add("offsets", spec.offset_dtype, TABLE_PITCH * spec.offset_rows)
-    scratch.add("weights", tap_dtype, TABLE_PITCH * spec.weight_rows)
-    return spec, arguments
+        return MatrixPositions(kind.perspective, as_words)
+    return StoredPositions(tensor.dtype, reading_of(tensor, sampling.rank), isinstance(kind, Grid), fold)
+
+
+def _grid_lengths(grid: Grid, axis: str, size: int) -> dict[str, int]:
+    """In pixels. The span is from the grid's -1, which is at `low`, to its 1."""
+    low, span = (0, size - 1) if grid.align_corners else (-0.5, size)
+    lengths = {"half_span": span / 2, "twice_span": 2 * span, "last": size - 1}
+    return {"grid.low": real(low)} | {f"{axis}.{name}": real(length) for name, length in lengths.items()}
+
+
+def _overread(fetch: AcrossPixels | InSlots, taps: int, src: Tensor) -> int:
+    """How many pixels past a window the fetch may load."""
+    spare = fetch.piece - ((taps - 1) * fetch.pitch + fetch.run)
+    return -(-spare // max(src.w, 1))
 
 
 def adjacent_channels(tensor: Tensor, channels: int) -> int:
@@ -96,14 +125,14 @@ def adjacent_channels(tensor: Tensor, channels: int) -> int:
     return tensor.run(channels) if tensor.c == 1 else 1
 
 
-def plan_pixel_fetch(sampling: Sampling, src: Tensor, run: int) -> tuple[AcrossPixels, int]:
-    """The fetch, and how many pixels past a window it may load."""
-    pitch = src.w if run <= src.w <= MAX_PIXEL_RUN else 0
-    piece = needed = (TAPS[sampling.algorithm] - 1) * pitch + run
-    if src.w >= run and (rest := needed * src.dtype.size % BLOCK_BYTES):
-        one_load = max(1 << (rest - 1).bit_length(), 4)
+def plan_pixel_fetch(sampling: Sampling, src: Tensor, run: int) -> AcrossPixels:
+    pitch = src.w if run <= src.w <= tuned.MAX_PIXEL_RUN else 0
+    piece = (TAPS[sampling.algorithm] - 1) * pitch + run
+    # What is left after whole blocks is rounded up to one load, of at least a 32-bit lane.
+    if src.w >= run and (rest := piece * src.dtype.size % BLOCK_BYTES):
+        one_load = max(1 << (rest - 1).bit_length(), DType.U32.size)
         piece += (one_load - rest) // src.dtype.size
-    return AcrossPixels(run, pitch, piece), -(-(piece - needed) // max(src.w, 1))
+    return AcrossPixels(run, pitch, piece)
 
 
 def fill_table(sampling: Sampling, dtype: DType) -> Table:

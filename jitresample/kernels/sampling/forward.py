@@ -1,27 +1,47 @@
 """The sampling kernel. A work item is a tile of outputs, with all their channels."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ...model.sampling_specs import SLOTS, AcrossChannels, AcrossPixels, InSlots, SampleSpec
 from ...model.specs import Relayout
 from ..lang import Kernel, Pointer, Span, Value
-from ..lang.ops import minimum, where
+from ..lang.convert import convert
+from ..lang.ops import maximum, minimum, where
 from ..lang.shuffles import resized, shuffle, split
 from ..output import Output, OutputRow
 from ..relayout import relayout
 from ..tensors import Place, TensorView
-from .blend import across_channels, across_pixels, in_slots, interpolate
+from .blend import interpolate
+from .fetch import across_channels, across_pixels, in_slots
+from .locate import locate, locate_ahead
+from .near import Near, near_source
 from .pixels import interleaved, prefetch_lines
-from .positions import Stretch, stretches
-from .windows import Window, Windows
+from .walk import Stretch, tiles
+from .windows import Region, Window, Windows
+
+#: Some of the samples of a vector of outputs, with the place of the first among them all.
+_Piece = tuple[int, Value]
 
 
 def sample(k: Kernel, spec: SampleSpec) -> None:
     sampler = _Sampler(k, spec)
-    for stretch in stretches(k, k.begin, k.end):
-        sampler.windows.locate(stretch)
-        for channel in k.nonempty_loop(0, k.integer("channels"), sampler.group):
-            sampler.write_group(stretch.at_channel(channel))
+    for tile in tiles(k, k.begin, k.end):
+        for stretch, near in near_source(k, spec.windows, tile):
+            if not spec.lead:
+                locate(sampler.windows, near.of(stretch))
+            for channel in k.nonempty_loop(0, k.integer("channels"), sampler.group):
+                sampler.write_group(stretch.at_channel(channel), near)
+
+
+class _Run(NamedTuple):
+    """Channels that are adjacent in the source, and where their samples go."""
+
+    plane: Pointer
+    fill: Pointer
+    channels: Value | int
+    samples: Pointer | OutputRow
 
 
 class _Sampler:
@@ -32,21 +52,22 @@ class _Sampler:
         self.windows, self.output = Windows(k, spec.windows), Output(k, spec.output)
         self.group = spec.channels or k.integer("group_channels")
 
-    def write_group(self, stretch: Stretch) -> None:
+    def write_group(self, stretch: Stretch, near: Near) -> None:
         spec, (place, count) = self.spec, stretch
         if not spec.direct:
             for channel, run, samples in self._runs(place, "src_runs", spec.src_relayout):
-                self._sample_run(stretch.at_channel(channel), run, samples)
+                self._sample_run(stretch.at_channel(channel), near, run, samples)
             self._relayout(count, "src_runs", spec.src_relayout)
             self._relayout(count, "dst_runs", spec.dst_relayout)
             self._write_samples(stretch)
         elif isinstance(spec.fetch, AcrossChannels):
-            self._sample_run(stretch, self.group, self.output.row(place, count, self.group))
+            self._sample_run(stretch, near, self.group, self.output.row(place, count, self.group))
         else:
-            is_whole = count & (spec.windows.lanes - 1) == 0
-            address = where(is_whole, self.output.dst.at(place).address, self._scratch_row("samples", 0).address)
-            self._sample_run(stretch, self.group, Pointer.at(address, spec.sample_dtype))
-            with self.k.when(~is_whole):
+            # Whole vectors are stored, so they go by way of scratch unless they all lie within the stretch.
+            fits = maximum(near.pixels, 1) <= count & -spec.windows.lanes
+            address = where(fits, self.output.dst.at(place).address, self._scratch_row("samples", 0).address)
+            self._sample_run(stretch, near, self.group, Pointer.at(address, spec.sample_dtype))
+            with self.k.when(~fits):
                 self._write_samples(stretch)
 
     def _write_samples(self, stretch: Stretch) -> None:
@@ -55,29 +76,53 @@ class _Sampler:
             for x in out.spans():
                 out[x] = samples[x]
 
-    def _sample_run(self, stretch: Stretch, run: Value | int, samples: Pointer | OutputRow) -> None:
-        k, spec, windows, fetch, place = self.k, self.spec, self.windows, self.spec.fetch, stretch.place
+    def _sample_run(self, stretch: Stretch, near: Near, channels: Value | int, samples: Pointer | OutputRow) -> None:
+        k, spec, place = self.k, self.spec, stretch.place
         plane = TensorView(k, "src", spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
-        fill = k.table("fill", spec.windows.tap_dtype) + place.c
-        if isinstance(fetch, AcrossChannels):
-            for pixel in k.nonempty_loop(0, stretch.pixels):
-                for window in windows.each(pixel):
-                    for c in k.vectors(run, fetch.stepping):
-                        taps = across_channels(window, c, plane, fill)
-                        (samples[c + pixel * run],) = interpolate(taps, spec.sample_dtype)
-            return
-        next_dst, pixel_of_fill = self.output.dst.at(place) + k.integer("dst.ahead"), fill.load(SLOTS)
-        for x in windows.vectors(stretch):
-            windows.prefetch(stretch, x, plane)
-            prefetch_lines(next_dst + x.offset * fetch.run, x.lanes * fetch.run)
-            for window in windows.each(x):
-                for first, pixels in self._pixels(window, fetch, plane, pixel_of_fill):
-                    samples[Span((x.offset + first) * fetch.run, pixels.lanes)] = pixels
+        run = _Run(plane, k.table("fill", spec.windows.tap_dtype) + place.c, channels, samples)
+        if isinstance(spec.fetch, AcrossChannels):
+            self._sample_pixel_by_pixel(stretch, near, spec.fetch, run)
+        else:
+            self._sample_vectors(stretch, near, spec.fetch, run)
 
-    def _pixels(
-        self, window: Window, fetch: AcrossPixels | InSlots, plane: Pointer, fill: Value
-    ) -> list[tuple[int, Value]]:
-        """The samples of a vector of outputs as they lie in memory, in pieces, each with its first output."""
+    def _sample_pixel_by_pixel(self, stretch: Stretch, near: Near, fetch: AcrossChannels, run: _Run) -> None:
+        k, dtype = self.k, self.spec.sample_dtype
+        for pixel in near.others(stretch, 1):
+            for c in k.vectors(run.channels, fetch.stepping):
+                run.samples[c + pixel * run.channels] = convert(run.fill[c], dtype)
+        for pixel in k.loop(0, near.pixels):
+            for window in self.windows.each(pixel):
+                for c in k.vectors(run.channels, fetch.stepping):
+                    taps = across_channels(window, c, run.plane, run.fill)
+                    (run.samples[c + (near.first + pixel) * run.channels],) = interpolate(taps, dtype)
+
+    def _sample_vectors(self, stretch: Stretch, near: Near, fetch: AcrossPixels | InSlots, run: _Run) -> None:
+        k, windows, lanes, lead = self.k, self.windows, self.spec.windows.lanes, self.spec.lead
+        fill, located = run.fill.load(SLOTS), near.of(stretch)
+        only_fill = self._only_fill(fill, fetch.run)
+
+        def write(pixel: Value, pieces: Sequence[_Piece]) -> None:
+            for first, piece in pieces:
+                run.samples[Span(pixel * fetch.run + first, piece.lanes)] = piece
+
+        for pixel in near.others(stretch, lanes):
+            write(pixel, only_fill)
+        next_dst = self.output.dst.at(stretch.place) + k.integer("dst.ahead") + near.first * fetch.run
+        for x in locate_ahead(windows, located, lead) if lead else windows.vectors(located):
+            windows.prefetch(stretch, x, run.plane)
+            prefetch_lines(next_dst + x.offset * fetch.run, lanes * fetch.run)
+            for window in windows.each(x):
+                is_fill = window.region is Region.OUTSIDE
+                write(near.first + x.offset, only_fill if is_fill else self._pixels(window, fetch, run.plane, fill))
+
+    def _only_fill(self, fill: Value, run: int) -> list[_Piece]:
+        """A vector of outputs outside. It is made a register at a time, or LLVM would make it anew for each store."""
+        fill, channels = convert(fill, self.spec.sample_dtype), [*range(run)] * self.spec.windows.lanes
+        lanes = math.gcd(len(channels), self.k.isa.vector_bytes // fill.dtype.size)
+        return [(first, shuffle(fill, channels[first:][:lanes])) for first in range(0, len(channels), lanes)]
+
+    def _pixels(self, window: Window, fetch: AcrossPixels | InSlots, plane: Pointer, fill: Value) -> list[_Piece]:
+        """The samples of a vector of outputs as they lie in memory."""
         dtype, count = self.spec.sample_dtype, self.spec.windows.lanes
         if isinstance(fetch, AcrossPixels):
             return [(0, interleaved(interpolate(across_pixels(window, fetch, plane, fill), dtype)))]
@@ -91,7 +136,8 @@ class _Sampler:
             return [(0, shuffle(interleaved(parts), order))]
         pixels = [split(parts[x % SLOTS], SLOTS)[x // SLOTS] for x in range(count)]
         # A spare slot is overwritten by the next pixel; the last pixel has none to follow it.
-        return list(enumerate([*pixels[:-1], resized(pixels[-1], fetch.run)]))
+        pixels[-1] = resized(pixels[-1], fetch.run)
+        return [(x * fetch.run, pixel) for x, pixel in enumerate(pixels)]
 
     def _runs(
         self, place: Place, region: str, change: Relayout | None

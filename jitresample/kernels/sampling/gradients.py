@@ -12,10 +12,12 @@ from ..lang.ops import fma, minimum, where
 from ..lang.shuffles import split
 from ..output import Output
 from ..tensors import Place, TensorView
-from .blend import across_channels, across_pixels, derivatives
+from .blend import derivatives
+from .fetch import across_channels, across_pixels
+from .locate import Band, locate
 from .pixels import PixelRow, interleaved
-from .positions import Stretch, stretches
-from .windows import Band, Tap, Window, Windows
+from .walk import Stretch, stretches
+from .windows import Tap, Window, Windows
 
 
 def _channel_spans(k: Kernel, steps: ChannelSteps, count: Value) -> Iterator[Span]:
@@ -36,7 +38,7 @@ def position_gradient(k: Kernel, spec: PositionGradientSpec) -> None:
     sums = [k.scratch("sums", dtype) + k.integer("sums.pitch") * axis for axis in range(rank)]
     result = k.scratch("result", dtype)
     for stretch in stretches(k, k.begin, k.end):
-        windows.locate(stretch)
+        locate(windows, stretch)
         for x in windows.vectors(stretch):
             for row in sums:
                 row[x] = 0
@@ -74,8 +76,7 @@ def _add_slopes(k: Kernel, spec: PositionGradientSpec, windows: Windows, stretch
     first, channels = diff_dst.at(place), minimum(k.integer("src_channels") - place.c, k.integer("run"))
     for pixel in k.nonempty_loop(0, count):
         for window in windows.touching(pixel):
-            widths = [lanes for lanes in (fetch.lanes * fetch.has_whole, fetch.rest) if lanes]
-            totals = {lanes: [k.variable(k.constant(0, dtype, lanes)) for _ in sums] for lanes in widths}
+            totals = {lanes: [k.variable(k.constant(0, dtype, lanes)) for _ in sums] for lanes in fetch.widths}
             for c in _channel_spans(k, fetch, channels):
                 gradient = convert((first + pixel * diff_dst.stride("w"))[c], dtype)
                 taps = across_channels(window, c, plane, fill)
@@ -113,7 +114,7 @@ def source_gradient(k: Kernel, spec: SourceGradientSpec) -> None:
                 row[x] = k.constant(0, DType.F32, x.lanes)
 
         for stretch in stretches(k, share.n * tiles, (share.n + 1) * tiles):
-            windows.locate(stretch, share.band)
+            locate(windows, stretch, share.band)
             for channel in k.nonempty_loop(*share.channels, k.integer("run")):
                 plane = sums_at(Place(share.n, channel, 0, 0, 0))
                 _add_run(k, spec, windows, stretch.at_channel(channel), plane)
@@ -186,8 +187,8 @@ def _scatter(
             _scatter(window, plane, channels, portion, taps)
             continue
         # A tap outside adds nothing, to a sample of this thread's own share.
-        if (inside := window.is_inside(taps)) is not None:
-            portion = where(inside, portion, 0)
+        if window.meets_fill:
+            portion = where(window.is_inside(taps), portion, 0)
         portion = portion.cast(plane.dtype)
         for lane, address in enumerate(window.addresses(plane, taps)):
             address[channels or 0] += portion if channels else portion.lane(lane)

@@ -109,6 +109,12 @@ def load_slots(pixel: Pointer, count: int) -> Value:
     return (low.cast(DType.U32) | high.cast(DType.U32) << 16).bitcast(pixel.dtype)
 
 
+def load_ends(first: Pointer, count: int) -> Value:
+    """A block that starts with the first four of `count` bytes, and goes on with the last four."""
+    words = [(first + start).cast(DType.U32).load() for start in (0, count - _WORD_BYTES)]
+    return from_scalars([*words, *[first.k.constant(0, DType.U32)] * 2]).bitcast(first.dtype)
+
+
 def bytes_in_slots(blocks: Value, first: int) -> Value:
     """Four bytes of each block, from `first` on. They go by way of words, so that widening them is free."""
     zero = blocks.lanes

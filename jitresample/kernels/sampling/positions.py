@@ -1,16 +1,14 @@
 """Where each output samples the source, in pixels. A position may be anything, NaN included."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ...model.dtypes import DType
 from ...model.options import Algorithm
 from ...model.plans import real
 from ...model.sampling_specs import (
-    AXES,
     WORD_POSITIONS,
-    Extension,
     Fold,
     MatrixPositions,
     Reading,
@@ -19,44 +17,21 @@ from ...model.sampling_specs import (
 )
 from ..lang import Kernel, Span, Value
 from ..lang.convert import convert
-from ..lang.ops import clamp, floor, fma, maximum, minimum, rint, where
+from ..lang.ops import clamp, floor, fma, minimum, rint, where
 from ..lang.shuffles import deinterleave, shuffle, split
 from ..tensors import Place, TensorView
 from .pixels import PixelRow, prefetch_lines
-
-
-class Stretch(NamedTuple):
-    """Consecutive outputs of one row, from `place` on."""
-
-    place: Place
-    pixels: Value
-
-    def at_channel(self, channel: Value | int) -> "Stretch":
-        return self._replace(place=self.place._replace(c=channel))
-
-
-def stretches(k: Kernel, begin: Value, end: Value) -> Iterator[Stretch]:
-    """The rows of a range of tiles. Tiles keep what a turned row reads in the cache for the rows below it."""
-    columns, rows = k.integer("tile_columns"), k.integer("tile_rows")
-    for tile in k.loop(begin, end):
-        rest, indices = tile, []
-        for count in ("tiles_across", "tiles_down", "depth"):
-            indices.append(rest % k.integer(count))
-            rest = rest // k.integer(count)
-        across, down, d = indices
-        left, top = across * columns, down * rows
-        width = where(across + 1 == k.integer("tiles_across"), k.integer("width") - left, columns)
-        for y in k.nonempty_loop(top, minimum(top + rows, k.integer("height"))):
-            yield Stretch(Place(rest, 0, d, y, left), width)
+from .walk import Stretch
 
 
 class Coordinate(NamedTuple):
     """The positions along one axis."""
 
     position: Value
-    #: The whole number that the filter is centred on, as a float or an integer, and what is left over.
+    #: The whole number that the filter is centred on, as a float or an integer.
     #: For positions far outside the source, the base is only known to be far outside too.
     base: Value
+    #: What is left over: a float, or for fixed point perhaps a u32 that counts 2^-32.
     fraction: Value
     #: The derivative of the position by what the caller gave.
     slope: Value
@@ -73,10 +48,10 @@ def _coordinate(position: Value, slope: Value, spec: WindowSpec) -> Coordinate:
 Positions = Callable[[Span], list[Coordinate]]
 
 
-def positions_of(k: Kernel, spec: WindowSpec, stretch: Stretch, begin: Value) -> Positions:
-    """The result is to be asked for each vector in turn, from the output `begin` of the stretch on."""
+def positions_of(k: Kernel, spec: WindowSpec, stretch: Stretch) -> Positions:
+    """The result is to be asked for each vector of the stretch in turn."""
     if isinstance(spec.positions, MatrixPositions):
-        return _from_matrix(k, spec, spec.positions, stretch.place._replace(w=begin + stretch.place.w))
+        return _from_matrix(k, spec, spec.positions, stretch.place)
     return _from_array(k, spec, spec.positions, stretch)
 
 
@@ -94,31 +69,17 @@ def prefetch_positions(k: Kernel, spec: WindowSpec, stretch: Stretch, x: Span) -
             prefetch_lines(first + view.stride("c") * axis + x.offset, x.lanes)
 
 
-def _lines(k: Kernel, spec: WindowSpec, rows: int, place: Place) -> list[tuple[Value, Value]]:
+def matrix_lines(k: Kernel, spec: WindowSpec, rows: int, place: Place) -> list[tuple[Value, Value]]:
     """For each of a matrix's first `rows`: its step from one output to the next, and its value at `place`."""
     view, lines = TensorView(k, "positions", DType.F64), []
+    coordinates = [each if isinstance(each, Value) else k.index(each) for each in (place.w, place.h, place.d)]
     for index in range(rows):
         row = view.at(Place(place.n, index, 0, 0, 0))
         *factors, origin = [row[view.stride("w") * column] for column in range(spec.rank + 1)]
-        for factor, coordinate in reversed(list(zip(factors, (place.w, place.h, place.d), strict=False))):
-            origin = fma(factor, k.index(coordinate).cast(DType.F64), origin)
+        for axis in reversed(range(spec.rank)):
+            origin = fma(factors[axis], coordinates[axis].cast(DType.F64), origin)
         lines.append((factors[0], origin))
     return lines
-
-
-def near_source(k: Kernel, spec: WindowSpec, stretch: Stretch) -> tuple[Value, Value]:
-    """A range of the stretch's outputs beyond which there is only fill. An affine matrix can narrow it."""
-    source = spec.positions
-    if spec.extension is not Extension.FILL or not isinstance(source, MatrixPositions) or source.perspective:
-        return k.index(0), stretch.pixels
-    count = stretch.pixels.cast(DType.F64)
-    begin, end = k.constant(0, DType.F64), count
-    for axis, (step, origin) in zip(AXES, _lines(k, spec, spec.rank, stretch.place), strict=False):
-        edges = (-spec.taps, (k.integer(f"{axis}.size") + spec.taps).cast(DType.F64))
-        a, b = ((edge - origin) / step for edge in edges)
-        # A crossing that is NaN narrows nothing.
-        begin, end = maximum(minimum(a, b) - 1, begin), minimum(maximum(a, b) + 2, end)
-    return k.index(minimum(begin, count)) & -spec.lanes, k.index(maximum(end, 0))
 
 
 def _from_matrix(k: Kernel, spec: WindowSpec, source: MatrixPositions, place: Place) -> Positions:
@@ -126,7 +87,7 @@ def _from_matrix(k: Kernel, spec: WindowSpec, source: MatrixPositions, place: Pl
     # In this order of lanes, picking one word of each puts them back in order without crossing blocks.
     order = sorted(range(spec.lanes), key=lambda lane: lane & 2)
     bias = 3 * WORD_POSITIONS if source.as_words else 0
-    lines = _lines(k, spec, spec.rank + source.perspective, place)
+    lines = matrix_lines(k, spec, spec.rank + source.perspective, place)
     starts = [fma(step, k.vector(order, DType.F64), origin) for step, origin in lines]
     rows = [k.variable(start if source.perspective else start + bias) for start in starts]
 
@@ -137,7 +98,7 @@ def _from_matrix(k: Kernel, spec: WindowSpec, source: MatrixPositions, place: Pl
             return plain
         words = (rint(biased) if spec.algorithm is Algorithm.NEAREST else biased).bitcast(DType.U32)
         low, high = deinterleave(*split(words, spec.lanes))
-        fraction = (low >> 8).bitcast(DType.S32).cast(DType.F32) * 2.0**-24
+        fraction = low if spec.is_fixed_point else (low >> 8).bitcast(DType.S32).cast(DType.F32) * 2.0**-24
         return plain._replace(base=high.bitcast(DType.S32) - (real(bias) >> 32), fraction=fraction)
 
     def following(x: Span) -> list[Coordinate]:
@@ -170,7 +131,7 @@ def _from_array(k: Kernel, spec: WindowSpec, source: StoredPositions, stretch: S
         return at if source.fold is Fold.NONE else _clamped(*at, k.real(f"{axis}.last", dtype))
 
     def at(x: Span) -> list[Coordinate]:
-        given = zip(row[x], AXES, strict=False)
+        given = zip(row[x], spec.axes, strict=True)
         return [_coordinate(*in_pixels(convert(each, dtype), axis), spec) for each, axis in given]
 
     return at

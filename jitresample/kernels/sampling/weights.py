@@ -10,9 +10,9 @@ from ...model.dtypes import DType
 from ...model.filters import DEFAULT_CUBIC_A, LINEAR_PIECES, cubic_pieces
 from ...model.options import Algorithm
 from ..lang import Value
-from ..lang.ops import fma, minimum
+from ..lang.ops import fma, minimum, where
 
-#: Fixed-point weights sum to exactly this, which puts a result within 0.03 of an 8-bit level.
+#: Fixed-point weights sum to exactly this, which puts a result within 0.04 of an 8-bit level.
 FIXED_ONE = 2**14
 
 _T = TypeVar("_T", Value, np.poly1d)
@@ -42,11 +42,33 @@ def _slope_coefficients(algorithm: Algorithm) -> list[list[float]]:
     return [weight.deriv().coeffs.tolist() for weight in weights]
 
 
-def fixed_point_weights(fractions: Sequence[Value]) -> list[Value]:
+def fixed_point_weights(across: Value, down: Value) -> list[Value]:
     """For the upper and the lower row of a bilinear window: both s16 weights in each s32 lane."""
-    target = fractions[0].k.target
-    right = target.round_to_s32(fractions[0] * FIXED_ONE)
-    down = minimum(target.round_to_s32(fractions[1] * 2**15), 2**15 - 1)
+    # The fractions become `right`, which counts 2^-14, and `below`, which counts 2^-15.
+    target = across.k.target
+    if across.dtype is DType.U32:
+        right, below = (across >> 18).bitcast(DType.S32), (down >> 17).bitcast(DType.S32)
+    else:
+        right = target.round_to_s32(across.cast(DType.F32) * FIXED_ONE)
+        below = minimum(target.round_to_s32(down.cast(DType.F32) * 2**15), 2**15 - 1)
     both_rows = ((right << 16) | (FIXED_ONE - right)).bitcast(DType.S16)
-    lower = target.multiply_q15(both_rows, ((down << 16) | down).bitcast(DType.S16))
+    lower = target.multiply_q15(both_rows, ((below << 16) | below).bitcast(DType.S16))
     return [(both_rows - lower).bitcast(DType.S32), lower.bitcast(DType.S32)]
+
+
+def moved_weights(pair: Value, is_inside: Sequence[Value], is_second: Sequence[Value]) -> Value:
+    """A row's weights by tap, as weights of the two pixels that are loaded. A tap outside loses its weight."""
+    if not is_inside and not is_second:
+        return pair
+    left, right = pair & 0xFFFF, pair & -0x10000
+    if is_second:
+        left, right = where(is_second[0], pair << 16, left), where(is_second[1], right, pair >> 16)
+    if is_inside:
+        left, right = where(is_inside[0], left, 0), where(is_inside[1], right, 0)
+    return left + right
+
+
+def weight_left_over(upper: Value, lower: Value) -> Value:
+    """What the taps outside have lost."""
+    both_rows = upper + lower
+    return FIXED_ONE - (both_rows & 0xFFFF) - (both_rows >> 16)

@@ -1,0 +1,178 @@
+"""Fills the tables of windows for a stretch, once for all channels."""
+
+import itertools
+import operator
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from ...model.options import Algorithm
+from ...model.sampling_specs import Extension
+from ..lang import Span, Value
+from ..lang.ops import all_lanes, any_lane, clamp, minimum
+from . import borders
+from .borders import AxisWindow, as_index
+from .positions import Coordinate, positions_of
+from .walk import Stretch
+from .weights import fixed_point_weights, moved_weights, tap_slopes, tap_weights, weight_left_over
+from .windows import Region, Windows
+
+
+class Band(NamedTuple):
+    """The samples `begin` to `end` of an axis."""
+
+    begin: Value
+    end: Value
+
+
+class _Entry(NamedTuple):
+    """A tap at the border. The offset of one that is outside is that of the nearest sample."""
+
+    offset: Value
+    is_inside: Value
+
+    def joined(self, other: "_Entry") -> "_Entry":
+        return _Entry(self.offset + other.offset, self.is_inside & other.is_inside)
+
+
+class _Flags(NamedTuple):
+    """What the tables of these names get. Each is empty where there is no need to ask."""
+
+    is_inside: list[Value]
+    is_second: list[Value]
+
+
+def locate(tables: Windows, stretch: Stretch, band: Band | None = None) -> None:
+    """`band` narrows the outermost axis."""
+    locator = _Locator(tables, stretch, band)
+    for x in tables.vectors(stretch):
+        locator.tabulate(x)
+
+
+def locate_ahead(tables: Windows, stretch: Stretch, lead: int) -> Iterator[Span]:
+    """Yields the vectors of the stretch, while it locates those that are `lead` vectors further on."""
+    k, lanes, locator = tables.k, tables.spec.lanes, _Locator(tables, stretch, None)
+    for x in k.nonempty_loop(-lead * lanes, stretch.pixels, lanes):
+        with k.when(x < stretch.pixels - lead * lanes):
+            locator.tabulate(Span(x + lead * lanes, lanes))
+        with k.when(x >= 0):
+            yield Span(x, lanes)
+
+
+class _Locator:
+    def __init__(self, tables: Windows, stretch: Stretch, band: Band | None) -> None:
+        self.k, self.spec, self.tables = tables.k, tables.spec, tables
+        self.positions = positions_of(self.k, self.spec, stretch)
+        self.bands = [Band(self.k.index(0), self.k.integer(f"{axis}.size")) for axis in self.spec.axes]
+        self.bands[-1] = band or self.bands[-1]
+
+    def tabulate(self, x: Span) -> None:
+        """Takes each vector in turn."""
+        k, spec, coordinates = self.k, self.spec, self.positions(x)
+        # A fetch may load a few pixels past a window, and these must be inside too.
+        reaches = [k.integer("w.overread") + spec.taps, *[k.index(spec.taps)] * (spec.rank - 1)]
+        interior = [(band.begin, band.end - reach) for band, reach in zip(self.bands, reaches, strict=True)]
+        for is_interior in k.either(all_lanes(self._starts_within(coordinates, interior)), likely=True):
+            if is_interior:
+                self._interior(x, coordinates)
+            elif spec.extension is Extension.FILL:
+                self._border_or_outside(x, coordinates)
+            else:
+                self._border(x, list(map(self._brought_inside, spec.axes, coordinates)))
+        for axis, each in enumerate(coordinates if spec.slopes else ()):
+            self.tables.position_slopes(axis)[x] = each.slope.cast(spec.tap_dtype)
+
+    def _starts_within(self, coordinates: Sequence[Coordinate], limits: Sequence[tuple[Value, Value]]) -> Value:
+        """Whether the first tap along each axis lies between that axis's limits."""
+        tests = []
+        for each, ends in zip(coordinates, limits, strict=True):
+            low, high = ((end + self.spec.taps_before).cast(each.base.dtype) for end in ends)
+            tests += [each.base >= low, each.base <= high]
+        return reduce(operator.and_, tests)
+
+    def _argument(self, axis: str, name: str) -> Value:
+        return self.k.integer(f"{axis}.{name}").cast(self.spec.offset_dtype)
+
+    def _interior(self, x: Span, coordinates: Sequence[Coordinate]) -> None:
+        spec, tables = self.spec, self.tables
+        offsets = [
+            (as_index(each.base, spec) - spec.taps_before) * self._argument(axis, "stride")
+            for each, axis in zip(coordinates, spec.axes, strict=True)
+        ]
+        tables.regions[x] = Region.INTERIOR
+        tables.first_offsets[x] = reduce(operator.add, offsets)
+        self._weigh(x, [each.fraction for each in coordinates], _Flags([], []))
+
+    def _border_or_outside(self, x: Span, coordinates: Sequence[Coordinate]) -> None:
+        touching = [(band.begin - (self.spec.taps - 1), band.end - 1) for band in self.bands]
+        touches = self._starts_within(coordinates, touching)
+        for is_border in self.k.either(any_lane(touches)):
+            if is_border:
+                self._border(x, [borders.filled(self.spec, each, touches) for each in coordinates])
+            else:
+                self.tables.regions[x] = Region.OUTSIDE
+                self.tables.first_offsets[x] = 0
+
+    def _brought_inside(self, axis: str, at: Coordinate) -> AxisWindow:
+        if self.spec.extension is Extension.CLAMP:
+            return borders.clamped(self.spec, at.position, self._argument(axis, "size"))
+        return borders.repeated(self.spec, at.position, self._argument(axis, "period"), self._argument(axis, "mirror"))
+
+    def _border(self, x: Span, along_axes: Sequence[AxisWindow]) -> None:
+        spec, tables = self.spec, self.tables
+        axes = [
+            [self._entry(axis, index, band) for index in window.indices]
+            for axis, window, band in zip(spec.axes, along_axes, self.bands, strict=True)
+        ]
+        is_second = []
+        if spec.loads_pairs:
+            columns = along_axes[0].indices
+            left = clamp(minimum(*columns), 0, self._argument("w", "size") - 2)
+            axes[0] = [each._replace(offset=left * self._argument("w", "stride")) for each in axes[0]]
+            is_second = [column > left for column in columns]
+        if spec.tabulates_corners:
+            entries = [reduce(_Entry.joined, corner) for corner in itertools.product(*reversed(axes))]
+        else:
+            entries = list(itertools.chain(*axes))
+
+        tables.regions[x] = Region.BORDER
+        # This one only steers a prefetch.
+        tables.first_offsets[x] = reduce(operator.add, [taps[0].offset for taps in axes])
+        for number in range(0, len(entries), 2 if spec.loads_pairs else 1):
+            tables.offsets(number)[x] = entries[number].offset
+        flags = _Flags([entry.is_inside for entry in entries if tables.taps_may_be_outside], is_second)
+        self._weigh(x, [window.fraction for window in along_axes], flags)
+
+    def _entry(self, axis: str, index: Value, band: Band) -> _Entry:
+        begin, end = (each.cast(self.spec.offset_dtype) for each in band)
+        nearest = clamp(index, begin, end - 1) if self.tables.taps_may_be_outside else index
+        return _Entry(nearest * self._argument(axis, "stride"), nearest == index)
+
+    def _weigh(self, x: Span, fractions: Sequence[Value], flags: _Flags) -> None:
+        spec, tables = self.spec, self.tables
+        if spec.is_fixed_point:
+            self._weigh_in_fixed_point(x, fractions, flags)
+            return
+        for entry, flag in enumerate(flags.is_inside):
+            tables.is_inside(entry)[x] = -flag.cast(spec.offset_dtype)
+        for tap, flag in enumerate(flags.is_second):
+            tables.is_second(tap)[x] = -flag.cast(spec.offset_dtype)
+        for axis, each in enumerate(fractions if spec.taps > 1 else ()):
+            fraction = each.cast(spec.tap_dtype)
+            if spec.algorithm is Algorithm.LINEAR:
+                # Its weights take less time to work out than to store and load.
+                tables.weights(axis, 0)[x] = fraction
+                continue
+            for tap, weight in enumerate(tap_weights(spec.algorithm, fraction)):
+                tables.weights(axis, tap)[x] = weight
+            for tap, slope in enumerate(tap_slopes(spec.algorithm, fraction) if spec.slopes else ()):
+                tables.slopes(axis, tap)[x] = slope
+
+    def _weigh_in_fixed_point(self, x: Span, fractions: Sequence[Value], flags: _Flags) -> None:
+        """Integers are never NaN, so the weights can take in the flags, once for all channels."""
+        upper, lower = fixed_point_weights(*fractions)
+        upper = moved_weights(upper, flags.is_inside[:2], flags.is_second)
+        lower = moved_weights(lower, flags.is_inside[2:], flags.is_second)
+        self.tables.weight_pairs(0)[x], self.tables.weight_pairs(1)[x] = upper, lower
+        if flags.is_inside:
+            self.tables.fill_weights[x] = weight_left_over(upper, lower)
