@@ -1,5 +1,6 @@
 """Each strategy is chosen for the problems that it is meant for, is right there, and becomes vector code."""
 
+import itertools
 import re
 
 import numpy as np
@@ -15,6 +16,7 @@ from jitresample.model.specs import (
     Relayout,
     Shuffle,
     Strategy,
+    StridedFetch,
     Tail,
     WindowFetch,
 )
@@ -67,6 +69,7 @@ STRATEGIES = {
     ),
     "skipped padding": (resize(3, (70,), (97,), "blocked16", "s32"), lambda s: s.output.skips_padding),
     "one row at a time": (resize(1, (700,), (970,)), lambda s: s.fetch.rows == 1),
+    "strided": (resize(2, (18, 140), (9, 70)), lambda s: isinstance(s.fetch, StridedFetch)),
     "copy": (resize(2, (9, 70), (18, 70)), lambda s: isinstance(s.fetch, CopyFetch)),
     "window": (PLANES, lambda s: isinstance(s.fetch, WindowFetch)),
     "depth": (resize(1, (3, 9, 70), (5, 18, 140)), lambda s: s.depth is not None),
@@ -224,6 +227,36 @@ def test_a_fetch_that_skips_scratch_stays_inside_both_arrays(width, rows, isa):
     assert spec(desc, isa).reads_through
     assert spec(desc, isa).writes_through
     Problem(desc, {}, False, isa, 1, np.random.default_rng(width)).check()
+
+
+def strided_problems(isa):
+    """Both strides, with taps cut from words and found by shuffles, in rows with and without a tail."""
+    kinds = [("u8", 1), ("s8", 1), ("s16", 1), ("bf16", 1), ("f32", 1), ("u8", 4), ("f16", 2), ("s32", 2)]
+    for seed, ((dtype, channels), stride) in enumerate(itertools.product(kinds, (2, 4))):
+        algorithm, width = ("linear", "linear", "nearest")[seed % 3], (1, 5, 64, 77, 130)[seed % 5]
+        desc = resize(channels, (7, width * stride), (3, width), "nspc", dtype, algorithm=algorithm)
+        assert isinstance(spec(desc, isa).fetch, StridedFetch)
+        yield Problem(desc, {}, False, isa, 1, np.random.default_rng(seed))
+
+
+def three_lane_problems(isa):
+    for seed, dtype in enumerate(("f32", "f64", "f16", "bf16", "s32", "u16", "u8")):
+        desc = resize(3, (5, 900), (3, 11), "nspc", dtype, post_ops=[jr.Sum()] * (seed % 2))
+        assert spec(desc, isa).output.stepping.lanes == 3 or spec(desc, isa).output.stepping.tail is Tail.MASK
+        yield Problem(desc, {}, False, isa, 1, np.random.default_rng(seed))
+
+
+@pytest.mark.parametrize("isa", BEST_ISA_THEN_SLOW)
+@pytest.mark.parametrize("problems", [strided_problems, three_lane_problems])
+def test_a_direct_kernel_of_narrow_pixels_stays_inside_both_arrays(problems, isa):
+    for problem in problems(isa):
+        problem.check()
+
+
+def test_a_strided_row_is_right_across_tiles():
+    desc = resize(1, (2, 400_002), (1, 200_001))
+    assert "1 tile(s)" not in desc.explain()
+    check(desc)
 
 
 def test_a_large_source_that_is_read_once_is_prefetched():

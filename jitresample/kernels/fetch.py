@@ -1,18 +1,21 @@
 """The pass along a row: one function for each way to fetch the taps."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES
-from ..model.specs import Blend, ChannelFetch, Fetch, Shuffle, WindowFetch
+from ..model.specs import Blend, ChannelFetch, Fetch, Shuffle, StridedFetch, WindowFetch
 from .arithmetic import Arithmetic, Fixed, Totals
 from .axes import Axis
 from .lang import Kernel, Pointer, Span, Value, Variable
 from .lang.ops import minimum, where
 from .lang.shuffles import block_lanes, concat, from_scalars, resized, shuffle, split
 from .tensors import Row
+
+Selection = Callable[[Value], Value]
 
 
 class Columns(NamedTuple):
@@ -86,6 +89,30 @@ def pixels_by_channels(
     for pixel in k.nonempty_loop(0, columns.pixels):
         blend = width.window(columns.first + pixel, pitch)
         yield pixel, lambda c: blend(lambda tap: src(tap)(c))  # noqa: B023
+
+
+def strided_row(
+    k: Kernel, fetch: StridedFetch, arithmetic: Arithmetic, channels: int, src: Callable[[Selection], Row]
+) -> Row:
+    """`src(select)` is the blend of source rows, from each of which `select` first takes what it wants."""
+    stride, blend = fetch.stride, Axis(k, "w", fetch.axis, arithmetic).window(k.index(0))
+
+    def cut_from_words(tap: int, samples: Value) -> Value:
+        word, sample = (DType.integer(samples.dtype.size * each, signed=False) for each in (stride, 1))
+        return (samples.bitcast(word) >> tap * sample.bits).cast(sample).bitcast(samples.dtype)
+
+    def taps(x: Span) -> list[Value]:
+        if fetch.in_words:
+            return [src(partial(cut_from_words, tap))(x * stride) for tap in fetch.taps]
+        row = src(lambda samples: samples)(x * stride)
+        firsts = [lane // channels * stride * channels + lane % channels for lane in range(x.lanes)]
+        return [shuffle(row, [first + tap * channels for first in firsts]) for tap in fetch.taps]
+
+    def outputs(x: Span) -> Value:
+        in_order = iter(taps(x))
+        return blend(lambda _: next(in_order))
+
+    return outputs
 
 
 def _filter_windows(k: Kernel, fetch: WindowFetch, arithmetic: Arithmetic, columns: Columns, band: Band) -> None:

@@ -14,10 +14,10 @@ from functools import partial
 from typing import NamedTuple
 
 from ..model.dtypes import DType
-from ..model.specs import ChannelFetch, Relayout, ResampleSpec, Strategy, Tile, WindowFetch
+from ..model.specs import ChannelFetch, Relayout, ResampleSpec, Strategy, StridedFetch, Tile, WindowFetch
 from .arithmetic import arithmetic_of
 from .axes import Axis, Samples
-from .fetch import Band, Columns, Rows, filter_band, pixels_by_channels
+from .fetch import Band, Columns, Rows, Selection, filter_band, pixels_by_channels, strided_row
 from .lang import Kernel, Pointer, Span, Value
 from .lang.ops import maximum, minimum
 from .output import Output
@@ -76,16 +76,28 @@ class _Passes:
     def row_by_row(self) -> None:
         k, patch, fetch = self.k, self.patch, self.spec.fetch
         for y in k.nonempty_loop(patch.top, patch.bottom):
-            src = self._blended_row(y)
             out = self.output.row(self._place(patch.channel, y), self.columns.pixels, self.channels)
             if isinstance(fetch, ChannelFetch):
-                for pixel, channels in pixels_by_channels(k, fetch, self.arithmetic, self.columns, src):
+                for pixel, channels in pixels_by_channels(
+                    k, fetch, self.arithmetic, self.columns, self._blended_row(y)
+                ):
                     out_pixel = out.pixel(pixel, self.channels)
                     for c in out.pixel_spans(self.channels):
                         out_pixel[c] = self._result(channels(c))
             else:
+                row = self._flat_row(y)
                 for x in out.spans():
-                    out[x] = self._result(src(self.columns.src_offset)(x))
+                    out[x] = self._result(row(x))
+
+    def _flat_row(self, y: Value) -> Row:
+        """Output row `y`, for a fetch that needs no table."""
+        fetch, first = self.spec.fetch, self.columns.src_offset
+        if not isinstance(fetch, StridedFetch):
+            return self._blended_row(y)(first)
+        across_height = self.height.window(y, self.src.stride("h"))
+        cell = self.columns.first * (fetch.stride * self.spec.channels)
+        src = partial(self._source_row, self.patch.channel, across_height, cell)
+        return strided_row(self.k, fetch, self.arithmetic, self.spec.channels, src)
 
     def _blended_row(self, y: Value) -> Callable[[Value], Row]:
         """What the passes across rows make for output row `y`: in scratch, or wherever it is used."""
@@ -202,13 +214,19 @@ class _Passes:
         for channel in self.k.nonempty_loop(0, channels, change.run):
             yield channel // change.run, first + channel
 
-    def _source_row(self, channel: Value, across_height: Callable[[Samples], Value], element: Value) -> Row:
+    def _source_row(
+        self,
+        channel: Value,
+        across_height: Callable[[Samples], Value],
+        element: Value,
+        select: Selection = lambda row: row,
+    ) -> Row:
         """The blend of source rows, from an element of the whole row that the fetch's tables count in."""
         plane = self._source_tile(channel, 0, 0) + -self.columns.src_offset
 
         def samples(row: Pointer, x: Span) -> Value:
             look_ahead(row, x, self.spec.src_lookahead)
-            return self.src.load(row, x, self.spec.src_indexed)
+            return select(self.src.load(row, x, self.spec.src_indexed))
 
         return lambda x: self.across_depth(lambda d: across_height(lambda h: samples(plane + d + h + element, x)))
 

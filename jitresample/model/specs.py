@@ -105,6 +105,17 @@ class ChannelFetch(NamedTuple):
     stepping: Stepping
 
 
+class StridedFetch(NamedTuple):
+    """Each output has `stride` pixels to itself and the same weights, so fixed shuffles find the taps."""
+
+    axis: AxisSpec
+    stride: int
+    #: Which of an output's pixels are its taps.
+    taps: tuple[int, ...]
+    #: Whether those pixels are one word, from which shifts take the taps in place of shuffles.
+    in_words: bool
+
+
 class Shuffle(StrEnum):
     NONE = auto()
     #: Bytes move within 128-bit blocks.
@@ -142,7 +153,7 @@ class WindowFetch(NamedTuple):
         return self.lanes * self.fold // self.piece * self.live
 
 
-Fetch = CopyFetch | ChannelFetch | WindowFetch
+Fetch = CopyFetch | ChannelFetch | StridedFetch | WindowFetch
 
 
 #: From this many channels on, planes are relaid by transposing squares of this side.

@@ -41,8 +41,8 @@ def strategy_costs(axes: Sequence[AxisTaps], pixel: Pixel = _PLANAR) -> dict[Str
     """Per vector of outputs."""
     (depth, height, width), (channels, lanes, register, converted) = axes, pixel
     tap, across = _CONVERTED_TAP if converted else 1, depth.taps * height.taps
-    # An exact store of less than a register is one narrow step, or two.
-    steps = -(-lanes // register) if lanes >= register else min(lanes.bit_count(), 2)
+    # An exact store of less than a register is one narrow step or two, and three lanes are moved in two parts.
+    steps = -(-lanes // register) if lanes >= register else 1.5 if lanes == 3 else min(lanes.bit_count(), 2)
     pixels = register / channels
     if channels <= NARROW_PIXEL:
         along = 1.6 + 1.4 * width.taps + 0.3 * width.spacing

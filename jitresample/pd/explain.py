@@ -5,7 +5,17 @@ from functools import singledispatch
 
 from ..model.plans import Arguments, Task
 from ..model.sampling_specs import PositionGradientSpec, SampleSpec, SourceGradientSpec
-from ..model.specs import Blend, ChannelFetch, OutputSpec, Relayout, ResampleSpec, Spec, Stepping, WindowFetch
+from ..model.specs import (
+    Blend,
+    ChannelFetch,
+    OutputSpec,
+    Relayout,
+    ResampleSpec,
+    Spec,
+    Stepping,
+    StridedFetch,
+    WindowFetch,
+)
 from .explain_sampling import describe_sampling
 
 
@@ -64,6 +74,8 @@ def _fetch(spec: ResampleSpec, arguments: Arguments) -> str:
     fetch = spec.fetch
     if isinstance(fetch, ChannelFetch):
         return f"channels fetch, {arguments['w.taps']} tap(s), {arguments['group_channels']} channels"
+    if isinstance(fetch, StridedFetch):
+        return f"strided fetch, {len(fetch.taps)} tap(s) of every {fetch.stride} pixels"
     if not isinstance(fetch, WindowFetch):
         return "copy"
     taps = 1 if fetch.axis.blend is Blend.PICK else arguments["w.steps"] * fetch.fold

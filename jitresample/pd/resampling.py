@@ -10,7 +10,7 @@ from ..model.precision import Precision
 from ..model.specs import Fetch, Strategy, WindowFetch
 from . import costs, schedule
 from .output import Destination
-from .rows import SourceRow, plan_row
+from .rows import SourceRow, Way, plan_row
 from .taps import AxisTaps, identity
 from .tensors import Runs, Tensor
 from .variants import Choices, Route, Variant, plan_variant
@@ -139,11 +139,11 @@ class ResizePlanner:
         if height_last is None:
             height_last = costs.blends_height_last(wholes)
         precision = precision or choose_precision(src.dtype, dst_dtype, axes, height_last)
-        copies = width.is_identity and not self._source.keeps_strides and not self._dst_has_gaps
-        strategy, cost = self._cheapest_strategy(wholes, precision, height_last, copies)
+        way = self._way_along(width, height_last)
+        strategy, cost = self._cheapest_strategy(wholes, precision, height_last, way)
         height_last = strategy is Strategy.HEIGHT_LAST
         band_rows = schedule.band_rows(height.size_in if height_last else height.size_out) if strategy.is_banded else 0
-        row = plan_row(route.isa, self._source, precision, src.dtype, width, band_rows, copies)
+        row = plan_row(route.isa, self._source, precision, src.dtype, width, band_rows, way)
         height_spec, arguments = broadcast_axis("h", precision, height, not height_last)
         depth_spec = None
         if not depth.is_identity:
@@ -191,14 +191,22 @@ class ResizePlanner:
         time = outputs * costs.nanoseconds(cost, route.isa, dst_dtype, len(route.dst.steps))
         return Task(variant.spec, arguments, items, variant.scratch_bytes, time)
 
+    def _way_along(self, width: AxisTaps, height_last: bool) -> Way:
+        if self._source.keeps_strides or self._dst_has_gaps:
+            return Way.BY_TABLE
+        if width.is_identity:
+            return Way.COPIED
+        loads_rows = self._can_go_direct and not (self._route.src_indexed or self._route.premultiply or height_last)
+        return Way.STRIDED if loads_rows and schedule.is_strided(width, self._route.runs.group) else Way.BY_TABLE
+
     def _cheapest_strategy(
-        self, axes: Sequence[AxisTaps], precision: Precision, height_last: bool, copies: bool
+        self, axes: Sequence[AxisTaps], precision: Precision, height_last: bool, way: Way
     ) -> tuple[Strategy, float]:
         route, row_dtype = self._route, precision.row_dtype(self._route.src.dtype)
         register, converted = schedule.register_lanes(route.isa, row_dtype), route.src.dtype is not row_dtype
         cost_of = costs.strategy_costs(axes, costs.Pixel(route.runs.group, route.pixel_lanes, register, converted))
-        if copies and self._can_go_by_pixel:
-            # Nothing moves along the row, so it is done as flat vectors.
+        if way is not Way.BY_TABLE and self._can_go_by_pixel:
+            # The row is done as flat vectors, and nothing is computed twice.
             return Strategy.DIRECT if self._can_go_direct else Strategy.STAGED, min(cost_of.values())
         allowed = []
         # These two blend the height first, and integer arithmetic must keep its order.

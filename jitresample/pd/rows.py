@@ -1,6 +1,7 @@
 """Plans the pass along a row: the way to fetch its taps, and the tiles that it is cut into."""
 
 import math
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.plans import Arguments, Table
 from ..model.precision import Precision
-from ..model.specs import ChannelFetch, CopyFetch, Fetch, Stepping, Tail, Tile, WindowFetch
+from ..model.specs import ChannelFetch, CopyFetch, Fetch, Stepping, StridedFetch, Tail, Tile, WindowFetch
 from . import costs, schedule
 from .memo import memoised
 from .taps import AxisTaps
@@ -35,6 +36,14 @@ class SourceRow(NamedTuple):
         return (pixels - 1) * abs(self.pitch) + self.run if self.keeps_strides else pixels * self.run
 
 
+class Way(Enum):
+    """What decides where the taps of a row come from."""
+
+    COPIED = auto()
+    STRIDED = auto()
+    BY_TABLE = auto()
+
+
 class Extents(NamedTuple):
     """Bounds on the tiles of a row. They are rounded outwards, so that many widths share them."""
 
@@ -54,13 +63,15 @@ class RowPlan(NamedTuple):
 
 @memoised
 def plan_row(
-    isa: Isa, source: SourceRow, precision: Precision, src: DType, table: AxisTaps, band_rows: int, copies: bool
+    isa: Isa, source: SourceRow, precision: Precision, src: DType, table: AxisTaps, band_rows: int, way: Way
 ) -> RowPlan:
     """`band_rows` is 0 for a strategy without bands."""
     row = RowFormat(precision, precision.row_dtype(src), source.channels, source.pitch, source.channel_step, band_rows)
     fetch: Fetch = CopyFetch()
     arguments: Arguments = {}
-    if not copies:
+    if way is Way.STRIDED:
+        fetch, arguments = _strided_fetch(row, src, table)
+    elif way is Way.BY_TABLE:
         fetch, arguments, table = _choose_fetch(isa, row, table)
 
     # Tiles start where groups of outputs do.
@@ -79,6 +90,14 @@ def plan_row(
 def _rounded_up(count: int) -> int:
     """To three significant bits."""
     return count + -count % (1 << max(count.bit_length() - 3, 0))
+
+
+def _strided_fetch(row: RowFormat, src: DType, table: AxisTaps) -> tuple[Fetch, Arguments]:
+    axis, arguments = broadcast_axis("w", row.precision, table, False)
+    first = int(table.starts[0])
+    # A shift widens the sample too, which suits every narrow type but f16.
+    in_words = row.channels == 1 and src.size * table.stride <= 4 and src is not DType.F16
+    return StridedFetch(axis, table.stride, tuple(range(first, first + table.taps)), in_words), arguments
 
 
 def _choose_fetch(isa: Isa, row: RowFormat, table: AxisTaps) -> tuple[Fetch, Arguments, AxisTaps]:

@@ -1,5 +1,6 @@
 """The tuned sizes of resizing: steps, bands, tiles, prefetches and streaming."""
 
+import math
 from collections.abc import Sequence
 
 from ..model.arrays import CACHE_LINE
@@ -7,7 +8,7 @@ from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.post_ops import LONG_CHAINS, Step
 from ..model.precision import Precision
-from ..model.specs import AxisSpec, CopyFetch, Fetch, Stepping, Tail, WindowFetch
+from ..model.specs import AxisSpec, ChannelFetch, Fetch, Stepping, Tail, WindowFetch
 from .taps import AxisTaps
 
 #: Channel counts up to this are compiled in, so that a pixel needs no loop.
@@ -75,14 +76,20 @@ def channel_lanes(lanes: int, channels: int, register: int) -> int:
     return min([lanes >> halvings for halvings in reversed(range(lanes.bit_length()))], key=cost)
 
 
+def is_strided(table: AxisTaps, channels: int) -> bool:
+    """Whether a `StridedFetch` suits a dense row: vectors are whole pixels, and the shuffles are few and cheap."""
+    return channels in (1, 2, 4) and (table.taps == 2 or table.picks) and table.stride in (2, 4)
+
+
 def streams(read: int, written: int, operands: int) -> bool:
     """Whether an output should bypass the caches, by the bytes of the source, the output and the operands."""
     return read <= written and read + written + operands >= STREAMING_BYTES
 
 
 def prefetches_src(read: int, written: int, axes: Sequence[AxisTaps]) -> bool:
-    """Whether a direct kernel should prefetch its taps: where they come from memory, and each is read once."""
-    return read > written and read + written >= STREAMING_BYTES and all(axis.taps == axis.spacing for axis in axes)
+    """Whether a direct kernel should prefetch its taps: where they come from memory, and few are read twice."""
+    few = math.prod(axis.taps for axis in axes) <= 4 or all(axis.taps == axis.spacing for axis in axes)
+    return few and axes[2].spacing <= axes[2].taps and read + written >= STREAMING_BYTES and 4 * read >= written
 
 
 def rows_together(axis: AxisSpec, fold: int, rows: int) -> int:
@@ -103,7 +110,7 @@ def band_prefetches(fetch: Fetch, src: DType, row: DType, blends_first: bool) ->
 
 def band_step_bytes(fetch: Fetch, src: DType, axes: Sequence[AxisTaps], height_last: bool) -> int:
     """The bytes of the source that such a step does use up."""
-    if isinstance(fetch, CopyFetch):
+    if not isinstance(fetch, ChannelFetch | WindowFetch):
         return 0
     outputs = fetch.outputs * fetch.rows if isinstance(fetch, WindowFetch) else fetch.stepping.lanes
     return round(outputs * axes[2].spacing * (1 if height_last else min(axes[1].spacing, axes[1].taps)) * src.size)

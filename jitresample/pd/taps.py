@@ -63,6 +63,14 @@ class AxisTaps:
         """The source samples that are read for each output."""
         return (self.extent[1] - self.extent[0]) / self.size_out
 
+    @cached_property
+    def stride(self) -> int:
+        """How many samples each output has to itself, if all outputs treat theirs alike; otherwise 0."""
+        stride, rest = divmod(self.size_in, self.size_out)
+        if rest or self.is_identity or self.starts[0] + self.taps > stride:
+            return 0
+        return stride if (np.diff(self.starts) == stride).all() and (self.weights == self.weights[0]).all() else 0
+
     def part(self, begin: int, end: int) -> tuple[slice, "AxisTaps"]:
         """The source samples that outputs `begin` to `end` read, and their table on just those samples."""
         if self.is_identity:

@@ -11,11 +11,14 @@ from ..model.specs import (
     AxisSpec,
     Blend,
     ChannelFetch,
+    CopyFetch,
     Fetch,
     Relayout,
     ResampleSpec,
     Stepping,
     Strategy,
+    StridedFetch,
+    Tail,
     WindowFetch,
 )
 from . import schedule
@@ -86,7 +89,7 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
 
     scratch = Scratch()
     stepping = _output_stepping(route, choices, by_channels, dst_indexed)
-    streamed = _streamed(route, choices.streamed_width, by_channels, stepping)
+    streamed = _streamed(route, choices, by_channels, stepping)
     rows = OutputRows(
         channels=route.channels,
         run=route.runs.dst,
@@ -131,17 +134,22 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         src_relayout=route.runs.src_relayout,
         dst_relayout=route.runs.dst_relayout,
         masks_zeros=choices.masks_zeros,
-        src_lookahead=schedule.LOOKAHEAD_BYTES if by_channels and choices.prefetches_src else 0,
+        src_lookahead=schedule.LOOKAHEAD_BYTES
+        if choices.prefetches_src and not isinstance(choices.fetch, CopyFetch)
+        else 0,
         band_prefetches=schedule.band_prefetches(choices.fetch, src.dtype, row_dtype, choices.blends_first),
         alpha_channels=route.channels if route.premultiply else 0,
     )
     return Variant(spec, arguments | scratch.arguments, scratch.size)
 
 
-def _streamed(route: Route, width: int, by_channels: bool, stepping: Stepping) -> Stepping | None:
+def _streamed(route: Route, choices: Choices, by_channels: bool, stepping: Stepping) -> Stepping | None:
     """The steps with which to stream the output, if streaming would fill whole cache lines."""
-    dst, size = route.dst.tensor, route.dst.tensor.dtype.size
+    dst, size, width = route.dst.tensor, route.dst.tensor.dtype.size, choices.streamed_width
     if not width or route.dst.is_read or not route.dst_is_dense or route.runs.dst != route.runs.group:
+        return None
+    # A streamed step starts wherever a cache line does, even inside a pixel.
+    if stepping.lanes.bit_count() > 1 or (isinstance(choices.fetch, StridedFetch) and route.runs.group > 1):
         return None
     length = route.runs.group * (1 if by_channels else width)
     if length * size >= schedule.STREAMING_ROW_BYTES and not by_channels:
@@ -166,6 +174,9 @@ def _output_stepping(route: Route, choices: Choices, by_channels: bool, dst_inde
         count = route.pixel_lanes
         lanes = schedule.channel_lanes(lanes, count, schedule.register_lanes(isa, computed))
         lanes = count if count < route.runs.group else lanes
+        if count == 3 and not isa.has_masks:
+            # Two overlapping steps would do the arithmetic twice.
+            return Stepping(count, Tail.OVERLAP)
     indexed = dst_indexed or (choices.strategy is Strategy.DIRECT and route.src_indexed)
     return schedule.exact_stepping(isa, lanes, count, indexed=indexed, output_is_read=dst.is_read)
 

@@ -13,6 +13,7 @@ from jitresample.model.specs import Access, Blend, Fetch, Shuffle, Strategy, Tai
 from tests import reference, test_eltwise
 from tests.guards import guarded_copy
 from tests.problems import Problem
+from tests.test_strategies import strided_problems, three_lane_problems
 
 from .traits import choices, covering, traits
 
@@ -55,6 +56,13 @@ def test_every_strategy_keeps_the_accuracy_rules(isa, tasks):
         assert choices(tasks, path) == {False, True}
     for path in ("src_relayout.run", "dst_relayout.run"):
         assert choices(tasks, path) == {1, 2}
+
+
+@pytest.mark.parametrize("problems", [strided_problems, three_lane_problems])
+def test_narrow_pixels_go_direct(isa, tasks, problems):
+    for problem in problems(isa):
+        problem.check()
+    assert choices(tasks, "strategy") == {Strategy.DIRECT}
 
 
 def hard_values(dtype):

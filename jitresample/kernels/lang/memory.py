@@ -9,7 +9,7 @@ from llvmlite import ir
 
 from ...model.dtypes import DType
 from ...model.isa import BLOCK_BYTES
-from .shuffles import from_scalars
+from .shuffles import from_scalars, shuffle
 from .values import SCALAR, Value, llvm_type
 
 if TYPE_CHECKING:
@@ -33,6 +33,12 @@ class Span:
 
     def __add__(self, elements: Value | int) -> Span:
         return replace(self, offset=self.offset + elements)
+
+    def __mul__(self, times: int) -> Span:
+        """The same part of a row that is `times` as long, to load from."""
+        lanes = self.lanes * times
+        mask = None if self.mask is None else shuffle(self.mask, [lane // times for lane in range(lanes)])
+        return Span(self.offset * times, lanes, mask)
 
 
 class Pointer:
