@@ -219,7 +219,7 @@ def _store_live_lanes(fetch: WindowFetch, outputs: Value, dst: Pointer) -> None:
     at_once = fetch.live == room or (outputs.nbytes > 2 * BLOCK_BYTES and outputs.dtype.size in isa.permute_sizes)
     part = fetch.lanes if at_once else max(block_lanes(outputs), room)
     live = [lane for lane in range(part) if lane % room < fetch.live]
-    padded = live + live[-1:] * (part - len(live))
+    padded = [*live, *range(len(live), part)]
     closed = shuffle(outputs, [first + lane for first in range(0, fetch.lanes, part) for lane in padded])
     for index, lanes in enumerate(split(closed, part)):
         (dst + index * len(live)).store(resized(lanes, 1 << (len(live) - 1).bit_length()))

@@ -10,7 +10,8 @@ from .values import Value, llvm_type
 def convert(x: Value, dtype: DType, made_of: DType = DType.F64) -> Value:
     """`x` as it is stored in an array of `dtype`.
 
-    If `x` is a weighted sum of elements, their type `made_of` tells which NaNs it can hold.
+    If `x` is a weighted sum of elements, their type `made_of` tells which NaNs it can hold, and whether s32
+    can hold it. No filter has a gain anywhere near 2^15.
     """
     if x.dtype is dtype:
         return x
@@ -30,6 +31,8 @@ def convert(x: Value, dtype: DType, made_of: DType = DType.F64) -> Value:
 
 
 def _float_to_integer(x: Value, dtype: DType, made_of: DType) -> Value:
+    if dtype.size < 4 and made_of.size < 4 and not made_of.is_float:
+        return x.k.target.saturate(x.k.target.round_to_s32(x), dtype)
     if dtype.size < 4:
         return x.k.target.round_and_saturate(x, dtype)
     low, high = dtype.limits
