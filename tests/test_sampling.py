@@ -273,6 +273,25 @@ def test_one_primitive_takes_every_form_of_matrix_and_plans_each_once():
         assert plan.call_count == 4
 
 
+def test_a_shape_of_matrix_that_has_run_is_still_checked():
+    memory = jr.MemoryDesc((1, 1, 3, 4, 5))
+    execute, x, out = jr.WarpDesc(memory, memory).create().execute, image(memory.shape), memory.empty()
+    shift = np.eye(4)
+    shift[0, 3] = 1
+    expected = np.pad(x[..., 1:], [(0, 0)] * 4 + [(0, 1)])
+    for matrix in (shift, shift[:3], shift[:3], np.asfortranarray(shift[:3]), shift[:3].astype(np.int64)):
+        out[...] = 9
+        assert execute(x, matrix, out) is out
+        np.testing.assert_array_equal(out, expected)
+    for arrays, message in [
+        ((x, np.ones((4, 4)), out), "last row"),
+        ((x, shift[:3], x), "overlaps"),
+        ((x,), "takes 3"),
+    ]:
+        with pytest.raises(jr.InvalidArgument, match=message):
+            execute(*arrays)
+
+
 def test_a_4x4_matrix_is_a_3x4():
     x, matrix = image((6, 7, 20)), np.eye(4)
     matrix[:3] += 0.1

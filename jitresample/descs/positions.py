@@ -37,29 +37,33 @@ def checked_grid(name: str, given: object, src: MemoryDesc, dst: MemoryDesc) -> 
 
 
 @lru_cache(maxsize=256)
-def matrix_memory(shape: tuple[int, ...]) -> MemoryDesc:
-    return MemoryDesc(shape, DType.F64)
-
-
-def checked_matrix(given: Any, batch: int, rank: int) -> Array:
-    """`given` as a dense float64 stack of matrices."""
-    try:
-        matrix = np.asarray(given) if isinstance(given, list | tuple) else as_array("matrix", given)
-    except InvalidArgument:
-        raise
-    except (TypeError, ValueError, RuntimeError):
-        raise invalid("matrix", given, "an array, or rows of numbers of equal length") from None
-    if matrix.dtype.kind not in "fiu" and matrix.dtype != DType.BF16.numpy:
-        raise InvalidArgument(f"matrix must hold real numbers; got dtype {matrix.dtype}")
-    shape = matrix.shape
+def matrix_memory(shape: tuple[int, ...], batch: int, rank: int) -> MemoryDesc:
+    """A matrix or a stack of them, as a stack."""
     if shape[-2:] not in ((rank, rank + 1), (rank + 1, rank + 1)) or shape[:-2] not in ((), (1,), (batch,)):
         raise InvalidArgument(
             f"matrix must be {rank}x{rank + 1} or {rank + 1}x{rank + 1}, or a stack of {batch} of them; "
             f"got shape {shape}"
         )
-    if shape[-2] == 4 and (matrix[..., 3, :] != (0, 0, 0, 1)).any():
+    return MemoryDesc((1, *shape)[-3:], DType.F64)
+
+
+def matrix_values(given: Any, rank: int) -> Array:
+    """`given` as a dense float64 array, whose shape is for `matrix_memory` to check."""
+    matrix = given if type(given) is np.ndarray else _matrix_array(given)
+    if matrix.dtype.kind not in "fiu" and matrix.dtype != DType.BF16.numpy:
+        raise InvalidArgument(f"matrix must hold real numbers; got dtype {matrix.dtype}")
+    if rank == 3 and matrix.shape[-2:] == (4, 4) and (matrix[..., 3, :] != (0, 0, 0, 1)).any():
         raise invalid("the last row of a 4x4 matrix", matrix[..., 3, :].tolist(), "(0, 0, 0, 1)")
-    return np.ascontiguousarray(matrix if len(shape) == 3 else matrix[None], np.float64)
+    return np.asarray(matrix, np.float64, "C")
+
+
+def _matrix_array(given: object) -> Array:
+    if not isinstance(given, list | tuple):
+        return as_array("matrix", given)
+    try:
+        return np.asarray(given)
+    except (TypeError, ValueError, RuntimeError):
+        raise invalid("matrix", given, "an array, or rows of numbers of equal length") from None
 
 
 class PositionedDescriptor(Descriptor):
@@ -112,13 +116,35 @@ class _PositionedPrimitive(Primitive):
         self._positioned = desc
         self._slot = [parameter.name for parameter in self._plan.parameters].index(desc._POSITIONS)
         self._by_dims: dict[tuple[int, ...], Primitive] = {}
+        #: For each shape of positions that has run: the job, its expectations, and the shape that they name.
+        self._shortcuts: dict[tuple[int, ...], tuple[bytes, bytes, tuple[int, ...]]] = {}
+
+    def execute(self, *arrays: Any, **named: Any) -> Any:
+        """Runs on the arrays that the descriptor lists, and returns the destination, or a tuple of several."""
+        if named or (self._launch(self._job, self._expected, *arrays) and not self._ran_by_shortcut(arrays)):
+            arrays = self._in_order(arrays, named)
+            self._adapt_and_run(arrays)
+        return arrays[self._result]
+
+    def _ran_by_shortcut(self, arrays: tuple[Any, ...]) -> bool:
+        """A lone matrix is the usual case, and checking it in Python would take longer than a small warp."""
+        slot = self._slot
+        positions = arrays[slot] if len(arrays) > slot else None
+        if type(positions) is not np.ndarray or positions.shape not in self._shortcuts:
+            return False
+        job, expected, shape = self._shortcuts[positions.shape]
+        return not self._launch(job, expected, *arrays[:slot], positions.reshape(shape), *arrays[slot + 1 :])
 
     def _adapt_and_run(self, given: Sequence[Any]) -> None:
         arrays, slot = list(given), self._slot
         arrays[slot], form = self._positioned._positions(given[slot])
+        primitive: Primitive = self
         if form.dims != self._plan.parameters[slot].memory.dims:
             if form.dims not in self._by_dims:
                 self._by_dims[form.dims] = Primitive(WithPositions(self._positioned, form), self._isa, self._threads)
-            self._by_dims[form.dims].execute(*arrays)
-        elif self._launch(self._job, self._expected, *arrays):
-            super()._adapt_and_run(arrays)
+            primitive = self._by_dims[form.dims]
+        # The launcher checks no values, so the last row of a 4x4 matrix has to come this way each time.
+        if type(given[slot]) is np.ndarray and given[slot].dtype == arrays[slot].dtype and form.shape[-2:] != (4, 4):
+            self._shortcuts[given[slot].shape] = primitive._job, primitive._expected, form.shape
+        if self._launch(primitive._job, primitive._expected, *arrays):
+            Primitive._adapt_and_run(primitive, arrays)

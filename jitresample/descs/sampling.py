@@ -25,7 +25,7 @@ from ..pd.sampling_gradients import plan_position_gradient, plan_source_gradient
 from ..pd.sampling_request import Grid, Matrix, Sampling, border_of
 from ..pd.tensors import Tensor
 from .base import Gradient, parse_destination
-from .positions import PositionedDescriptor, checked_grid, checked_matrix, grid_memory, matrix_memory
+from .positions import PositionedDescriptor, checked_grid, grid_memory, matrix_memory, matrix_values
 from .resampling import refuse_filtered_labels, require_same_batch_and_channels
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -207,11 +207,13 @@ class WarpDesc(_SamplingDesc):
 
     def _usual_positions(self) -> MemoryDesc:
         rank = len(self.src.spatial)
-        return matrix_memory((1, rank, rank + 1))
+        return matrix_memory((rank, rank + 1), self.src.dims[0], rank)
 
     def _positions(self, given: object) -> tuple[Array, MemoryDesc]:
-        matrix = checked_matrix(given, self.src.dims[0], len(self.src.spatial))
-        return matrix, matrix_memory(matrix.shape)
+        batch, _, *sizes = self.src.dims
+        matrix = matrix_values(given, len(sizes))
+        form = matrix_memory(matrix.shape, batch, len(sizes))
+        return matrix[None] if matrix.ndim == 2 else matrix, form
 
 
 @dataclass(frozen=True, init=False)

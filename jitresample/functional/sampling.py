@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from ..descs.base import parse_destination
-from ..descs.positions import WithPositions, checked_matrix, matrix_memory
+from ..descs.positions import WithPositions, matrix_memory, matrix_values
 from ..descs.sampling import GridSampleDesc, RemapDesc, WarpDesc
 from ..model.dtypes import Array, DType
 from ..model.errors import InvalidArgument
@@ -90,8 +90,7 @@ def warp(
     src, sizes = readable("x", x), integers("size", size, minimum=1)
     if len(sizes) not in (2, 3):
         raise invalid("size", size, "one number for each of 2 or 3 axes")
-    axes = parse_axes("layout", layout, src.shape, len(sizes))
-    matrices = checked_matrix(matrix, src.shape[axes.index("n")] if "n" in axes else 1, len(sizes))
+    matrices = matrix_values(matrix, len(sizes))
     call = _call(WarpDesc, src, frame_of(matrices), sizes, algorithm, layout, out, threads, options)
     return call.run((src, matrices), out, operands)
 
@@ -141,7 +140,8 @@ def _cached_call(
         raise invalid(f"the shape of {name}", positions.shape, "one that ends in 2 for (x, y), or 3 for (x, y, z)")
     axes = parse_axes("layout", layout, x.shape, len(size) if size else positions.shape[-1])
     src = x.memory("x", axes, spatial_axes(axes))
-    form = matrix_memory(positions.shape) if size else _grid_memory(name, positions, axes, src.dims[0])
+    batch = src.dims[0]
+    form = matrix_memory(positions.shape, batch, len(size)) if size else _grid_memory(name, positions, axes, batch)
     size = size or form.spatial
     check_axis_limit("size", size)
     dst, result = result_memory(src, axes, size, out, options.pop("out_dtype", None), options.pop("out_layout", None))
