@@ -91,22 +91,22 @@ def test_a_nan_beside_the_window_stays_out_at_the_border():
 
 
 @pytest.mark.parametrize("algorithm", slow_but("linear", ALGORITHMS))
-@pytest.mark.parametrize(("layout", "channels"), [("ncsp", 1), ("nspc", 3), ("nspc", 9)])
-def test_an_affine_matrix_fills_only_what_misses_the_source(layout, channels, algorithm):
+@pytest.mark.parametrize(("dtype", "channels"), [("u8", 1), ("f32", 3), ("f32", 9)])
+def test_an_affine_matrix_fills_only_what_misses_the_source(dtype, channels, algorithm):
     rng, fill = np.random.default_rng(0), np.arange(channels) + 2
-    src = jr.MemoryDesc((1, channels, 9, 11), "f32", layout)
-    x = image(src.dims)
+    src = jr.MemoryDesc((1, channels, 9, 11), dtype, "nspc")
+    x = image(src.dims, dtype)
     steps = [-3, -1, -1 / 4, -1 / 64, 0, 0, 1 / 64, 1 / 4, 1, 3]
-    for width in (19, 64, 555):
-        dst = jr.MemoryDesc((1, channels, 13, width), "f32", layout)
+    for width in (19, 24, 555):
+        dst = jr.MemoryDesc((1, channels, 13, width), dtype, "nspc")
         execute = jr.WarpDesc(src, dst, algorithm, fill=fill).create().execute
         for _ in range(12):
             # Any output may land on the source or just beside it, with the rows running in any direction.
             linear, pixel = rng.choice(steps, (2, 2)), rng.integers((width, 13))
             matrix = np.column_stack([linear, rng.integers(-5, 24, 2) / 2 - linear @ pixel])
-            out = execute(reference.to_layout(x, layout), matrix, guarded_copy(np.full(dst.shape, np.nan, np.float32)))
+            out = execute(reference.to_layout(x, "nspc"), matrix, guarded_copy(np.full(dst.shape, 99, x.dtype)))
             exact = reference.warp(x, matrix, dst.spatial, algorithm, fill=fill)
-            np.testing.assert_allclose(reference.from_layout(out, layout), exact, atol=1e-4, err_msg=str(matrix))
+            reference.assert_accurate(reference.from_layout(out, "nspc"), exact, np.append(x, fill), wide=True)
 
 
 def test_positions_are_not_quantised_or_limited():

@@ -169,6 +169,8 @@ class SampleSpec(Spec):
     channels: int
     #: The vectors by which locating runs ahead of fetching in one loop, or 0 if each has a loop of its own.
     lead: int
+    #: The outputs in a step over the ends of a row that are only fill.
+    fill_step: int
     #: Whether samples go straight to the output. A stretch that ends within a vector may still go by scratch.
     direct: bool
     src_relayout: Relayout | None

@@ -1,5 +1,7 @@
 """Plans sampling at given positions."""
 
+import math
+
 from ..model.dtypes import DType, working_float
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.options import Algorithm
@@ -86,6 +88,7 @@ class _Planner:
             sample_dtype=self.sample_dtype,
             channels=self.group if self.group <= schedule.FEW_CHANNELS else 0,
             lead=tuned.LOCATING_LEAD if overlaps else 0,
+            fill_step=self._fill_step(windows.lanes) if pieces and windows.skips_fill else 1,
             direct=self.direct,
             src_relayout=self.runs.src_relayout,
             dst_relayout=self.runs.dst_relayout,
@@ -109,6 +112,11 @@ class _Planner:
             if (is_linear and src.dtype.is_float) or (algorithm is Algorithm.NEAREST and size > 1):
                 return InSlots(run, pitch=0, piece=SLOTS if src.w > 0 else run)
         return plan_pixel_fetch(self.sampling, src, run)
+
+    def _fill_step(self, lanes: int) -> int:
+        """The fewest outputs that are both whole vectors and whole registers."""
+        pixel_bytes = self.src_run * self.sample_dtype.size
+        return math.lcm(lanes * pixel_bytes, self.isa.vector_bytes) // pixel_bytes
 
     def _output_stepping(self, tiles: Tiles) -> Stepping:
         lanes = schedule.step_lanes(self.isa, self.sample_dtype, self.dst.tensor.dtype)

@@ -64,7 +64,7 @@ class _Sampler:
             self._sample_run(stretch, near, self.group, self.output.row(place, count, self.group))
         else:
             # Whole vectors are stored, so they go by way of scratch unless they all lie within the stretch.
-            fits = maximum(near.pixels, 1) <= count & -spec.windows.lanes
+            fits = maximum(near.pixels, spec.fill_step) <= count & -spec.windows.lanes
             address = where(fits, self.output.dst.at(place).address, self._scratch_row("samples", 0).address)
             self._sample_run(stretch, near, self.group, Pointer.at(address, spec.sample_dtype))
             with self.k.when(~fits):
@@ -87,7 +87,7 @@ class _Sampler:
 
     def _sample_pixel_by_pixel(self, stretch: Stretch, near: Near, fetch: AcrossChannels, run: _Run) -> None:
         k, dtype = self.k, self.spec.sample_dtype
-        for pixel in near.others(stretch, 1):
+        for pixel in near.others(stretch, self.spec.fill_step):
             for c in k.vectors(run.channels, fetch.stepping):
                 run.samples[c + pixel * run.channels] = convert(run.fill[c], dtype)
         for pixel in k.loop(0, near.pixels):
@@ -99,25 +99,27 @@ class _Sampler:
     def _sample_vectors(self, stretch: Stretch, near: Near, fetch: AcrossPixels | InSlots, run: _Run) -> None:
         k, windows, lanes, lead = self.k, self.windows, self.spec.windows.lanes, self.spec.lead
         fill, located = run.fill.load(SLOTS), near.of(stretch)
-        only_fill = self._only_fill(fill, fetch.run)
+        fill_samples = convert(fill, self.spec.sample_dtype)
 
         def write(pixel: Value, pieces: Sequence[_Piece]) -> None:
             for first, piece in pieces:
                 run.samples[Span(pixel * fetch.run + first, piece.lanes)] = piece
 
-        for pixel in near.others(stretch, lanes):
-            write(pixel, only_fill)
+        for pixel in near.others(stretch, self.spec.fill_step):
+            write(pixel, self._only_fill(fill_samples, fetch.run, self.spec.fill_step))
         next_dst = self.output.dst.at(stretch.place) + k.integer("dst.ahead") + near.first * fetch.run
         for x in locate_ahead(windows, located, lead) if lead else windows.vectors(located):
             windows.prefetch(stretch, x, run.plane)
             prefetch_lines(next_dst + x.offset * fetch.run, lanes * fetch.run)
             for window in windows.each(x):
-                is_fill = window.region is Region.OUTSIDE
-                write(near.first + x.offset, only_fill if is_fill else self._pixels(window, fetch, run.plane, fill))
+                if window.region is Region.OUTSIDE:
+                    write(near.first + x.offset, self._only_fill(fill_samples, fetch.run, lanes))
+                else:
+                    write(near.first + x.offset, self._pixels(window, fetch, run.plane, fill))
 
-    def _only_fill(self, fill: Value, run: int) -> list[_Piece]:
-        """A vector of outputs outside. It is made a register at a time, or LLVM would make it anew for each store."""
-        fill, channels = convert(fill, self.spec.sample_dtype), [*range(run)] * self.spec.windows.lanes
+    def _only_fill(self, fill: Value, run: int, pixels: int) -> list[_Piece]:
+        """It is made a register at a time, or LLVM would make it anew for each store."""
+        channels = [*range(run)] * pixels
         lanes = math.gcd(len(channels), self.k.isa.vector_bytes // fill.dtype.size)
         return [(first, shuffle(fill, channels[first:][:lanes])) for first in range(0, len(channels), lanes)]
 
