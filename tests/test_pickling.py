@@ -35,7 +35,7 @@ DESCRIPTORS = {
     "warp": jr.WarpDesc(SRC, DST, "nearest", border="wrap"),
     "sampling_backward": jr.RemapDesc(SRC, DST, border="reflect_101").backward(),
 }
-ENUMS = [jr.Algorithm, jr.Coordinates, jr.Edge, jr.Fit, jr.Layout, jr.Rounding]
+ENUMS = [jr.Algorithm, jr.Border, jr.Coordinates, jr.DType, jr.Edge, jr.Fit, jr.Layout, jr.Padding, jr.Rounding]
 VALUES = [jr.placement((100, 200), (64, 64), "letterbox"), *[next(iter(each)) for each in ENUMS]]
 
 

@@ -174,6 +174,8 @@ def test_the_indices_of_a_palette_are_never_blended():
     assert_same_bits(jr.resize(labels, (18, 140), "nearest")[::2, ::2], np.asarray(labels))
     with pytest.raises(jr.Unsupported, match="palette"):
         jr.resize(labels, (18, 140))
+    with pytest.raises(jr.Unsupported, match="palette"):
+        jr.warp(labels, np.eye(3), (9, 70))
 
 
 def test_labels_are_refused_by_the_names_of_the_arguments():

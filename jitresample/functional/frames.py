@@ -10,9 +10,10 @@ import numpy as np
 
 from ..model.arrays import aligned_empty, as_array
 from ..model.dtypes import Array, parse_dtype
-from ..model.errors import InvalidArgument
+from ..model.errors import InvalidArgument, Unsupported
 from ..model.memory import MemoryDesc, dense_strides, element_strides
-from ..model.parsing import invalid
+from ..model.options import Algorithm
+from ..model.parsing import invalid, option
 
 # Below this, aligning an array takes longer than its stores gain.
 _ALIGNED_FROM_BYTES = 128 * 1024
@@ -64,6 +65,15 @@ def readable(name: str, given: Any) -> Array:
     if not array.dtype.isnative:
         return array.astype(array.dtype.newbyteorder("="))
     return array if array.flags.aligned or not any(s % array.itemsize for s in array.strides) else array.copy()
+
+
+def readable_source(x: Any, algorithm: object) -> Array:
+    """The array of a Pillow image with a palette holds indices, and a blend of those means nothing."""
+    src = readable("x", x)
+    has_palette = src is not x and getattr(x, "mode", None) in ("P", "PA")
+    if has_palette and option("algorithm", algorithm, Algorithm) is not Algorithm.NEAREST:
+        raise Unsupported("x is an image with a palette, which only nearest takes; pass x.convert('RGB')")
+    return src
 
 
 def parse_axes(name: str, layout: object, shape: tuple[int, ...], rank: int | None) -> str:

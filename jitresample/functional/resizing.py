@@ -7,7 +7,7 @@ from ..descs.base import Primitive, parse_destination
 from ..descs.eltwise import ReorderDesc
 from ..descs.resampling import ResamplingDesc, refuse_filtered_labels, scaled_sizes
 from ..model.dtypes import Array
-from ..model.errors import InvalidArgument, Unsupported
+from ..model.errors import InvalidArgument
 from ..model.geometry import check_axis_limit
 from ..model.isa import Isa
 from ..model.memory import MemoryDesc, parse_memory
@@ -19,7 +19,7 @@ from ..runtime.checks import checked_array
 from ..runtime.cpu import choose_isa
 from ..runtime.threads import threads_or_default
 from .calls import NO_OPERANDS, Call, Options, freeze, freeze_options, out_frame, result_memory
-from .frames import Frame, frame_of, parse_axes, parse_out_axes, readable, spatial_axes
+from .frames import Frame, frame_of, parse_axes, parse_out_axes, readable_source, spatial_axes
 
 #: The keyword arguments of `ResamplingDesc`.
 OPTIONS = ("factors", "coordinates", "rounding", "antialias", "cubic_a", "edge", "roi", "post_ops")
@@ -47,9 +47,7 @@ def resize(
         operands: The arrays that `post_ops` take.
         options: As for `ResamplingDesc`.
     """
-    src = readable("x", x)
-    if src is not x:
-        _refuse_filtered_palette(x, algorithm)
+    src = readable_source(x, algorithm)
     call = _resize_call(
         frame_of(src),
         None if size is None else integers("size", size, minimum=1),
@@ -63,12 +61,6 @@ def resize(
         threads_or_default(threads),
     )
     return call.run((src,), out, operands)
-
-
-def _refuse_filtered_palette(x: object, algorithm: object) -> None:
-    """The array of a Pillow image with a palette holds indices, and a blend of those means nothing."""
-    if getattr(x, "mode", None) in ("P", "PA") and option("algorithm", algorithm, Algorithm) is not Algorithm.NEAREST:
-        raise Unsupported("x is an image with a palette, which only nearest takes; pass x.convert('RGB')")
 
 
 def parse_resize_axes(layout: object, shape: tuple[int, ...], size: Sequence[int] | None, factors: Any) -> str:

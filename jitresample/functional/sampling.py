@@ -16,7 +16,7 @@ from ..pd.memo import memoised
 from ..runtime.cpu import choose_isa
 from ..runtime.threads import threads_or_default
 from .calls import NO_OPERANDS, Call, Options, freeze, freeze_options, out_frame, result_memory
-from .frames import Frame, frame_of, parse_axes, readable, spatial_axes
+from .frames import Frame, frame_of, parse_axes, readable, readable_source, spatial_axes
 
 _Desc = type[GridSampleDesc] | type[RemapDesc] | type[WarpDesc]
 
@@ -49,7 +49,7 @@ def grid_sample(
         operands: The arrays that `post_ops` take.
         options: Those of `GridSampleDesc`, and `out_dtype` and `out_layout` as for `resize`.
     """
-    src, points = readable("x", x), readable("grid", grid)
+    src, points = readable_source(x, algorithm), readable("grid", grid)
     call = _call(GridSampleDesc, src, frame_of(points), None, algorithm, layout, out, threads, options)
     return call.run((src, points), out, operands)
 
@@ -66,7 +66,7 @@ def remap(
     **options: Any,
 ) -> Any:
     """As `grid_sample`, with the points in pixels and the options of `RemapDesc`."""
-    src, points = readable("x", x), readable("map_xy", map_xy)
+    src, points = readable_source(x, algorithm), readable("map_xy", map_xy)
     call = _call(RemapDesc, src, frame_of(points), None, algorithm, layout, out, threads, options)
     return call.run((src, points), out, operands)
 
@@ -87,7 +87,7 @@ def warp(
 
     `size` is that of the result, in the array's order: `(height, width)`.
     """
-    src, sizes = readable("x", x), integers("size", size, minimum=1)
+    src, sizes = readable_source(x, algorithm), integers("size", size, minimum=1)
     if len(sizes) not in (2, 3):
         raise invalid("size", size, "one number for each of 2 or 3 axes")
     matrices = matrix_values(matrix, len(sizes))

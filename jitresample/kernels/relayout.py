@@ -1,10 +1,22 @@
 """Changes the layout of a scratch row, between interleaved pixels and runs: planes, or blocks of channels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ..model.specs import RELAYOUT_SQUARE, Relayout, Stepping, Tail
 from .lang import Kernel, Pointer, Value
+from .lang.ops import minimum
 from .lang.shuffles import concat, shuffle, transpose
+
+
+def channel_runs(
+    k: Kernel, change: Relayout | None, first: Value, group: Value | int
+) -> Iterator[tuple[Value | int, Value]]:
+    """The number and the first channel of each run that a tensor keeps a group of channels in."""
+    if change is None:
+        yield 0, first
+        return
+    for channel in k.nonempty_loop(0, minimum(k.integer("channels") - first, group), change.run):
+        yield channel // change.run, channel + first
 
 
 def relayout(

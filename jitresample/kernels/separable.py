@@ -14,14 +14,14 @@ from functools import partial
 from typing import NamedTuple
 
 from ..model.dtypes import DType
-from ..model.specs import ChannelFetch, Relayout, ResampleSpec, Strategy, StridedFetch, Tile, WindowFetch
+from ..model.specs import ChannelFetch, ResampleSpec, Strategy, StridedFetch, Tile, WindowFetch
 from .arithmetic import arithmetic_of
 from .axes import Axis, Samples
 from .fetch import Band, Columns, Rows, Selection, filter_band, pixels_by_channels, strided_row
 from .lang import Kernel, Pointer, Span, Value
 from .lang.ops import maximum, minimum
 from .output import Output
-from .relayout import relayout
+from .relayout import channel_runs, relayout
 from .tensors import Place, Row, TensorView, look_ahead
 
 
@@ -153,7 +153,7 @@ class _Passes:
         change = spec.src_relayout
         assert spec.staging
         across_height = _only(y * stride) if spec.height_last else self.height.window(y, stride)
-        for run, channel in self._runs(change):
+        for run, channel in channel_runs(k, change, self.patch.channel, self.channels):
             src = self._source_row(channel, across_height, tile.fetch_offset)
             staged = self._scratch("src_runs").at(run) if change else target
             for x in k.vectors(tile.src_length, spec.staging):
@@ -197,22 +197,12 @@ class _Passes:
     def _write_row(self, y: Value, ring_row: Callable[[Value], Pointer]) -> None:
         change, done = self.spec.dst_relayout, self._written_through()
         across_height = self.height.window(y) if self.spec.height_last else _only(y)
-        for run, channel in self._runs(change):
+        for run, channel in channel_runs(self.k, change, self.patch.channel, self.channels):
             channels = change.run if change else self.channels
             out = self.output.row(self._place(channel, y, done), self.columns.pixels - done, channels)
             skipped = run * self.k.integer("ring.run_pitch") + done * channels
             for x in out.spans():
                 out[x] = self._result(across_height(lambda row: (ring_row(row) + skipped)[x]))  # noqa: B023
-
-    def _runs(self, change: Relayout | None) -> Iterator[tuple[Value | int, Value]]:
-        """The number and the first channel of each run that a tensor keeps the patch's channels in."""
-        first = self.patch.channel
-        if change is None:
-            yield 0, first
-            return
-        channels = minimum(self.k.integer("channels") - first, self.channels)
-        for channel in self.k.nonempty_loop(0, channels, change.run):
-            yield channel // change.run, first + channel
 
     def _source_row(
         self,

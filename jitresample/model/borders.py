@@ -1,9 +1,11 @@
 """What sampling finds outside the source. Each member equals its lower-case name."""
 
-from enum import StrEnum, auto
+from enum import auto
+
+from .options import Option
 
 
-class Padding(StrEnum):
+class Padding(Option):
     """For a grid."""
 
     ZEROS = auto()
@@ -11,7 +13,7 @@ class Padding(StrEnum):
     REFLECTION = auto()
 
 
-class Border(StrEnum):
+class Border(Option):
     """For a map or a matrix. It applies to each tap."""
 
     CONSTANT = auto()

@@ -8,10 +8,10 @@ from ...model.sampling_specs import SLOTS, AcrossChannels, AcrossPixels, InSlots
 from ...model.specs import Relayout
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.convert import convert
-from ..lang.ops import maximum, minimum, where
+from ..lang.ops import maximum, where
 from ..lang.shuffles import resized, shuffle, split
 from ..output import Output, OutputRow
-from ..relayout import relayout
+from ..relayout import channel_runs, relayout
 from ..tensors import Place, TensorView
 from .blend import interpolate
 from .fetch import across_channels, across_pixels, in_slots
@@ -145,12 +145,8 @@ class _Sampler:
         self, place: Place, region: str, change: Relayout | None
     ) -> Iterator[tuple[Value | int, Value | int, Pointer]]:
         """The first channel, the channels and the scratch row of each run that a tensor keeps a group in."""
-        if change is None:
-            yield place.c, self.group, self._scratch_row("samples", 0)
-            return
-        channels = minimum(self.k.integer("channels") - place.c, self.group)
-        for channel in self.k.nonempty_loop(0, channels, change.run):
-            yield channel + place.c, change.run, self._scratch_row(region, channel // change.run)
+        for run, channel in channel_runs(self.k, change, self.k.index(place.c), self.group):
+            yield channel, change.run if change else self.group, self._scratch_row(region if change else "samples", run)
 
     def _relayout(self, pixels: Value, region: str, change: Relayout | None) -> None:
         if change:
