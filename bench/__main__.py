@@ -1,11 +1,12 @@
 """Times the workloads in turn with each rival. A ratio is the fastest rival's time over ours.
 
 Other commands, each as `python -m bench.NAME`:
-  sweep    seeded problems of every type, layout and filter
-  loader   random crops, each with a new shape
-  interop  the drop-in functions against their originals
-  costs    first call, memory, size and thread scaling
-  report   all of these, into docs/performance.md
+  sweep       seeded problems of every type, layout and filter
+  loader      random crops, each with a new shape
+  interop     the drop-in functions against their originals
+  costs       first call, memory, size and thread scaling
+  report      all of these, into docs/performance.md
+  strategies  the cost model's choices against the other strategies
 """
 
 import sys

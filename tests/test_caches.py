@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import jitresample as jr
+from jitresample.functional import preprocessing
+from jitresample.model.isa import parse_isa
 from jitresample.pd import memo
 from jitresample.runtime import cache
 from tests.children import in_child
@@ -131,3 +133,15 @@ def test_ten_thousand_shapes_need_few_kernels_and_level_memory():
     growth, kernels = peak_memory() - before, cache.origins().total()
     assert growth < 64 * MIB
     assert kernels <= 40
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("isa", ALL_ISAS)
+def test_they_need_few_kernels_on_every_isa(isa, monkeypatch):
+    specs, image = set(), random((800, 800, 3), "u8")
+    monkeypatch.setattr(preprocessing, "choose_isa", lambda _: parse_isa("isa", isa))
+    monkeypatch.setattr(preprocessing, "pack_job", lambda tasks, *_: specs.update(task.spec for task in tasks))
+    monkeypatch.setattr(preprocessing, "run_checked", lambda *_: None)
+    for index, (height, width) in enumerate(np.random.default_rng(0).integers(64, 801, (10_000, 2))):
+        jr.preprocess([image[:height, :width]], (224, 224), flips=[index % 2], mean=0.45, std=0.22)
+    assert 1 < len(specs) <= 40

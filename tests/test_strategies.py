@@ -20,7 +20,7 @@ from jitresample.model.specs import (
     Tail,
     WindowFetch,
 )
-from jitresample.pd import memo, schedule
+from jitresample.pd import schedule
 from tests.problems import Problem
 from tests.running import (
     ALL_ISAS,
@@ -32,6 +32,7 @@ from tests.running import (
     run,
     spec,
 )
+from tests.tuning import retuned
 
 
 def tensor(channels, size, layout="ncsp", dtype="f32", view=np.s_[:]):
@@ -177,16 +178,14 @@ STREAMED = {
 
 @pytest.mark.parametrize("isa", BEST_ISA_THEN_SLOW)
 @pytest.mark.parametrize("desc", STREAMED.values(), ids=STREAMED)
-def test_streaming_stores_change_no_bit_at_any_alignment(desc, isa, monkeypatch, request):
+def test_streaming_stores_change_no_bit_at_any_alignment(desc, isa):
     src = random(desc.src.dims, desc.src.dtype)
     expected = run(desc, src, isa=isa)
-    monkeypatch.setattr(schedule, "STREAMING_BYTES", 0)
-    memo.clear()
-    request.addfinalizer(memo.clear)
-    assert spec(desc, isa).output.streaming
-    for slack in (0, 1, 4, 16, 32, 60):
-        for at_end in (False, True):
-            assert_same_bits(run(desc, src, isa=isa, at_end=at_end, slack=slack), expected)
+    with retuned(schedule, STREAMING_BYTES=0):
+        assert spec(desc, isa).output.streaming
+        for slack in (0, 1, 4, 16, 32, 60):
+            for at_end in (False, True):
+                assert_same_bits(run(desc, src, isa=isa, at_end=at_end, slack=slack), expected)
 
 
 @pytest.mark.parametrize(

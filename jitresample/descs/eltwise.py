@@ -83,7 +83,7 @@ class EltwiseBackwardDesc(Descriptor):
             Parameter("data", data),
             Parameter("diff_src", data, written=True, in_place_with=gradient),
         )
-        steps = (derivative,) if absent else (derivative, Step("mul", operands=(data,)))
+        steps = (derivative,) if absent else (derivative, Step("binary mul", operands=(data,)))
         return Plan(parameters, plan_elementwise(parameters, "data", "diff_src", steps, gradient, isa))
 
 

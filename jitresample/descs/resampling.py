@@ -20,7 +20,7 @@ from ..pd.taps import AxisRule, AxisTaps, axis_taps, transposed
 from ..pd.tensors import Tensor
 from .base import Descriptor, Gradient, parse_destination
 
-# Further out, a cubic is no interpolation any more.
+# Further out, a cubic is no interpolation any more. Integer kernels count on the gain that this bounds.
 _CUBIC_A_RANGE = (-3.0, 1.0)
 
 

@@ -45,8 +45,20 @@ class Axis:
                 variable.set(total)
         return [variable.get() for variable in carried]
 
+    def of_taps(self, output: Value) -> Callable[[list[Value]], Value]:
+        """As `window`, for a pick or for unrolled steps whose taps are at hand."""
+        blend = self.window(output)
+
+        def weigh(taps: list[Value]) -> Value:
+            remaining = list(taps)
+            total = blend(lambda _: remaining.pop(0))
+            assert not remaining
+            return total
+
+        return weigh
+
     def window(self, output: Value, stride: Value | int = 1) -> Callable[[Samples], Value]:
-        """Reads the table for one output, and returns what blends that output's samples."""
+        """Reads the table for one output, and returns what blends that output's samples. It takes them in order."""
         start, arithmetic = self.start(output) * stride, self.arithmetic
         if self.spec.blend is Blend.PICK:
             return lambda samples: samples(start)

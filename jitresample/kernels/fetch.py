@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES
-from ..model.specs import Blend, ChannelFetch, Fetch, Shuffle, StridedFetch, WindowFetch
+from ..model.specs import Blend, ChannelFetch, CopyFetch, Fetch, Shuffle, StridedFetch, WindowFetch
 from .arithmetic import Arithmetic, Fixed, Totals
 from .axes import Axis
 from .lang import Kernel, Pointer, Span, Value, Variable
@@ -25,11 +25,11 @@ class Columns(NamedTuple):
     pixels: Value
     channels: Value | int
     #: The place of the first element that the source row holds, in the whole row that the tables count in.
-    src_offset: Value
+    fetch_offset: Value
 
     def row_at(self, first: Pointer) -> Callable[[Value], Row]:
         """The source row that lies at `first`, as `pixels_by_channels` takes it."""
-        whole = first + -self.src_offset
+        whole = first - self.fetch_offset
         return lambda element: (whole + element).__getitem__
 
 
@@ -52,8 +52,8 @@ class Band(NamedTuple):
     #: This pass leaves the bus idle, so each step prefetches some lines of the source rows that are needed next.
     upcoming: Pointer
     prefetches: int
-    #: For a window fetch: other rows that take the first so many elements, which are whole groups.
-    diverted: tuple[Rows, Value] | None = None
+    #: For a window fetch that writes through: the output rows, and the elements, in whole groups, that they take.
+    through: tuple[Rows, Value] | None = None
 
 
 def filter_band(k: Kernel, fetch: Fetch, arithmetic: Arithmetic, columns: Columns, band: Band) -> None:
@@ -71,6 +71,7 @@ def filter_band(k: Kernel, fetch: Fetch, arithmetic: Arithmetic, columns: Column
                     _prefetch(k, upcoming, band.prefetches)
                     target[c] = channels(c)
         else:
+            assert isinstance(fetch, CopyFetch)
             for x in k.nonempty_loop(0, columns.pixels * columns.channels, lanes):
                 dst[Span(x, lanes)] = src[Span(x, lanes)]
 
@@ -95,7 +96,7 @@ def strided_row(
     k: Kernel, fetch: StridedFetch, arithmetic: Arithmetic, channels: int, src: Callable[[Selection], Row]
 ) -> Row:
     """`src(select)` is the blend of source rows, from each of which `select` first takes what it wants."""
-    stride, blend = fetch.stride, Axis(k, "w", fetch.axis, arithmetic).window(k.index(0))
+    stride, blend = fetch.stride, Axis(k, "w", fetch.axis, arithmetic).of_taps(k.index(0))
 
     def cut_from_words(tap: int, samples: Value) -> Value:
         word, sample = (DType.integer(samples.dtype.size * each, signed=False) for each in (stride, 1))
@@ -108,11 +109,7 @@ def strided_row(
         firsts = [lane // channels * stride * channels + lane % channels for lane in range(x.lanes)]
         return [shuffle(row, [first + tap * channels for first in firsts]) for tap in fetch.taps]
 
-    def outputs(x: Span) -> Value:
-        in_order = iter(taps(x))
-        return blend(lambda _: next(in_order))
-
-    return outputs
+    return lambda x: blend(taps(x))
 
 
 def _filter_windows(k: Kernel, fetch: WindowFetch, arithmetic: Arithmetic, columns: Columns, band: Band) -> None:
@@ -122,7 +119,7 @@ def _filter_windows(k: Kernel, fetch: WindowFetch, arithmetic: Arithmetic, colum
     groups = (columns.pixels * columns.channels + fetch.outputs - 1) // fetch.outputs
     # A short band repeats its last row.
     rows = [minimum(band.rows - 1, row) if row else k.index(0) for row in range(fetch.rows)]
-    sources = [(band.src(row) + -columns.src_offset).opaque() for row in rows]
+    sources = [(band.src(row) - columns.fetch_offset).opaque() for row in rows]
     upcoming = k.variable(band.upcoming.address)
     for begin, end, dst in _parts(k, band, groups, fetch.outputs):
         targets = [dst.at(row).opaque() for row in rows]
@@ -136,15 +133,15 @@ def _filter_windows(k: Kernel, fetch: WindowFetch, arithmetic: Arithmetic, colum
 
 
 def _parts(k: Kernel, band: Band, groups: Value, outputs: int) -> Iterator[tuple[Value | int, Value, Rows]]:
-    """Ranges of groups, and the rows that take each."""
-    if not band.diverted:
+    """Ranges of groups, and the rows that take each. A loop yields the two, so that the body is emitted once."""
+    if not band.through:
         yield 0, groups, band.dst
         return
-    rows, count = band.diverted
+    rows, count = band.through
     for part in k.nonempty_loop(0, 2):
-        diverted, edge = part == 0, count // outputs
-        first = Pointer.at(where(diverted, rows.first.address, band.dst.first.address), rows.first.dtype)
-        yield part * edge, where(diverted, edge, groups), Rows(first, where(diverted, rows.pitch, band.dst.pitch))
+        is_through, edge = part == 0, count // outputs
+        first = Pointer.at(where(is_through, rows.first.address, band.dst.first.address), rows.first.dtype)
+        yield part * edge, where(is_through, edge, groups), Rows(first, where(is_through, rows.pitch, band.dst.pitch))
 
 
 def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[list[Pointer]], list[Value]]:
@@ -155,7 +152,7 @@ def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[list[Poin
         return lambda rows: [vectors[0].taps(vectors[0].load(row)) for row in rows]
     table = k.table("w.weights", arithmetic.row_dtype) + group * width.steps * (fold * lanes)
     weights = width.per_step(lambda step: [(table + (step * fold + each) * lanes).load(lanes) for each in range(fold)])
-    advance = fold * (fetch.pitch or k.integer("w.pitch"))
+    advance = fold * k.integer("w.pitch")
 
     def outputs(rows: list[Pointer]) -> list[Value]:
         # Lists of vectors hold the `fold` of the first row, then those of the next.

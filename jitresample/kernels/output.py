@@ -22,7 +22,7 @@ _ROWS_AHEAD = 4
 class Output:
     """The destination and the post-ops' operands. Create it once, outside all loops."""
 
-    def __init__(self, k: Kernel, spec: OutputSpec, made_of: DType = DType.F64) -> None:
+    def __init__(self, k: Kernel, spec: OutputSpec, made_of: DType | None = None) -> None:
         """`made_of` is as for `convert`."""
         self.k, self.spec, self.made_of = k, spec, made_of
         self.dst = TensorView(k, "dst", spec.dtype)
@@ -92,7 +92,7 @@ class OutputRow:
         later = self.first + _ROWS_AHEAD * self.output.dst.stride("h")
         line = Pointer.at((later.address + CACHE_LINE - 1) & -CACHE_LINE, DType.U8)
         for before in range(3):
-            (line + -before * CACHE_LINE).prefetch()
+            (line - before * CACHE_LINE).prefetch()
 
     def pixel(self, number: Value, channels: Value | int) -> "OutputRow":
         """One pixel of the row, to be covered by `pixel_spans`. The destination may have gaps between pixels."""

@@ -1,11 +1,12 @@
 """The resize kernel. It joins the passes across rows with the pass along them, by one of four strategies:
 
     direct:        source -> across depth and height ----------> along the row ---------------------------> output
-    staged:        source -> across depth and height -> row ---> along the row ---------------------------> output
+    staged:        source -> across depth and height -> band --> along the row ---------------------------> output
     height first:  source -> across depth and height -> band --> along the row -> ring -------------------> output
     height last:   source -> across depth ------------> band --> along the row -> ring -> across height --> output
 
-A row, a band and a ring are scratch. The ring keeps finished rows for the output rows that share them.
+A band is a few rows of scratch, and a staged kernel's has one. The ring keeps finished rows for the output
+rows that share them. Where the band or the ring would only hold a copy, a window fetch reads or writes through it.
 A work item is one output row of one tile of one group of channels.
 """
 
@@ -14,7 +15,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ..model.dtypes import DType
-from ..model.specs import ChannelFetch, ResampleSpec, Strategy, StridedFetch, Tile, WindowFetch
+from ..model.specs import ChannelFetch, ResampleSpec, Strategy, StridedFetch, Tile, WindowFetch, rows_of_band
 from .arithmetic import arithmetic_of
 from .axes import Axis, Samples
 from .fetch import Band, Columns, Rows, Selection, filter_band, pixels_by_channels, strided_row
@@ -91,7 +92,7 @@ class _Passes:
 
     def _flat_row(self, y: Value) -> Row:
         """Output row `y`, for a fetch that needs no table."""
-        fetch, first = self.spec.fetch, self.columns.src_offset
+        fetch, first = self.spec.fetch, self.columns.fetch_offset
         if not isinstance(fetch, StridedFetch):
             return self._blended_row(y)(first)
         across_height = self.height.window(y, self.src.stride("h"))
@@ -122,7 +123,7 @@ class _Passes:
         for y in k.nonempty_loop(patch.top, patch.bottom):
             for _ in k.repeat_while(lambda: finished.get() < first_row(y) + taps):  # noqa: B023
                 first = finished.get()
-                rows = minimum(k.integer("band_rows"), needed - first)
+                rows = minimum(rows_of_band(self.spec.fetch), needed - first)
                 src = self._fill_band(first, rows)
                 self._filter_band(first, rows, src, ring_from(first))
                 finished.set(first + rows)
@@ -179,7 +180,7 @@ class _Passes:
         if self.spec.writes_through:
             dst = self.output.dst
             output_rows = Rows(dst.at(self._place(self.patch.channel, first)), dst.stride("h"))
-            band = band._replace(diverted=(output_rows, k.index(self._written_through() * self.channels)))
+            band = band._replace(through=(output_rows, k.index(self._written_through() * self.channels)))
         filter_band(k, self.spec.fetch, self.arithmetic, self.columns, band)
         if change:
             for row in k.nonempty_loop(0, rows):
@@ -212,7 +213,7 @@ class _Passes:
         select: Selection = lambda row: row,
     ) -> Row:
         """The blend of source rows, from an element of the whole row that the fetch's tables count in."""
-        plane = self._source_tile(channel, 0, 0) + -self.columns.src_offset
+        plane = self._source_tile(channel, 0, 0) - self.columns.fetch_offset
 
         def samples(row: Pointer, x: Span) -> Value:
             look_ahead(row, x, self.spec.src_lookahead)

@@ -16,19 +16,19 @@ Array = npt.NDArray[Any]
 class DType(Option):
     """An element type. Each member equals its name, such as `"f32"`."""
 
-    F32 = "f32", "float32"
-    F16 = "f16", "float16"
-    BF16 = "bf16", "bfloat16"
-    F64 = "f64", "float64"
-    S32 = "s32", "int32"
-    S16 = "s16", "int16"
-    U16 = "u16", "uint16"
-    S8 = "s8", "int8"
-    U8 = "u8", "uint8"
-    BOOL = "bool", "bool"
-    U32 = "u32", "uint32"
-    S64 = "s64", "int64"
-    U64 = "u64", "uint64"
+    F32 = "f32", "float32", 4
+    F16 = "f16", "float16", 2
+    BF16 = "bf16", "bfloat16", 2
+    F64 = "f64", "float64", 8
+    S32 = "s32", "int32", 4
+    S16 = "s16", "int16", 2
+    U16 = "u16", "uint16", 2
+    S8 = "s8", "int8", 1
+    U8 = "u8", "uint8", 1
+    BOOL = "bool", "bool", 1
+    U32 = "u32", "uint32", 4
+    S64 = "s64", "int64", 8
+    U64 = "u64", "uint64", 8
 
     numpy_name: str
     size: int
@@ -41,11 +41,11 @@ class DType(Option):
     #: Whether this is an 8-bit integer, which may be filtered in fixed point.
     is_byte: bool
 
-    def __new__(cls, name: str, numpy_name: str) -> Self:
+    def __new__(cls, name: str, numpy_name: str, size: int) -> Self:
         member = str.__new__(cls, name)
         member._value_ = name
         member.numpy_name = numpy_name
-        member.size = 1 if name == "bool" else int(name.lstrip("bfsu")) // 8
+        member.size = size
         member.is_float = "float" in numpy_name
         member.is_signed = member.is_float or name.startswith("s")
         member.needs_f64 = member.size >= 4 and name != "f32"

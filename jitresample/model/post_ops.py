@@ -43,11 +43,12 @@ def derivative_name(activation: str, from_dst: bool) -> str:
     return f"{activation}'{' from dst' if from_dst else ''}"
 
 
+#: Only an activation goes by its bare name, so that no new formula can hide another.
 FORMULAS: dict[str, Formula] = {
-    "sum": lambda m, x, old, scale, zero_point: m.fma(old - zero_point, scale, x),
-    "select": lambda m, x, condition, other: m.where(condition != 0, x, other),
-    "affine": lambda m, x, gain, bias: m.fma(x, gain, bias),
-    **_BINARY,
+    "plus dst": lambda m, x, old, scale, zero_point: m.fma(old - zero_point, scale, x),
+    "select by operand": lambda m, x, condition, other: m.where(condition != 0, x, other),
+    "gain and bias": lambda m, x, gain, bias: m.fma(x, gain, bias),
+    **{f"binary {name}": formula for name, formula in _BINARY.items()},
     **{name: each.forward for name, each in ACTIVATIONS.items()},
     **{derivative_name(name, False): each.derivative for name, each in ACTIVATIONS.items()},
     **{derivative_name(name, True): each.from_dst for name, each in ACTIVATIONS.items() if each.from_dst},
@@ -86,7 +87,7 @@ class Sum(PostOp):
         self._set(scale=number("scale", scale), zero_point=number("zero_point", zero_point))
 
     def _step(self) -> Step:
-        return Step("sum", (self.scale, self.zero_point), reads_dst=True)
+        return Step("plus dst", (self.scale, self.zero_point), reads_dst=True)
 
 
 @dataclass(frozen=True, init=False)
@@ -117,7 +118,7 @@ class Binary(PostOp):
         self._set(algorithm=name, operand=parse_memory("operand", operand))
 
     def _step(self) -> Step:
-        return Step(self.algorithm, operands=(self.operand,))
+        return Step(f"binary {self.algorithm}", operands=(self.operand,))
 
 
 @dataclass(frozen=True, init=False)
@@ -131,7 +132,7 @@ class Select(PostOp):
         self._set(condition=parse_memory("condition", condition), other=parse_memory("other", other))
 
     def _step(self) -> Step:
-        return Step("select", operands=(self.condition, self.other))
+        return Step("select by operand", operands=(self.condition, self.other))
 
 
 def steps_of(post_ops: Sequence[PostOp]) -> tuple[Step, ...]:

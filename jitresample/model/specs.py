@@ -1,6 +1,6 @@
 """What a kernel generator is told. A spec is its only input, so it is also the key of the kernel cache.
 
-A spec holds no spatial size, stride or constant: those are run-time arguments, which `plans.Task` carries.
+A spec holds no spatial size, stride between rows or constant: those are run-time arguments, which `plans.Task` carries.
 """
 
 from dataclasses import dataclass
@@ -131,8 +131,6 @@ class WindowFetch(NamedTuple):
     """
 
     axis: AxisSpec
-    #: The distance from a pixel to the next where unrolled steps gain from knowing it, else 0.
-    pitch: int
     lanes: int
     fold: int
     #: The lanes that one piece fills, and the elements that it loads for them.
@@ -154,6 +152,11 @@ class WindowFetch(NamedTuple):
 
 
 Fetch = CopyFetch | ChannelFetch | StridedFetch | WindowFetch
+
+
+def rows_of_band(fetch: Fetch) -> int:
+    """Only a window fetch has tables that are worth sharing among rows."""
+    return fetch.rows if isinstance(fetch, WindowFetch) else 1
 
 
 #: From this many channels on, planes are relaid by transposing squares of this side.

@@ -1,6 +1,7 @@
 """The cost model of resizing, which only has to rank the choices.
 
-Its unit is one tap of one vector. The figures were fitted to the times of each strategy on 360 random problems.
+The unit of a strategy's cost is one tap of one vector. `python -m bench.strategies` measures how much slower the chosen
+strategy is than the best. Fetches are only ranked among themselves, in rough cycles.
 """
 
 from collections.abc import Sequence
@@ -17,8 +18,14 @@ _STORE = 2
 _CONVERTED_TAP = 1.6
 #: Reading a pixel's table and making its addresses.
 _PIXEL = 5
+#: A window fetch costs this much, and more for each tap and for each source pixel that it passes.
+_WINDOW, _WINDOW_TAP, _WINDOW_PIXEL = 1.6, 1.4, 0.3
+#: Copying a row from the ring, which a fetch that writes through is spared.
+_COPY = 2.7
 #: The ring of wide pixels outgrows the L1 cache.
 _WIDE_RING_STALLS = 1.1
+_POST_OP = 6
+_TAPS_PER_NANOSECOND, _BYTES_PER_NANOSECOND = 5, 60
 #: A permute across a whole register is slow on AMD's cores, where two loads and a byte shuffle beat it.
 _SHUFFLES = {Shuffle.NONE: 0, Shuffle.BLOCK: 0.5, Shuffle.WIDE: 1.3}
 
@@ -45,7 +52,7 @@ def strategy_costs(axes: Sequence[AxisTaps], pixel: Pixel = _PLANAR) -> dict[Str
     steps = -(-lanes // register) if lanes >= register else 1.5 if lanes == 3 else min(lanes.bit_count(), 2)
     pixels = register / channels
     if channels <= NARROW_PIXEL:
-        along = 1.6 + 1.4 * width.taps + 0.3 * width.spacing
+        along = _WINDOW + _WINDOW_TAP * width.taps + _WINDOW_PIXEL * width.spacing
     else:
         # A window fetch shares a pixel's table among rows.
         table = _PIXEL if channels > register else _PIXEL / 2
@@ -55,7 +62,7 @@ def strategy_costs(axes: Sequence[AxisTaps], pixel: Pixel = _PLANAR) -> dict[Str
     return {
         Strategy.DIRECT: pixels * (_PIXEL + steps * (across * width.taps * tap + _STORE)),
         Strategy.STAGED: staging + pixels * (_PIXEL + steps * (width.taps + _STORE)),
-        Strategy.HEIGHT_FIRST: staging + along + 0.9 * (1 + _STORE),
+        Strategy.HEIGHT_FIRST: staging + along + _COPY,
         Strategy.HEIGHT_LAST: height.spacing * (width.spacing * (depth.taps * tap + _STORE) + along) + ring,
     }
 
@@ -71,7 +78,8 @@ def blends_height_last(axes: Sequence[AxisTaps]) -> bool:
 
 def nanoseconds(cost: float, isa: Isa, dst: DType, post_ops: int) -> float:
     """Per output, from the cost of a strategy."""
-    return (cost + 6 * post_ops) / (isa.vector_bytes // 4) / 5 + dst.size / 60
+    taps = (cost + _POST_OP * post_ops) / (isa.vector_bytes // 4)
+    return taps / _TAPS_PER_NANOSECOND + dst.size / _BYTES_PER_NANOSECOND
 
 
 def window_cost(fetch: WindowFetch, steps: int) -> float:

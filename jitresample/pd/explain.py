@@ -15,6 +15,7 @@ from ..model.specs import (
     Stepping,
     StridedFetch,
     WindowFetch,
+    rows_of_band,
 )
 from .explain_sampling import describe_sampling
 
@@ -33,7 +34,8 @@ def describe(spec: Spec, arguments: Arguments) -> Iterator[str]:
 def describe_output(spec: OutputSpec) -> str:
     post_ops = "".join(f"{post_op.formula}, " for post_op in spec.post_ops)
     store = "scattered" if spec.indexed else "streamed" if spec.streaming else "stored"
-    return f"output: {post_ops}{store} as {spec.dtype}, {_steps(spec.stepping)}"
+    padding = ", padding not computed" if spec.skips_padding else ""
+    return f"output: {post_ops}{store} as {spec.dtype}, {_steps(spec.stepping)}{padding}"
 
 
 def _steps(stepping: Stepping) -> str:
@@ -47,7 +49,8 @@ def _relayout(change: Relayout) -> str:
 
 @describe.register
 def _resample(spec: ResampleSpec, arguments: Arguments) -> Iterator[str]:
-    way = f"bands of {arguments['band_rows']} rows" if spec.strategy.is_banded else spec.strategy
+    bands = f" in bands of {rows_of_band(spec.fetch)} row(s)" if spec.strategy.is_banded else ""
+    way = spec.strategy.replace("_", " ") + bands
     yield f"strategy: {way}, {arguments['tile_count']} tile(s) a row, {spec.precision.name.lower()} arithmetic"
     read = "gathered" if spec.src_indexed else "loaded"
     yield f"source: {read} as {spec.src_dtype}" + (f", {_steps(spec.staging)}" if spec.staging else "")

@@ -56,7 +56,7 @@ class BatchPlanner:
         for slot, (dtype, normalised) in enumerate(sources.items(), 1):
             row = MemoryDesc((1, channels, 1, 1), working_float(dtype, dst.dtype))
             gains, biases, fills = (Tensor.of(slot, row)._replace(origin=each * channels) for each in range(3))
-            normalise = Destination(dst, (Step("affine", operands=(row, row)),), (gains, biases))
+            normalise = Destination(dst, (Step("gain and bias", operands=(row, row)),), (gains, biases))
             self._destinations[dtype], self._fills[dtype] = (normalise if normalised else Destination(dst), fills)
 
     def tasks(self, index: int, crop: Crop) -> list[Task]:

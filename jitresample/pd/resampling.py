@@ -105,7 +105,7 @@ class ResizePlanner:
         runs = Runs.of(channels, src, src.run(channels), dst.tensor)
         # The tables of a fetch can follow gaps and reversals. Reversed channels need a shuffle, so must be few.
         dense, step = src.is_dense(runs.src), src.c if runs.src > 1 else 1
-        can_shuffle = abs(src.w) <= schedule.NARROW_PIXEL and isa.has_byte_shuffle
+        can_shuffle = abs(src.w) <= schedule.MAX_SHUFFLED_PIXEL and isa.has_byte_shuffle
         follows_pixels = runs.src == runs.group <= abs(src.w) <= schedule.MAX_SPARSITY * runs.group
         if not dense and follows_pixels and (step == 1 or (step == -1 and can_shuffle)) and not premultiply:
             self._source = SourceRow(runs.group, src.w, step, runs.src, src.w, keeps_strides=True)
@@ -116,7 +116,7 @@ class ResizePlanner:
 
         self._can_go_by_pixel = runs.dst == runs.group and self._source.channel_step == 1
         self._can_go_direct = self._can_go_by_pixel and runs.src == runs.group
-        wide_pixels = runs.group >= schedule.NARROW_PIXEL and dst.tensor.c == 1
+        wide_pixels = runs.group >= schedule.MIN_PIXEL_LANES and dst.tensor.c == 1
         # A kernel that goes pixel by pixel can step over these, where any other must scatter.
         self._dst_has_gaps = self._can_go_by_pixel and wide_pixels and not self._route.dst_is_dense
         # For each output, from the operands that are not broadcast.
@@ -142,7 +142,8 @@ class ResizePlanner:
         way = self._way_along(width, height_last)
         strategy, cost = self._cheapest_strategy(wholes, precision, height_last, way)
         height_last = strategy is Strategy.HEIGHT_LAST
-        band_rows = schedule.band_rows(height.size_in if height_last else height.size_out) if strategy.is_banded else 0
+        filtered_rows = height.size_in if height_last else height.size_out
+        band_rows = schedule.rows_per_band(filtered_rows) if strategy.is_banded else 0
         row = plan_row(route.isa, self._source, precision, src.dtype, width, band_rows, way)
         height_spec, arguments = broadcast_axis("h", precision, height, not height_last)
         depth_spec = None
@@ -156,7 +157,9 @@ class ResizePlanner:
         read, written = inputs * src.dtype.size, outputs * dst_dtype.size
         streamed = width.size_out if schedule.streams(read, written, outputs * self._operand_bytes) else 0
         masks_zeros = depth.masks_zeros or height.masks_zeros or width.masks_zeros
-        prefetches_src = strategy is Strategy.DIRECT and schedule.prefetches_src(read, written, axes)
+        prefetches_src = (
+            strategy is Strategy.DIRECT and way is not Way.COPIED and schedule.prefetches_src(read, written, axes)
+        )
         choices = Choices(
             precision=precision,
             depth=depth_spec,

@@ -93,7 +93,7 @@ def _rounded_up(count: int) -> int:
 
 
 def _strided_fetch(row: RowFormat, src: DType, table: AxisTaps) -> tuple[Fetch, Arguments]:
-    axis, arguments = broadcast_axis("w", row.precision, table, False)
+    axis, arguments = broadcast_axis("w", row.precision, table.part(0, 1)[1], False)
     first = int(table.starts[0])
     # A shift widens the sample too, which suits every narrow type but f16.
     in_words = row.channels == 1 and src.size * table.stride <= 4 and src is not DType.F16

@@ -15,6 +15,10 @@ from .taps import AxisTaps
 FEW_CHANNELS = 16
 #: In a band, up to this many channels always share vectors with other pixels.
 NARROW_PIXEL = 4
+#: A kernel that goes pixel by pixel computes at least this many lanes, and gains nothing from fewer.
+MIN_PIXEL_LANES = 4
+#: Reversed channels take a shuffle, so a pixel may span at most the elements that every block holds.
+MAX_SHUFFLED_PIXEL = 4
 #: A source row with gaps is read whole up to this many elements per wanted one; beyond, it is gathered.
 MAX_SPARSITY = 4
 #: A window fetch keeps the addresses of a band's rows in registers.
@@ -122,6 +126,6 @@ def takes_wide_steps(steps: Sequence[Step], channels: int) -> bool:
     return gains and len(steps) <= _MAX_WIDE_POST_OPS
 
 
-def band_rows(rows: int) -> int:
+def rows_per_band(rows: int) -> int:
     """The rows that a window fetch makes at once, of `rows` in all. A short band costs as much as a full one."""
     return BAND_ROWS if rows > BAND_ROWS // 2 else 1

@@ -11,7 +11,6 @@ from ..model.specs import (
     AxisSpec,
     Blend,
     ChannelFetch,
-    CopyFetch,
     Fetch,
     Relayout,
     ResampleSpec,
@@ -20,6 +19,7 @@ from ..model.specs import (
     StridedFetch,
     Tail,
     WindowFetch,
+    rows_of_band,
 )
 from . import schedule
 from .output import Destination, OutputRows, plan_output
@@ -48,7 +48,7 @@ class Route(NamedTuple):
     @property
     def pixel_lanes(self) -> int:
         """The lanes that a kernel which goes pixel by pixel computes. It skips most of a lone block's padding."""
-        real = max(1 << (self.channels - 1).bit_length(), schedule.NARROW_PIXEL)
+        real = max(1 << (self.channels - 1).bit_length(), schedule.MIN_PIXEL_LANES)
         return min(real, self.runs.group) if self.dst.tensor.block else self.runs.group
 
 
@@ -83,13 +83,13 @@ class Variant(NamedTuple):
 def plan_variant(route: Route, choices: Choices) -> Variant:
     src, dst, group = route.src, route.dst, route.runs.group
     row_dtype, working = choices.precision.row_dtype(src.dtype), working_float(src.dtype, dst.tensor.dtype)
-    by_channels = not choices.strategy.is_banded and isinstance(choices.fetch, ChannelFetch)
+    by_pixel = not choices.strategy.is_banded and isinstance(choices.fetch, ChannelFetch)
     # Only a kernel that goes pixel by pixel can step over gaps between them.
-    dst_indexed = not route.dst_is_dense and not (by_channels and dst.tensor.c == 1)
+    dst_indexed = not route.dst_is_dense and not (by_pixel and dst.tensor.c == 1)
 
     scratch = Scratch()
-    stepping = _output_stepping(route, choices, by_channels, dst_indexed)
-    streamed = _streamed(route, choices, by_channels, stepping)
+    stepping = _output_stepping(route, choices, by_pixel, dst_indexed)
+    streamed = _streamed(route, choices, by_pixel, stepping)
     rows = OutputRows(
         channels=route.channels,
         run=route.runs.dst,
@@ -98,7 +98,7 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         stepping=streamed or stepping,
         streaming=streamed is not None,
         lookahead=0 if dst_indexed else schedule.LOOKAHEAD_BYTES,
-        skips_padding=by_channels and route.pixel_lanes < group,
+        skips_padding=by_pixel and route.pixel_lanes < group,
     )
     output, arguments = plan_output(dst, rows, working, scratch)
     arguments |= src.arguments("src")
@@ -134,16 +134,14 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         src_relayout=route.runs.src_relayout,
         dst_relayout=route.runs.dst_relayout,
         masks_zeros=choices.masks_zeros,
-        src_lookahead=schedule.LOOKAHEAD_BYTES
-        if choices.prefetches_src and not isinstance(choices.fetch, CopyFetch)
-        else 0,
+        src_lookahead=schedule.LOOKAHEAD_BYTES if choices.prefetches_src else 0,
         band_prefetches=schedule.band_prefetches(choices.fetch, src.dtype, row_dtype, choices.blends_first),
         alpha_channels=route.channels if route.premultiply else 0,
     )
     return Variant(spec, arguments | scratch.arguments, scratch.size)
 
 
-def _streamed(route: Route, choices: Choices, by_channels: bool, stepping: Stepping) -> Stepping | None:
+def _streamed(route: Route, choices: Choices, by_pixel: bool, stepping: Stepping) -> Stepping | None:
     """The steps with which to stream the output, if streaming would fill whole cache lines."""
     dst, size, width = route.dst.tensor, route.dst.tensor.dtype.size, choices.streamed_width
     if not width or route.dst.is_read or not route.dst_is_dense or route.runs.dst != route.runs.group:
@@ -151,8 +149,8 @@ def _streamed(route: Route, choices: Choices, by_channels: bool, stepping: Stepp
     # A streamed step starts wherever a cache line does, even inside a pixel.
     if stepping.lanes.bit_count() > 1 or (isinstance(choices.fetch, StridedFetch) and route.runs.group > 1):
         return None
-    length = route.runs.group * (1 if by_channels else width)
-    if length * size >= schedule.STREAMING_ROW_BYTES and not by_channels:
+    length = route.runs.group * (1 if by_pixel else width)
+    if length * size >= schedule.STREAMING_ROW_BYTES and not by_pixel:
         lanes = stepping.lanes
     elif dst.h in (0, width * route.runs.group):
         lanes = math.gcd(length, stepping.lanes)
@@ -161,7 +159,7 @@ def _streamed(route: Route, choices: Choices, by_channels: bool, stepping: Stepp
     return stepping._replace(lanes=lanes) if lanes * size >= max(BLOCK_BYTES, stepping.lanes * size // 2) else None
 
 
-def _output_stepping(route: Route, choices: Choices, by_channels: bool, dst_indexed: bool) -> Stepping:
+def _output_stepping(route: Route, choices: Choices, by_pixel: bool, dst_indexed: bool) -> Stepping:
     isa, dst, stored = route.isa, route.dst, route.dst.tensor.dtype
     computed = choices.precision.row_dtype(route.src.dtype)
     if dst.steps or (stored.is_float and stored is not computed):
@@ -170,7 +168,7 @@ def _output_stepping(route: Route, choices: Choices, by_channels: bool, dst_inde
         isa, computed, stored, long_chains=schedule.takes_wide_steps(dst.steps, route.runs.group)
     )
     count = choices.extents.fewest_dst * route.runs.dst
-    if by_channels:
+    if by_pixel:
         count = route.pixel_lanes
         lanes = schedule.channel_lanes(lanes, count, schedule.register_lanes(isa, computed))
         lanes = count if count < route.runs.group else lanes
@@ -196,10 +194,6 @@ def _staging(route: Route, choices: Choices, row_dtype: DType) -> Stepping:
     return schedule.exact_stepping(route.isa, lanes, choices.extents.shortest_src, indexed=route.src_indexed)
 
 
-def _band_rows(fetch: Fetch) -> int:
-    return fetch.rows if isinstance(fetch, WindowFetch) else 1
-
-
 def _spare_pixels(route: Route, relayout: Relayout | None) -> int:
     """A relayout overruns its row by as many pixels as a step has lanes, or by one square."""
     if relayout is None:
@@ -208,7 +202,7 @@ def _spare_pixels(route: Route, relayout: Relayout | None) -> int:
 
 
 def _add_band(route: Route, choices: Choices, dtype: DType, scratch: Scratch) -> None:
-    runs, pitch, rows = route.runs, abs(route.pitch), _band_rows(choices.fetch)
+    runs, pitch, rows = route.runs, abs(route.pitch), rows_of_band(choices.fetch)
     pixels = choices.extents.most_src + _spare_pixels(route, runs.src_relayout)
     # A fetch overruns its row by up to two steps, and by the taps that fill up its last step.
     margin = 2 * schedule.MAX_STEP_LANES + 8 * min(pitch, schedule.MAX_STEP_LANES * schedule.MAX_SPARSITY)
@@ -219,7 +213,7 @@ def _add_band(route: Route, choices: Choices, dtype: DType, scratch: Scratch) ->
 
 
 def _add_ring(route: Route, choices: Choices, dtype: DType, scratch: Scratch) -> None:
-    runs, band_rows = route.runs, _band_rows(choices.fetch)
+    runs, band_rows = route.runs, rows_of_band(choices.fetch)
     pixels = choices.extents.most_dst + _spare_pixels(route, runs.dst_relayout)
     length, run_pitch = pixels * runs.group + schedule.MAX_STEP_LANES, 0
     if runs.dst_relayout:
@@ -229,4 +223,4 @@ def _add_ring(route: Route, choices: Choices, dtype: DType, scratch: Scratch) ->
     # A ring holds a band and the rows before it that an output still needs. Its size is a power of two.
     rows = 1 << (band_rows + max(choices.ring_taps, 1) - 2).bit_length()
     scratch.add("ring", dtype, length, rows)
-    scratch.arguments |= {"band_rows": band_rows, "ring.mask": rows - 1, "ring.run_pitch": run_pitch}
+    scratch.arguments |= {"ring.mask": rows - 1, "ring.run_pitch": run_pitch}

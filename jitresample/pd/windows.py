@@ -63,11 +63,10 @@ def _candidates(isa: Isa, row: RowFormat, taps: int, blend: Blend) -> list[tuple
     lanes, rows, costed = schedule.register_lanes(isa, row.dtype), row.band_rows, []
     for axis, fold in _sums(row, taps, blend):
         steps, together = -(-taps // fold), schedule.rows_together(axis, fold, rows)
-        pitch = row.pitch if axis.steps and steps > 1 else 0
         for piece, window, live, shuffle in _shapes(isa, row, lanes, fold):
-            can_share = pitch > 0 and shuffle is not Shuffle.NONE
+            can_share = axis.steps > 0 and steps > 1 and shuffle is not Shuffle.NONE
             for shared in (False, True)[: 1 + can_share]:
-                fetch = WindowFetch(axis, pitch, lanes, fold, piece, window, live, shuffle, shared, rows, together)
+                fetch = WindowFetch(axis, lanes, fold, piece, window, live, shuffle, shared, rows, together)
                 costed.append((costs.window_cost(fetch, steps), fetch))
     return sorted(costed, key=lambda each: each[0])
 
@@ -147,9 +146,10 @@ def _packed(fetch: WindowFetch, row: RowFormat, table: AxisTaps) -> PackedWindow
 
     lanes = _lanes(fetch, row, table.size_out, steps)
     places = (table.starts * row.pitch).take(lanes.pixels) + lanes.places
-    offsets = places.min(axis=0)
+    further = _later_taps(fetch) * row.pitch
+    offsets = places.min(axis=0) + min(further, 0)
     picks = places - offsets
-    if picks.max() + _later_taps(fetch) * row.pitch >= fetch.window:
+    if picks.max() + max(further, 0) >= fetch.window:
         return None
 
     arguments: dict[str, int] = {"w.offsets": Table(offsets, DType.S64), "w.steps": steps}

@@ -7,11 +7,11 @@ from .ops import clamp, maximum, minimum, rint, saturating_add, where
 from .values import Value, llvm_type
 
 
-def convert(x: Value, dtype: DType, made_of: DType = DType.F64) -> Value:
+def convert(x: Value, dtype: DType, made_of: DType | None = None) -> Value:
     """`x` as it is stored in an array of `dtype`.
 
-    If `x` is a weighted sum of elements, their type `made_of` tells which NaNs it can hold, and whether s32
-    can hold it. No filter has a gain anywhere near 2^15.
+    `made_of` is the type of the elements that `x` is a weighted sum of, if it is one. That rules out some NaNs, and
+    a sum of 16-bit integers fits s32, since no filter has a gain anywhere near 2^15.
     """
     if x.dtype is dtype:
         return x
@@ -30,13 +30,14 @@ def convert(x: Value, dtype: DType, made_of: DType = DType.F64) -> Value:
     return _float_to_integer(x, dtype, made_of) if x.dtype.is_float else x.k.target.saturate(x, dtype)
 
 
-def _float_to_integer(x: Value, dtype: DType, made_of: DType) -> Value:
-    if dtype.size < 4 and made_of.size < 4 and not made_of.is_float:
+def _float_to_integer(x: Value, dtype: DType, made_of: DType | None) -> Value:
+    integer_size = made_of.size if made_of and not made_of.is_float else 0
+    if dtype.size < 4 and 0 < integer_size < 4:
         return x.k.target.saturate(x.k.target.round_to_s32(x), dtype)
     if dtype.size < 4:
         return x.k.target.round_and_saturate(x, dtype)
     low, high = dtype.limits
-    x = (where(x != x, 0, x) if made_of.is_float else x).cast(DType.F64)
+    x = (x if integer_size else where(x != x, 0, x)).cast(DType.F64)
     if dtype is DType.S32:
         return x.k.target.round_to_s32(clamp(x, low, high))
     x = rint(x)
@@ -46,10 +47,10 @@ def _float_to_integer(x: Value, dtype: DType, made_of: DType) -> Value:
     return where(x >= high, high, where(x >= high, 0, maximum(x, low)).cast(dtype))
 
 
-def _to_bf16(x: Value, made_of: DType) -> Value:
+def _to_bf16(x: Value, made_of: DType | None) -> Value:
     bits = x.bitcast(DType.U32)
     half_up = bits + 0x8000
-    if made_of.is_float and made_of is not DType.BF16:
+    if made_of is None or (made_of.is_float and made_of is not DType.BF16):
         # Rounding would carry a long payload into the exponent or the sign, so a NaN is only made quiet.
         half_up = where(x != x, bits | 0x400001, half_up)
     # Only a tie leaves the low half zero, and then the mask lacks its last bit.

@@ -71,6 +71,9 @@ class Pointer:
         moved = self.k.builder.gep(self.ir, [self.k.index(elements).ir], source_etype=llvm_type(self.dtype))
         return Pointer(self.k, moved, self.dtype, self.constant)
 
+    def __sub__(self, elements: Value | int) -> Pointer:
+        return self + -elements
+
     def load(self, lanes: int = SCALAR) -> Value:
         loaded = self.k.builder.load(self.ir, typ=llvm_type(self.dtype, lanes), align=1)
         if self.constant:

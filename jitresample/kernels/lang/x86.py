@@ -39,6 +39,8 @@ class X86(Portable):
     def permute(self, window: Value, indices: Value) -> Value:
         k, size = window.k, window.dtype.size
         first, *second = split(window.bitcast(indices.dtype), indices.lanes)
+        if not (size in _PERMUTE_TWO if second else (indices.nbytes, size) in _PERMUTE):
+            return super().permute(window, indices)
         if second:
             picked = k.intrinsic(f"llvm.x86.{_PERMUTE_TWO[size]}", indices, first, indices, *second)
         else:
