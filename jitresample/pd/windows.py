@@ -65,7 +65,8 @@ def _candidates(isa: Isa, row: RowFormat, taps: int, blend: Blend) -> list[tuple
         steps, together = -(-taps // fold), schedule.rows_together(axis, fold, rows)
         for piece, window, live, shuffle in _shapes(isa, row, lanes, fold):
             can_share = axis.steps > 0 and steps > 1 and shuffle is not Shuffle.NONE
-            for shared in (False, True)[: 1 + can_share]:
+            # A wide window that only just fails to hold all steps is rare, and would be one more kernel.
+            for shared in [True] if can_share and shuffle is Shuffle.WIDE else [False, True][: 1 + can_share]:
                 fetch = WindowFetch(axis, lanes, fold, piece, window, live, shuffle, shared, rows, together)
                 costed.append((costs.window_cost(fetch, steps), fetch))
     return sorted(costed, key=lambda each: each[0])

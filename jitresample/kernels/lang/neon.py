@@ -20,6 +20,13 @@ class Neon(Portable):
         name = f"llvm.aarch64.neon.tbl{len(registers)}"
         return window.k.intrinsic(name, picks, *registers, picks, overloaded=[picks]).bitcast(window.dtype)
 
+    def multiply_add_pairs(self, a: Value, b: Value) -> Value:
+        # Where an operand is widened outside a loop, LLVM misses the widening multiply.
+        like = a.k.constant(0, DType.S32, BLOCK_BYTES // 4)
+        halves = zip(split(a, like.lanes), split(b, like.lanes), strict=True)
+        products = [a.k.intrinsic("llvm.aarch64.neon.smull", like, *half, overloaded=[like]) for half in halves]
+        return self.pair_sums(concat(products))
+
     def add_pair_products(self, total: Value | None, a: Value, b: Value) -> Value:
         # A widening multiply-add has a lane for each product, so the pairs are added once, at the end.
         products = a.cast(DType.S32) * b.cast(DType.S32)
