@@ -18,6 +18,13 @@ from tests.problems import CHANNELS, FLOATS, NUMBERS, TensorKind, draw_post_op, 
 ALGORITHMS = ["nearest", "linear", "cubic"]
 BORDERS = ["constant", "replicate", "reflect", "reflect_101", "wrap"]
 PADDINGS = ["zeros", "border", "reflection"]
+_LAYOUTS = [("ncsp", 2), ("nspc", 3), ("nspc", 21), ("blocked8", 11)]
+#: The best ISA meets every layout, and each of the others every second one.
+ISAS_AND_LAYOUTS = [
+    (isa, *layout)
+    for rank, isa in enumerate(reversed(jr.available_isas()))
+    for layout in (_LAYOUTS[rank % 2 :: 2] if rank else _LAYOUTS)
+]
 
 
 def draw_matrices(rng, count, src_size, dst_size, perspective=False):

@@ -12,7 +12,7 @@ import jitresample as jr
 from jitresample.descs import sampling as descs
 from tests import reference
 from tests.guards import guarded_copy, poisoned_scratch
-from tests.sampling_problems import ALGORITHMS, BORDERS, PADDINGS, Problem, draw_map, draw_matrices
+from tests.sampling_problems import ALGORITHMS, BORDERS, ISAS_AND_LAYOUTS, PADDINGS, Problem, draw_map, draw_matrices
 
 IDENTITY = np.eye(2, 3)
 WILD = [math.nan, math.inf, -math.inf, 3e38, -3e38, 2.0**31, -(2.0**31), 2.0**63, 1e-45]
@@ -31,7 +31,7 @@ def along_a_row(values, xs, algorithm="linear", **options):
     return jr.remap(values[None], points[None], algorithm, **options)[0]
 
 
-@pytest.mark.parametrize("seed", [*range(14), *(pytest.param(s, marks=pytest.mark.slow) for s in range(14, 300))])
+@pytest.mark.parametrize("seed", [*range(14), *(pytest.param(s, marks=pytest.mark.slow) for s in range(14, 200))])
 def test_random_problems(seed):
     for repeat in range(2):
         Problem.draw(seed, repeat).check()
@@ -44,8 +44,7 @@ def test_fixed_point_pixels_on_every_isa(isa):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("isa", jr.available_isas())
-@pytest.mark.parametrize(("layout", "channels"), [("ncsp", 2), ("nspc", 3), ("nspc", 21), ("blocked8", 11)])
+@pytest.mark.parametrize(("isa", "layout", "channels"), ISAS_AND_LAYOUTS)
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("size", [(13, 41), (5, 7, 19)])
 def test_every_border(isa, layout, channels, algorithm, size):

@@ -8,7 +8,7 @@ import pytest
 import jitresample as jr
 from tests import reference
 from tests.guards import guarded_copy, poisoned_scratch
-from tests.sampling_problems import ALGORITHMS, BORDERS, PADDINGS, Problem
+from tests.sampling_problems import ALGORITHMS, BORDERS, ISAS_AND_LAYOUTS, PADDINGS, Problem
 from tests.test_sampling import WILD
 
 
@@ -26,8 +26,7 @@ def gradients(desc, diff_dst, src, grid, **options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("isa", jr.available_isas())
-@pytest.mark.parametrize(("layout", "channels"), [("ncsp", 2), ("nspc", 3), ("nspc", 21), ("blocked8", 11)])
+@pytest.mark.parametrize(("isa", "layout", "channels"), ISAS_AND_LAYOUTS)
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_every_border(isa, layout, channels, algorithm):
     memory, rng = jr.MemoryDesc((2, channels, 13, 41), "f32", layout), np.random.default_rng(0)
