@@ -13,6 +13,7 @@ from .lang import Kernel, Pointer, Span, Value
 from .lang.convert import convert
 from .lang.ops import minimum, where
 from .lang.shuffles import concat
+from .lang.thread_state import store_fence
 from .tensors import Place, Row, TensorView, look_ahead
 
 # Streamed rows are long, so a few of them take as long as a cache miss.
@@ -31,7 +32,7 @@ class Output:
 
     def finish(self) -> None:
         if self.spec.streaming:
-            self.k.store_fence()
+            store_fence(self.k)
 
     def row(self, place: Place, pixels: Value, run: Value | int) -> "OutputRow":
         """The `pixels` pixels from `place` on, each with `run` adjacent channels, as one flat row."""

@@ -16,6 +16,7 @@ from ..model.abi import SLOT_WORDS, Imports, Job, JobTask, Pool, Words
 from ..model.dtypes import DType
 from .lang import Function, Pointer, Value
 from .lang.ops import maximum, minimum
+from .lang.thread_state import float_mode, set_float_mode
 
 # Some 50 to 150 microseconds: enough to bridge back-to-back calls, and little to take from other pools.
 _SPINS = 3000
@@ -29,6 +30,8 @@ class Run(Words):
     SCRATCH = auto()
     THREADS = auto()
     NEXT_ITEM = auto()
+    #: The caller's, which workers adopt so that the bits do not depend on who takes an item.
+    FLOAT_MODE = auto()
 
 
 class _Slot(Words):
@@ -62,6 +65,7 @@ def run_on_pool(k: Function, imports: Pointer, run: Pointer) -> None:
     with k.when(owner.get()):
         _start_workers(k, imports, run[Run.THREADS] - 1, _emit_worker(k, work))
         helpers.set(minimum(run[Run.THREADS] - 1, pool[Pool.WORKERS]))
+        run[Run.FLOAT_MODE] = float_mode(k)
     run[Run.THREADS] = helpers.get() + 1
     run[Run.NEXT_ITEM] = 0
 
@@ -120,6 +124,7 @@ def _emit_worker(beside: Function, work: Function) -> Function:
     for _ in k.repeat_while(lambda: k.constant(1, DType.BOOL)):
         _wait_while(k, slot, _State.IDLE, _State.ASLEEP, _Slot.WORKER_LOCK)
         with k.when((slot + _Slot.STATE).replace_if(_State.POSTED, _State.RUNNING)):
+            set_float_mode(k, words(slot[_Slot.RUN])[Run.FLOAT_MODE])
             k.call(k.address_of(work), slot[_Slot.RUN], slot[_Slot.THREAD])
             with k.when((slot + _Slot.STATE).exchange(_State.IDLE) == _State.AWAITED):
                 k.call(words(slot[_Slot.IMPORTS])[Imports.PyThread_release_lock], slot[_Slot.CALLER_LOCK])

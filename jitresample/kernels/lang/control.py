@@ -169,9 +169,6 @@ class Function:
                     yield Span(count - lanes, lanes, fresh=lane >= lanes - rest_lanes)
             yield from (Span(x, lanes) for x in self.loop(0, count - rest, lanes))
 
-    def store_fence(self) -> None:
-        self.builder.fence("seq_cst")
-
     def address_of(self, function: "Function") -> Value:
         return Value(self, self.builder.ptrtoint(function._function, llvm_type(DType.S64)), DType.S64)
 
