@@ -1,20 +1,14 @@
-"""The kernels of this process. Each is compiled or read from disk once, under the one compile lock."""
+"""The kernels of this process. Each is compiled or read from disk once."""
 
-import os
-import threading
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from ..model.isa import Isa
 from ..model.specs import Spec
 from . import compiler, disk
-
-# llvmlite locks single calls, not a compilation, and has no fork handling: a fork waits for this lock.
-lock = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    _reset_lock = lock._at_fork_reinit  # type: ignore[attr-defined]
-    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=_reset_lock)
+from .shield import shielded
 
 
 class LoadedKernel(NamedTuple):
@@ -28,19 +22,18 @@ _loaded: dict[tuple[Spec, Isa], LoadedKernel] = {}
 
 
 def kernel(spec: Spec, isa: Isa) -> LoadedKernel:
-    return _loaded.get((spec, isa)) or _load(spec, isa)
+    return _loaded.get((spec, isa)) or shielded(partial(_load, spec, isa))
 
 
 def _load(spec: Spec, isa: Isa) -> LoadedKernel:
-    with lock:
-        if (spec, isa) not in _loaded:
-            key = disk.key_of(spec, isa)
-            code, origin = disk.read(key), "disk"
-            if code is None:
-                code, origin = compiler.compile_object(spec, isa), "compiled"
-                disk.write(key, code)
-            _loaded[spec, isa] = LoadedKernel(compiler.load(code.image), code.argument_names, origin)
-        return _loaded[spec, isa]
+    if (spec, isa) not in _loaded:
+        key = disk.key_of(spec, isa)
+        code, origin = disk.read(key), "disk"
+        if code is None:
+            code, origin = compiler.compile_object(spec, isa), "compiled"
+            disk.write(key, code)
+        _loaded[spec, isa] = LoadedKernel(compiler.load(code.image), code.argument_names, origin)
+    return _loaded[spec, isa]
 
 
 def origins() -> Counter[str]:
@@ -50,5 +43,4 @@ def origins() -> Counter[str]:
 
 def text_of(render: Callable[[Spec, Isa], str], specs: list[Spec], isa: Isa) -> str:
     """`compiler.llvm_ir` or `compiler.assembly` of each distinct spec."""
-    with lock:
-        return "\n".join(render(spec, isa) for spec in dict.fromkeys(specs))
+    return "\n".join([shielded(partial(render, spec, isa)) for spec in dict.fromkeys(specs)])

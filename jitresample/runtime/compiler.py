@@ -1,6 +1,10 @@
-"""From a spec to verified LLVM IR, to object code, to an address in this process."""
+"""From a spec to verified LLVM IR, to object code, to an address in this process.
 
-import itertools
+Call what uses LLVM through `shield.shielded`.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -8,7 +12,7 @@ import llvmlite.binding as llvm
 
 from ..kernels.generators import generate
 from ..kernels.lang import Kernel
-from ..model.isa import HOST_ARCH, Isa
+from ..model.isa import GENERIC, HOST_ARCH, Isa
 from ..model.specs import Spec
 
 
@@ -22,11 +26,14 @@ def llvm_version() -> str:
 
 
 def triple(isa: Isa) -> str:
-    return str(llvm.get_process_triple()) if isa.arch == HOST_ARCH else f"{isa.arch}-unknown-linux-gnu"
+    if isa.arch != HOST_ARCH:
+        return f"{isa.arch}-unknown-linux-gnu"
+    host = str(llvm.get_process_triple())
+    # LLVM's loader aborts on some COFF objects. The suffix changes the format and keeps the calling convention.
+    return f"{host}-elf" if "-windows-" in host else host
 
 
-@cache
-def _target_machine(isa: Isa) -> Any:
+def _new_target_machine(isa: Isa) -> Any:
     if isa.arch == HOST_ARCH:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
@@ -39,47 +46,54 @@ def _target_machine(isa: Isa) -> Any:
     )
 
 
-def _optimised(spec: Spec, isa: Isa) -> tuple[Any, tuple[str, ...]]:
+_target_machine = cache(_new_target_machine)
+
+
+@contextmanager
+def _optimised(spec: Spec, isa: Isa) -> Iterator[tuple[Any, tuple[str, ...]]]:
     function, machine = generate(spec, isa), _target_machine(isa)
     function.module.triple, function.module.data_layout = machine.triple, str(machine.target_data)
-    module = llvm.parse_assembly(str(function.module), llvm.create_context())
-    module.verify()
-    # Kernels arrive vectorised and unrolled, so only the passes that tidy up repay their time.
+    # A module must be freed before its context, and the garbage collector keeps no order.
+    with llvm.create_context() as context, llvm.parse_assembly(str(function.module), context) as module:
+        module.verify()
+        _tidy(module, machine)
+        yield module, function.argument_names if isinstance(function, Kernel) else ()
+
+
+def _tidy(module: Any, machine: Any) -> None:
+    """Kernels arrive vectorised and unrolled, so only the passes that tidy up repay their time."""
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
     passes.add_new_gvn_pass()
     passes.add_instruction_combine_pass()
     passes.add_simplify_cfg_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-    return module, function.argument_names if isinstance(function, Kernel) else ()
 
 
 def llvm_ir(spec: Spec, isa: Isa) -> str:
-    return str(_optimised(spec, isa)[0])
+    with _optimised(spec, isa) as (module, _):
+        return str(module)
 
 
 def assembly(spec: Spec, isa: Isa) -> str:
-    return str(_target_machine(isa).emit_assembly(_optimised(spec, isa)[0]))
+    with _optimised(spec, isa) as (module, _):
+        return str(_target_machine(isa).emit_assembly(module))
 
 
 def compile_object(spec: Spec, isa: Isa) -> ObjectCode:
-    module, argument_names = _optimised(spec, isa)
-    return ObjectCode(_target_machine(isa).emit_object(module), argument_names)
-
-
-@cache
-def _jit() -> Any:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    return llvm.create_lljit_compiler()
-
-
-_library_numbers = itertools.count()
+    with _optimised(spec, isa) as (module, argument_names):
+        return ObjectCode(_target_machine(isa).emit_object(module), argument_names)
 
 
 def load(image: bytes) -> int:
-    """Links object code into this process and returns its entry. It stays: a worker may be running it."""
-    builder = llvm.JITLibraryBuilder().add_object_img(image).export_symbol(Kernel.ENTRY)
-    library = builder.link(_jit(), f"kernel{next(_library_numbers)}")
-    library.detach()
-    return int(library[Kernel.ENTRY])
+    """Links object code into this process and returns its entry. It stays: a worker may be running it.
+
+    Code reaches its constants by 32-bit offsets, so they must lie close. llvmlite's memory manager (`use_lmm`) puts
+    all sections of an object in one mapping, on every system. Each object gets an engine, as all have one entry name.
+    """
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _new_target_machine(GENERIC), use_lmm=True)
+    engine.add_object_file(llvm.ObjectFileRef.from_data(image))
+    engine.finalize_object()
+    address = int(engine.get_function_address(Kernel.ENTRY))
+    engine.detach()
+    return address

@@ -9,16 +9,19 @@ import llvmlite.binding as llvm
 from ..model.errors import InvalidArgument
 from ..model.isa import HOST_ARCH, ISAS, Isa, parse_isa
 from ..model.parsing import invalid
-from .cache import lock
 from .environment import ISA_VARIABLE, isa_setting
+from .shield import shielded
 
 
 @cache
 def host_features() -> frozenset[str]:
     """The features that both the CPU and the operating system support, by LLVM's names."""
+    return shielded(_read_features)
+
+
+def _read_features() -> frozenset[str]:
     try:
-        with lock:
-            found = {name for name, present in llvm.get_host_cpu_features().items() if present}
+        found = {name for name, present in llvm.get_host_cpu_features().items() if present}
     except RuntimeError:  # LLVM cannot read them on some systems
         found = set()
     # Every 64-bit Arm CPU has NEON.
@@ -26,8 +29,7 @@ def host_features() -> frozenset[str]:
 
 
 def cpu_name() -> str:
-    with lock:
-        return str(llvm.get_host_cpu_name())
+    return str(shielded(llvm.get_host_cpu_name))
 
 
 def can_run(isa: Isa) -> bool:

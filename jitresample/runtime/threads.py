@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..model.abi import MAX_THREADS, SLOT_WORDS, Pool
 from ..model.parsing import integer
+from .shield import shielded
 
 _VARIABLE = "JITRESAMPLE_NUM_THREADS"
 
@@ -75,6 +76,11 @@ def _in_worker_process() -> bool:
 @cache
 def cpu_quota(root: Path = Path("/")) -> int | None:
     """The CPUs that the tightest control group of this process allows, rounded up."""
+    # A signal handler's TimeoutError is an OSError, and would pass for a missing file.
+    return shielded(lambda: _read_quota(root))
+
+
+def _read_quota(root: Path) -> int | None:
     mount, folders = root / "sys/fs/cgroup", []
     with suppress(OSError, ValueError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
