@@ -13,8 +13,9 @@ from ..model.dtypes import Array
 from ..model.errors import Unsupported
 from ..model.geometry import Interval, check_axis_limit
 from ..model.parsing import integer, invalid, number, sequence, two_sides
-from ..model.precision import Precision
+from ..model.precision import PILLOW_TIE_WIDTH, Precision
 from ..pd.memo import memoised
+from ..pd.taps import AxisTaps
 from ..runtime.environment import isa_setting
 from ._pillow_tables import (
     BICUBIC,
@@ -119,8 +120,22 @@ def _call(
     unchanged = all(table.is_identity for table in tables)
     if unchanged or x.dtype not in _PRECISIONS:
         return table_call(x, axes, tables)
+    if x.dtype == np.uint16:
+        tables = [_with_exact_ties_up(table) for table in tables]
     height_first = _height_goes_first(x.shape[0], x.shape[1], size[1], size[0])
     return table_call(x, axes, tables, Arithmetic(_PRECISIONS[x.dtype], has_alpha, not height_first))
+
+
+@memoised
+def _with_exact_ties_up(table: AxisTaps) -> AxisTaps:
+    """Where weights are short binary fractions, Pillow's sums are exact, and a tie is sure to go up.
+
+    The excess lifts a sum of 0.5 past `PILLOW_TIE_WIDTH`, and one of 65535 by less than the step between sums.
+    """
+    is_exact = (table.weights % 2.0**-10 == 0).all(axis=1, keepdims=True)
+    if table.picks or not is_exact.any():
+        return table
+    return AxisTaps(table.size_in, table.starts, table.weights * (1 + is_exact * 4 * PILLOW_TIE_WIDTH))
 
 
 def _height_goes_first(height: int, width: int, new_height: int, new_width: int) -> bool:

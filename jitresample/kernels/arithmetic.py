@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES
-from ..model.precision import EXACT_FRACTION_BITS, FRACTION_BITS, PILLOW_WEIGHT_BITS, Precision
+from ..model.precision import EXACT_FRACTION_BITS, FRACTION_BITS, PILLOW_TIE_WIDTH, PILLOW_WEIGHT_BITS, Precision
 from ..model.specs import OutputSpec, ResampleSpec
 from .lang import Value
 from .lang.convert import convert
@@ -63,8 +63,14 @@ class Exact(Arithmetic):
 
 
 class Pillow16(Arithmetic):
+    """Whole levels between the passes, except at a tie, which Pillow's rounding errors send either way.
+
+    A tie stays, half a level from both. No filter doubles that, so the result is within one level of Pillow's.
+    """
+
     def _round(self, total: Value) -> Value:
-        return clamp(floor(total + 0.5), *self.spec.src_dtype.limits)
+        below, above = (floor(total + (0.5 + margin)) for margin in (-PILLOW_TIE_WIDTH, PILLOW_TIE_WIDTH))
+        return clamp((below + above) * 0.5, *self.spec.src_dtype.limits)
 
 
 class Pillow8(Arithmetic):

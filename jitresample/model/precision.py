@@ -13,6 +13,8 @@ MAX_FIRST_WEIGHT_BITS = MAX_WEIGHT_BITS + FRACTION_BITS
 #: EXACT: with 9 bits of level, a product has 52 bits and float64 holds it.
 EXACT_FRACTION_BITS, EXACT_WEIGHT_BITS = 7, 36
 PILLOW_WEIGHT_BITS = 22
+#: PILLOW16: a sum this near to a tie may be on either side of it in Pillow.
+PILLOW_TIE_WIDTH = 2.0**-30
 
 
 class Precision(StrEnum):

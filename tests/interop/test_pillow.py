@@ -160,3 +160,22 @@ def test_views(Image, rng, channels):
     whole = noise(rng, (40, 50, channels), np.uint8)
     for view in (whole[3:30, 5:44], whole[::2, ::-1], whole[..., ::-1], np.asfortranarray(whole)):
         assert_close(pillow.resize(view, (21, 33)), Image.fromarray(view.copy()).resize((21, 33)))
+
+
+@pytest.mark.rivals
+@pytest.mark.parametrize("name", FILTERS[1:])
+def test_a_16_bit_ramp_with_ties_in_both_passes_is_within_one_level(Image, name):
+    y, x = np.mgrid[:32, :32]
+    for ramp in (1001 * x + 37 * y, 3 * x + 1002 * y):
+        image = Image.fromarray(ramp.astype(np.uint16))
+        for size in [(16, 64), (64, 16), (16, 16), (48, 8), (16, 24)]:
+            arguments = size, filter_named(Image, name)
+            assert_close(pillow.resize(image, *arguments), image.resize(*arguments), 1, size)
+
+
+@pytest.mark.rivals
+@pytest.mark.parametrize("most", [2, 2**16])
+def test_exact_16_bit_ties_go_up(Image, rng, most):
+    image = Image.fromarray(rng.integers(0, most, (32, 32), np.uint16))
+    for arguments in [((16, 16), pillow.BOX), ((64, 64), pillow.BILINEAR), ((16, 32), pillow.BOX)]:
+        assert_close(pillow.resize(image, *arguments), image.resize(*arguments))
