@@ -63,6 +63,9 @@ def interpolate(
     for axis in range(rank):
         if shape[2 + axis] < 1 or sizes[axis] < 1:
             raise InvalidArgument(f"spatial sizes must be at least 1; got {tuple(shape[2:])} to {tuple(sizes)}")
+    # Of the operators behind PyTorch's function, autocast widens only 3D adaptive pooling.
+    if mode == "area" and rank == 3 and input.is_cpu and torch.is_autocast_enabled("cpu"):
+        input = _at_least_float32(input)
     run = _torch_resize.run if is_unobserved(input) else _torch_resize.operator
     return run(input, sizes, factors, mode, bool(align_corners), antialias, False)
 

@@ -225,3 +225,13 @@ def test_data_loader_workers(torch, ours, monkeypatch, start):
     for (result, threads), wanted in zip(loader, expected, strict=True):
         assert torch.equal(result, wanted)
         assert threads == 1
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32"])
+def test_autocast_gives_the_dtype_that_pytorch_does(torch, ours, dtype):
+    modes = [(mode, rank) for mode in ("nearest", "nearest-exact", "area") for rank in (1, 2, 3)]
+    for mode, rank in [*modes, ("linear", 1), ("bilinear", 2), ("bicubic", 2), ("trilinear", 3)]:
+        x = torch.ones(1, 2, *[4] * rank, dtype=getattr(torch, dtype))
+        with torch.autocast("cpu"):
+            expected = torch.nn.functional.interpolate(x, 3, mode=mode)
+            torch.testing.assert_close(ours.interpolate(x, 3, mode=mode), expected)
