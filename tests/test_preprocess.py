@@ -1,6 +1,7 @@
 """`jr.preprocess` and `jr.placement`."""
 
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -79,10 +80,23 @@ def test_other_numbers_of_channels(channels):
 
 
 def test_the_default_scale_is_that_of_each_image():
-    images = [IMAGES[0], random((90, 161, 3), "u16"), random((90, 161, 3), "f32")]
+    images = [IMAGES[0], random((90, 161, 3), "f32")]
     batch = jr.preprocess(images, SIZE, "cubic")
-    for result, image, scale in zip(batch, images, [1 / 255, 1, 1], strict=True):
+    for result, image, scale in zip(batch, images, [1 / 255, 1], strict=True):
         assert_normalised(result[None], [image], scale, algorithm="cubic")
+
+
+@pytest.mark.parametrize("other", [np.uint16, np.int16, np.int32, np.int8])
+@pytest.mark.parametrize("out_dtype", ["f32", "u16"])
+def test_integer_types_of_other_ranges_have_no_default_scale(other, out_dtype):
+    with pytest.raises(jr.InvalidArgument, match="scale"):
+        jr.preprocess([IMAGES[0].astype(other), IMAGES[0]], SIZE, out_dtype=out_dtype)
+
+
+def test_integer_types_may_mix_under_a_given_scale():
+    images = [IMAGES[0], IMAGES[0].astype(np.uint16)]
+    assert_normalised(jr.preprocess(images, SIZE, scale=0.5), images, 0.5)
+    assert_normalised(jr.preprocess(images[1:], SIZE), images[1:], 1)
 
 
 def test_scale_may_be_given_and_antialias_turned_off():
@@ -156,6 +170,52 @@ def test_a_grey_image_fills_every_channel(others):
 def test_pillow_images_are_read_as_levels(mode, read_as):
     image = Image.fromarray(IMAGES[0]).convert(mode)
     assert_same_bits(jr.preprocess([image], SIZE), jr.preprocess([np.asarray(image.convert(read_as))], SIZE))
+
+
+@pytest.mark.parametrize(
+    ("mode", "colour"),
+    [
+        *[(mode, (200, 30, 30)) for mode in ("LAB", "HSV", "YCbCr", "RGBX")],
+        ("RGBa", (200, 30, 30, 128)),
+        ("La", (200, 128)),
+    ],
+)
+def test_a_pillow_image_gives_its_colour(mode, colour):
+    image = Image.new({2: "LA", 3: "RGB", 4: "RGBA"}[len(colour)], (161, 90), colour).convert(mode)
+    assert (jr.preprocess([image], SIZE)[0, :, 0, 0] * 255).tolist() == pytest.approx(colour, abs=3)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "P"])
+def test_a_repeated_frame_is_converted_once(mode):
+    frame, boxes = Image.new(mode, (1000, 1000)), [(top, 0, 90, 161) for top in range(50)]
+    jr.preprocess([frame], SIZE, boxes=boxes[:1])
+    tracemalloc.start()
+    try:
+        jr.preprocess([frame] * 50, SIZE, boxes=boxes)
+        assert tracemalloc.get_traced_memory()[1] < 20e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("shape", [(3, 375, 500), (1, 28, 28), (4, 500, 20), (3, 8, 8)])
+def test_a_planar_image_is_refused(shape):
+    planar = np.zeros(shape, np.uint8)
+    for images in ([planar], planar[None], [IMAGES[0], planar]):
+        with pytest.raises(jr.InvalidArgument, match=r"planar.*moveaxis"):
+            jr.preprocess(images, SIZE, mean=MEAN)
+
+
+@pytest.mark.parametrize(
+    ("shapes", "mean"),
+    [
+        *[([shape], 0) for shape in [(3, 375, 3), (1, 375, 4), (3, 40, 13), (3, 3, 40), (9, 9, 40)]],
+        ([(3, 9, 40)], [0] * 40),
+        ([(3, 9, 40), (9, 9, 40)], 0),
+    ],
+)
+def test_strips_and_many_bands_are_not_taken_for_planar(shapes, mean):
+    images = [random(shape, "u8") for shape in shapes]
+    assert_normalised(jr.preprocess(images, SIZE, "nearest", mean=mean), images, algorithm="nearest")
 
 
 def test_an_empty_batch():

@@ -13,8 +13,11 @@ from ..pd.preprocessing import Crop
 from ..pd.tensors import Tensor
 from .frames import readable
 
-# Pillow's modes whose array is not grey or RGB levels, and the mode that each is read in.
-_PILLOW_CONVERSIONS = {"1": "L", "P": "RGB", "PA": "RGB", "CMYK": "RGB", "YCbCr": "RGB", "HSV": "RGB"}
+# Pillow's modes whose array is grey or RGB levels, with or without a straight alpha. Others are converted.
+_LEVEL_MODES = frozenset(["L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16L", "I;16B", "I;16N"])
+_CONVERTED_TO = {"1": "L", "La": "LA", "RGBa": "RGBA"}
+# The most channels of an ordinary image, and of a multispectral one.
+_MOST_COLOURS, _MOST_BANDS = 4, 16
 
 
 def parse_images(images: Any) -> list[Array]:
@@ -26,19 +29,45 @@ def parse_images(images: Any) -> list[Array]:
         images = readable("images", images)
         if images.ndim != 4:
             raise InvalidArgument(f"images must be {allowed}; got an array of shape {images.shape}")
-    arrays = []
+        images = list(images)
+    # Many boxes of one frame share its conversion.
+    arrays: dict[int, Array] = {}
     for index, image in enumerate(images):
-        name = f"images[{index}]"
-        if type(image) is not np.ndarray and hasattr(image, "getbands") and image.mode in _PILLOW_CONVERSIONS:
-            image = image.convert(_PILLOW_CONVERSIONS[image.mode])
-        array = readable(name, image)
-        if array.ndim not in (2, 3) or array.size == 0:
-            raise invalid(f"the shape of {name}", array.shape, "(H, W, C) or (H, W), with no size of 0")
-        if parse_dtype(f"the dtype of {name}", array.dtype).is_label:
-            raise Unsupported(f"{name} has dtype {array.dtype}, which is for labels; resize those with jr.resize")
-        check_axis_limit(name, array.shape[:2])
-        arrays.append(array if array.ndim == 3 else array[:, :, None])
-    return arrays
+        if id(image) not in arrays:
+            arrays[id(image)] = _parse_image(f"images[{index}]", image)
+    return [arrays[id(image)] for image in images]
+
+
+def _parse_image(name: str, image: Any) -> Array:
+    if type(image) is not np.ndarray and hasattr(image, "getbands") and image.mode not in _LEVEL_MODES:
+        image = image.convert(_CONVERTED_TO.get(image.mode, "RGB"))
+    array = readable(name, image)
+    if array.ndim not in (2, 3) or array.size == 0:
+        raise invalid(f"the shape of {name}", array.shape, "(H, W, C) or (H, W), with no size of 0")
+    if parse_dtype(f"the dtype of {name}", array.dtype).is_label:
+        raise Unsupported(f"{name} has dtype {array.dtype}, which is for labels; resize those with jr.resize")
+    check_axis_limit(name, array.shape[:2])
+    return array if array.ndim == 3 else array[:, :, None]
+
+
+def refuse_planar(arrays: list[Array], per_channel: tuple[Any, ...]) -> None:
+    """Refuses what is far likelier (C, H, W) than (H, W, C), unless an option or another image has that C too."""
+    suspects = [index for index, array in enumerate(arrays) if _looks_planar(*array.shape)]
+    if not suspects:
+        return
+    known = {len(values) for values in per_channel if is_sequence(values)}
+    known |= {array.shape[2] for array in arrays if len(array) > _MOST_COLOURS}
+    for index in suspects:
+        if (shape := arrays[index].shape)[2] not in known:
+            raise InvalidArgument(
+                f"images[{index}] must be (H, W, C), but its shape {shape} looks planar, (C, H, W). Pass the view "
+                "np.moveaxis(x, -3, -1), or x.movedim(-3, -1) of a tensor, which puts the channels last without a "
+                f"copy. If it does have {shape[2]} channels, give mean one value for each"
+            )
+
+
+def _looks_planar(rows: int, columns: int, channels: int) -> bool:
+    return rows <= _MOST_COLOURS < columns and (channels > _MOST_BANDS or channels >= columns >= 2 * _MOST_COLOURS)
 
 
 def batch_channels(images: Any, arrays: list[Array], per_channel: tuple[Any, ...]) -> int:

@@ -24,7 +24,7 @@ from ..runtime.launch import pack_job, run_checked
 from ..runtime.threads import threads_or_default
 from .calls import freeze, out_frame, result_memory, writable
 from .frames import Frame, NewArray
-from .images import batch_channels, crops_of, parse_images
+from .images import batch_channels, crops_of, parse_images, refuse_planar
 
 _LAYOUTS = {"nchw": "nchw", "nhwc": "nhwc", "ncsp": "nchw", "nspc": "nhwc"}
 
@@ -64,11 +64,13 @@ def preprocess(
         fit: stretch, crop (cover, then crop the centre) or letterbox.
         boxes: For each image a `(top, left, height, width)` to use in its place, or None.
         flips: For each image, whether to flip it left to right before it is fitted.
-        scale: By default 1/255 from u8 to a float type, and otherwise 1.
+        scale: By default 1/255 from u8 to a float type, and otherwise 1. It must be given for a batch that
+            mixes an 8-bit type with another integer type.
         mean, std, fill: One number, or one per output channel. `fill` is the letterbox's, in source units.
     """
     arrays, result_dtype = parse_images(images), parse_dtype("out_dtype", out_dtype)
     numbers = (freeze("scale", scale), freeze("mean", mean), freeze("std", std), freeze("fill", fill))
+    refuse_planar(arrays, numbers)
     channels = batch_channels(images, arrays, numbers)
     dtypes = tuple(dict.fromkeys([parse_dtype("dtype", array.dtype) for array in arrays]))
     constants, normalised = _constants(dtypes, result_dtype, channels, *numbers)
@@ -113,6 +115,12 @@ def _constants(
     means, stds, fills = per_channel("mean", mean), per_channel("std", std), per_channel("fill", fill)
     if not stds.all():
         raise invalid("std", std, "other than zero")
+    whole = [dtype for dtype in dtypes if not dtype.is_float]
+    if scale is None and len(whole) > 1 and any(dtype.is_byte for dtype in whole):
+        raise InvalidArgument(
+            f"images mixes the dtypes {' and '.join(map(str, whole))}, whose ranges differ, so scale has no default; "
+            "convert them to one dtype, or give scale if their units are the same"
+        )
     constants = []
     for dtype in dtypes:
         default_scale = 1 / 255 if dtype is DType.U8 and out_dtype.is_float else 1
