@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..model.arrays import as_array
+from ..model.arrays import as_array, refuse_masked
 from ..model.dtypes import Array, DType
 from ..model.errors import InvalidArgument
 from ..model.isa import Isa
@@ -60,6 +60,8 @@ def matrix_values(given: Any, rank: int) -> Array:
 def _matrix_array(given: object) -> Array:
     if not isinstance(given, list | tuple):
         return as_array("matrix", given)
+    for part in given:
+        refuse_masked("a part of matrix", part)
     try:
         return np.asarray(given)
     except (TypeError, ValueError, RuntimeError):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..descs.base import Descriptor
-from ..model.arrays import as_array
+from ..model.arrays import as_array, mark_written, require_memory
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument
 from ..model.isa import Isa
@@ -65,15 +65,16 @@ def freeze(name: str, value: Any, depth: int = 2) -> Hashable:
 
 
 def out_frame(out: object) -> Frame | None:
-    return None if out is None else frame_of(as_array("out", out))
+    return None if out is None else frame_of(as_array("out", out, written=True))
 
 
 def writable(out: object, inputs: Sequence[Array], input_name: str) -> Array:
-    """`out` as an array that may be written. `input_name` may have a `{}` for an input's index."""
-    dst = as_array("out", out)
+    """`out` as an array that is about to be written. `input_name` may have a `{}` for an input's index."""
+    dst = as_array("out", out, written=True)
     refuse_read_only("out", dst)
     for index, array in enumerate(inputs):
         refuse_overlap("out", dst, input_name.format(index), array)
+    mark_written(out)
     return dst
 
 
@@ -95,7 +96,10 @@ def result_memory(
         raise InvalidArgument(
             f"out must have shape {frame.shape} and dtype {frame.dtype}; got {out.shape} and {out.dtype}"
         )
-    return (out or frame).memory("out", out_axes, spatial), new
+    memory = (out or frame).memory("out", out_axes, spatial)
+    if out is None:
+        require_memory("the result", frame.shape, dtype.itemsize)
+    return memory, new
 
 
 class Call(NamedTuple):

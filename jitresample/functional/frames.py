@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..model.arrays import aligned_empty, as_array
+from ..model.arrays import aligned_empty, as_array, converted
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.memory import MemoryDesc, dense_strides, element_strides
@@ -17,6 +17,8 @@ from ..model.parsing import invalid, option
 
 # Below this, aligning an array takes longer than its stores gain.
 _ALIGNED_FROM_BYTES = 128 * 1024
+# Pillow's modes whose array holds what a blend makes nonsense of.
+_UNBLENDABLE_MODES = {"P": "a palette", "PA": "a palette", "LAB": "mode LAB, with signed values in unsigned bytes"}
 _LETTERS = "a letter for each axis, from n, c and d, h, w (such as 'hwc' or 'nchw')"
 
 
@@ -60,19 +62,22 @@ def readable(name: str, given: Any) -> Array:
         only_converts = not hasattr(given, "__dlpack__") and (
             hasattr(given, "__array__") or hasattr(type(given), "__array_interface__")
         )
-        given = as_array(name, np.asarray(given) if only_converts else given)
+        given = converted(name, given) if only_converts else as_array(name, given)
     array: Array = given
     if not array.dtype.isnative:
         return array.astype(array.dtype.newbyteorder("="))
     return array if array.flags.aligned or not any(s % array.itemsize for s in array.strides) else array.copy()
 
 
-def readable_source(x: Any, algorithm: object) -> Array:
-    """The array of a Pillow image with a palette holds indices, and a blend of those means nothing."""
-    src = readable("x", x)
-    has_palette = src is not x and getattr(x, "mode", None) in ("P", "PA")
-    if has_palette and option("algorithm", algorithm, Algorithm) is not Algorithm.NEAREST:
-        raise Unsupported("x is an image with a palette, which only nearest takes; pass x.convert('RGB')")
+def readable_source(x: Any, algorithm: object, name: str = "x") -> Array:
+    """As `readable`, for what `algorithm` is to resample."""
+    src = readable(name, x)
+    has_codes = src is not x and hasattr(x, "getbands") and x.mode in _UNBLENDABLE_MODES
+    if has_codes and option("algorithm", algorithm, Algorithm) is not Algorithm.NEAREST:
+        raise Unsupported(
+            f"{name} is an image with {_UNBLENDABLE_MODES[x.mode]}, which only nearest takes; "
+            f"pass {name}.convert('RGB')"
+        )
     return src
 
 

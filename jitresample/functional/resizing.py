@@ -118,13 +118,14 @@ def _resize_call(
 def reorder(array: Any, src_desc: MemoryDesc, dst_desc: MemoryDesc, *, threads: int | None = None) -> Array:
     """The data of `array`, which `src_desc` describes, in a new array that `dst_desc` describes."""
     descs = parse_memory("src_desc", src_desc), parse_destination("dst_desc", dst_desc)
+    if src_desc.dims != dst_desc.dims:
+        raise invalid("the dims of dst_desc", dst_desc.dims, f"those of src_desc, {src_desc.dims}")
+    src, dst = checked_array(Parameter("array", src_desc), array), dst_desc.empty()
     primitive = _reorder_primitive(*descs, choose_isa(None), threads_or_default(threads))
-    result: Array = primitive.execute(checked_array(Parameter("array", src_desc), array), dst_desc.empty())
+    result: Array = primitive.execute(src, dst)
     return result
 
 
 @memoised
 def _reorder_primitive(src: MemoryDesc, dst: MemoryDesc, isa: Isa, threads: int | None) -> Primitive:
-    if src.dims != dst.dims:
-        raise invalid("the dims of dst_desc", dst.dims, f"those of src_desc, {src.dims}")
     return Primitive(ReorderDesc(src, dst), isa, threads)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..functional.frames import readable
+from ..model.arrays import converted
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument
 from ..model.parsing import invalid, is_sequence, sequence
@@ -47,7 +48,9 @@ def map_of(map1: object, map2: object, *, relative: bool, nearest: bool) -> Arra
 def matrix_of(given: object, rows: int, *, invert: bool) -> Array:
     """The matrix from output to source pixels. As in OpenCV, the inverse of a singular one is zero."""
     try:
-        matrix = np.asarray(given)
+        matrix = given if type(given) is np.ndarray else converted("M", given)
+    except InvalidArgument:
+        raise
     except (TypeError, ValueError, MemoryError):
         matrix = np.empty(0)
     if matrix.shape != (rows, 3) or matrix.dtype.kind not in "fiu":

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..functional.frames import Frame, NewArray
+from ..model.arrays import require_memory
 from ..model.dtypes import DType
 from ..model.geometry import check_axis_limit
 from ..model.precision import Precision
@@ -48,6 +49,7 @@ def _shortcut(
     size, factors, mode, align_corners, antialias, transpose = options
     check_axis_limit("input", shape[2:])
     check_axis_limit("size", size)
+    require_memory("the result", shape[:2] + size, dtype.itemsize)
     in_double = dtype == np.float64 or (dtype == np.uint8 and not mode.startswith("nearest"))
     rule = Rule(mode, align_corners, antialias, DType.F64 if in_double else DType.F32)
     sizes = (size, shape[2:]) if transpose else (shape[2:], size)

@@ -5,6 +5,7 @@ so there are no seams.
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from dask.highlevelgraph import HighLevelGraph
 from ..descs.resampling import ResamplingDesc, scaled_sizes
 from ..functional.frames import Frame, frame_of, readable, spatial_axes
 from ..functional.resizing import OPTIONS, parse_resize_axes, resize_desc
+from ..model.arrays import require_memory
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.geometry import check_axis_limit
@@ -30,6 +32,8 @@ from ._tables import table_call
 __all__ = ["resize"]
 
 Region = tuple[slice, ...]
+# Less than any task takes in a graph.
+_TASK_BYTES = 512
 
 
 def resize(
@@ -82,6 +86,11 @@ class _Resizer(NamedTuple):
     axes: str
     threads: int | None
 
+    def by_axis(self, dims: Sequence[int]) -> tuple[int, ...]:
+        """`(N, C, *spatial)` in the order of the array's axes."""
+        by_letter = dict(zip("nc" + spatial_axes(self.axes), dims, strict=True))
+        return tuple([by_letter[axis] for axis in self.axes])
+
     def tables(self) -> list[AxisTaps]:
         """One for each axis of the array."""
         by_letter = dict(zip(spatial_axes(self.axes), self.desc._axes(), strict=True))
@@ -112,6 +121,9 @@ class _Chunk:
         src = readable("a chunk of x", source)
         if src.shape != (shape := tuple([span.stop - span.start for span in self.source])):
             raise invalid("the shape of a part of x", src.shape, f"{shape}, as the shape and the chunks of x say")
+        if not np.can_cast(src.dtype, declared := desc.src.dtype.numpy):
+            raise InvalidArgument(f"a chunk of x has dtype {src.dtype}, but x declares {declared}; correct its dtype")
+        src = src.astype(declared, copy=False)
         tables = [table for (_, table), axis in zip(self._parts(), axes, strict=True) if axis not in "nc"]
         call = table_call(
             frame_of(src), axes, tables, out_dtype=desc.dst.dtype, post_ops=desc.post_ops, threads=threads
@@ -121,12 +133,8 @@ class _Chunk:
 
 
 def _lazy(x: Any, resizer: _Resizer, chunks: Any) -> Any:
-    tables, dtype = resizer.tables(), resizer.desc.dst.dtype.numpy
-    shape = tuple([table.size_out for table in tables])
-    try:
-        chunks = normalize_chunks(_default_chunks(x, tables) if chunks is None else chunks, shape, dtype=dtype)
-    except (ValueError, TypeError, ZeroDivisionError) as error:
-        raise invalid("chunks", chunks, f"chunks of the shape {shape} ({error})") from None
+    shape, dtype = resizer.by_axis(resizer.desc.dst.dims), resizer.desc.dst.dtype.numpy
+    chunks = _parse_chunks(_default_chunks(x, resizer) if chunks is None else chunks, shape, dtype)
     if 0 in shape:
         return da.empty(shape, dtype=dtype, chunks=chunks)
     chunks = tuple([tuple(filter(None, lengths)) for lengths in chunks])
@@ -144,15 +152,29 @@ def _lazy(x: Any, resizer: _Resizer, chunks: Any) -> Any:
     return da.Array(layers, name, chunks, meta=np.empty((0,) * len(shape), dtype))
 
 
-def _default_chunks(x: Any, tables: list[AxisTaps]) -> tuple[int, ...]:
+def _parse_chunks(given: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+    """The lengths along each axis. The result need not fit in memory, but its graph and each chunk must."""
+    # Dask takes seconds to spell out millions of equal lengths, so those are counted first.
+    each = given if isinstance(given, tuple | list) else [given] * len(shape)
+    counts = [size // length for size, length in zip(shape, each, strict=False) if type(length) is int and length > 0]
+    require_memory("the graph of so many chunks", counts, _TASK_BYTES)
+    try:
+        chunks = normalize_chunks(given, shape, dtype=dtype)
+    except (ValueError, TypeError, ZeroDivisionError) as error:
+        raise invalid("chunks", given, f"chunks of the shape {shape} ({error})") from None
+    require_memory("the graph of so many chunks", map(len, chunks), _TASK_BYTES)
+    require_memory("a chunk of the result", map(max, chunks), dtype.itemsize)
+    return chunks
+
+
+def _default_chunks(x: Any, resizer: _Resizer) -> tuple[int, ...]:
     """Regular, as Zarr needs them. A store's own chunks may be tiny, so Dask chooses a multiple of them."""
     own: Any = getattr(x, "chunks", None)
     source = own if isinstance(x, da.Array) else normalize_chunks("auto", x.shape, dtype=x.dtype, previous_chunks=own)
-    lengths = []
-    for along, table in zip(source, tables, strict=True):
-        read = max(table.extent[1] - table.extent[0], table.size_out, 1)
-        lengths.append(max(round(max(along) * table.size_out / read), 1))
-    return tuple(lengths)
+    desc = resizer.desc
+    spans = [math.ceil(stop - start) for start, stop in desc.roi] if desc.roi else desc.src.spatial
+    axes = zip(source, resizer.by_axis((*desc.src.dims[:2], *spans)), resizer.by_axis(desc.dst.dims), strict=True)
+    return tuple([max(round(max(along) * size / max(read, size, 1)), 1) for along, read, size in axes])
 
 
 def _spans(lengths: Sequence[int]) -> list[slice]:

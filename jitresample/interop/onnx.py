@@ -7,7 +7,8 @@ import numpy as np
 
 from ..descs.resampling import parse_rule
 from ..functional import sampling
-from ..functional.frames import readable
+from ..functional.frames import readable, readable_source
+from ..model.arrays import require_memory
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument, TooLarge, Unsupported
 from ..model.geometry import MAX_AXIS, check_axis_limit
@@ -38,8 +39,6 @@ def resize(
 ) -> Array:
     """The operator Resize, on any axes. An input is omitted by None or an empty array."""
     _refuse_unknown("Resize", unknown)
-    x = readable("X", X)
-    dtype = parse_dtype("the dtype of X", x.dtype)
     rule = Rule(
         _choice("mode", mode, ("nearest", "linear", "cubic")),
         _choice("coordinate_transformation_mode", coordinate_transformation_mode, TRANSFORMS),
@@ -48,6 +47,8 @@ def resize(
         flag("exclude_outside", exclude_outside),
         flag("antialias", antialias),
     )
+    x = readable_source(X, rule.mode, "X")
+    dtype = parse_dtype("the dtype of X", x.dtype)
     policy = _choice("keep_aspect_ratio_policy", keep_aspect_ratio_policy, ("stretch", "not_larger", "not_smaller"))
     indices = _parse_axes(axes, x.ndim)
     resized = _sized([x.shape[index] for index in indices], scales, sizes, policy)
@@ -59,6 +60,7 @@ def resize(
     shape = [axis.size_out for axis in all_axes]
     if 0 in shape:
         return np.empty(shape, x.dtype)
+    require_memory("the result", shape, dtype.size)
     y = along_any_axes(x, [axis_table(rule, axis) for axis in all_axes], dtype)
     if rule.transform == CROP:
         _fill_outside(y, by_index, fill)

@@ -10,7 +10,8 @@ import numpy as np
 
 from ..functional import sampling
 from ..functional.calls import Call, freeze
-from ..functional.frames import Frame, frame_of, readable
+from ..functional.frames import Frame, frame_of, readable_source
+from ..model.arrays import as_array, require_memory
 from ..model.dtypes import Array
 from ..model.errors import Unsupported
 from ..model.geometry import MAX_AXIS, check_axis_limit
@@ -80,7 +81,7 @@ def resize(
     fy: float = 0,
     interpolation: int = INTER_LINEAR,
 ) -> Any:
-    """`cv2.resize`. `dsize` is `(width, height)`; if it is None or `(0, 0)`, `fx` and `fy` give the size."""
+    """`cv2.resize`. `dsize` is `(width, height)`; if it is None or has a side below 1, `fx` and `fy` apply."""
     if type(src) is np.ndarray and dst is None and (type(dsize) is tuple or dsize is None):
         # OpenCV resizes a small image in 3 microseconds, so a repeated call has no time to parse anything.
         try:
@@ -92,12 +93,11 @@ def resize(
             known = None
         if known:
             return known.run(src)
-    image = _image(src)
     flag = _constant("interpolation", interpolation, INTER_LINEAR)
+    image = _image(src, "nearest" if flag in (INTER_NEAREST, INTER_NEAREST_EXACT) else "linear")
     key = _parse_dsize(dsize), freeze("fx", fx, 0), freeze("fy", fy, 0), flag, isa_setting()
-    call = _resize_call(frame_of(image), None, *key)
-    if (out := _reusable(dst, image, call.result.dense_shape[:2])) is None:
-        return call.run((image,))
+    if dst is None or (out := _reusable(dst, image, _scaling(image.shape[:2], *key[:3])[0])) is None:
+        return _resize_call(frame_of(image), None, *key).run((image,))
     image = _apart(image, out)
     _resize_call(frame_of(image), frame_of(out), *key).run((image,), out)
     return dst
@@ -128,21 +128,29 @@ def _resize_call(
     _isa_setting: object,
 ) -> Call:
     sizes_in = x.shape[:2]
-    if sizes:
-        scales = [size_out / size_in for size_in, size_out in zip(sizes_in, sizes, strict=True)]
-    else:
-        scales = [number("fy", fy), number("fx", fx)]
-        scaled = [size * scale for size, scale in zip(sizes_in, scales, strict=True)]
-        if not all(0.5 < size <= MAX_AXIS for size in scaled):
-            raise invalid("fx and fy", (fx, fy), "factors that leave 1 to 2^27 pixels, as dsize is empty")
-        sizes = tuple(map(round, scaled))
+    sizes, scales = _scaling(sizes_in, sizes, fx, fy)
     check_axis_limit("src", sizes_in)
-    scales = [1, 1] if sizes == sizes_in else scales
     if interpolation not in _RESIZERS:
         raise invalid("interpolation", interpolation, "one of the INTER_ constants, 0 to 6")
+    if out is None:
+        require_memory("the result", sizes + x.shape[2:], x.dtype.itemsize)
     rule = tables.enlarging_area if interpolation == INTER_AREA and max(scales) > 1 else _RESIZERS[interpolation]
     axes = [tables.axis_table(rule, *axis) for axis in zip(sizes_in, sizes, scales, strict=True)]
     return table_call(x, "hwc"[: len(x.shape)], axes, out=out)
+
+
+def _scaling(
+    sizes_in: tuple[int, ...], sizes: tuple[int, ...], fx: object, fy: object
+) -> tuple[tuple[int, ...], list[float]]:
+    """The sizes of the result, and the scales that place its samples."""
+    if sizes:
+        return sizes, [size_out / size_in for size_in, size_out in zip(sizes_in, sizes, strict=True)]
+    scales = [number("fy", fy), number("fx", fx)]
+    scaled = [size * scale for size, scale in zip(sizes_in, scales, strict=True)]
+    if not all(0.5 < size <= MAX_AXIS for size in scaled):
+        raise invalid("fx and fy", (fx, fy), "factors that leave 1 to 2^27 pixels, as dsize is empty")
+    sizes = tuple(map(round, scaled))
+    return sizes, [1, 1] if sizes == sizes_in else scales
 
 
 def remap(
@@ -160,7 +168,7 @@ def remap(
     algorithm = _sampler("interpolation", flags & ~WARP_RELATIVE_MAP)
     points = map_of(map1, map2, relative=bool(flags & WARP_RELATIVE_MAP), nearest=algorithm == "nearest")
     sample = partial(sampling.remap, algorithm=algorithm)
-    return _sampled(sample, _image(src), points, points.shape[:2], dst, borderMode, borderValue)
+    return _sampled(sample, _image(src, algorithm), points, points.shape[:2], dst, borderMode, borderValue)
 
 
 def warpAffine(
@@ -192,8 +200,9 @@ def warpPerspective(
 
 
 def _warp(rows: int, src: object, M: object, dsize: object, dst: object, flags: int, border: int, fill: object) -> Any:
-    image, flags = _image(src), _constant("flags", flags, INTER_LINEAR)
+    flags = _constant("flags", flags, INTER_LINEAR)
     algorithm = _sampler("flags", flags & ~(WARP_INVERSE_MAP | WARP_FILL_OUTLIERS))
+    image = _image(src, algorithm)
     matrix = matrix_of(M, rows, invert=not flags & WARP_INVERSE_MAP)
     if rows == 2 and algorithm == "nearest" and _border(border) in ("constant", "replicate"):
         matrix = with_ties_up(matrix)
@@ -247,9 +256,9 @@ def _sampled(
     return result if out is None else dst
 
 
-def _image(src: object) -> Array:
+def _image(src: object, algorithm: str) -> Array:
     """As in OpenCV, an image of one channel has no axis for it."""
-    image = readable("src", src)
+    image = readable_source(src, algorithm, "src")
     if image.ndim not in (2, 3) or image.size == 0:
         raise invalid("the shape of src", image.shape, "(height, width[, channels]), and not empty")
     return image[..., 0] if image.shape[2:] == (1,) else image
@@ -257,9 +266,11 @@ def _image(src: object) -> Array:
 
 def _parse_dsize(dsize: object) -> tuple[int, ...]:
     """The size in array order, or nothing if it is empty."""
-    sides = (0, 0) if dsize is None else two_sides("dsize", dsize, "(width, height)", minimum=0)
+    sides = (0, 0) if dsize is None else two_sides("dsize", dsize, "(width, height)", minimum=-(2**31))
+    if min(sides) <= 0:
+        return ()
     check_axis_limit("dsize", sides)
-    return () if 0 in sides else sides[::-1]
+    return sides[::-1]
 
 
 def _reusable(dst: object, image: Array, size: Sequence[int]) -> Array | None:
@@ -268,7 +279,7 @@ def _reusable(dst: object, image: Array, size: Sequence[int]) -> Array | None:
         return None
     if not isinstance(dst, np.ndarray):
         raise invalid("dst", dst, "an array or None (interpolation and flags go by keyword)")
-    out = np.asarray(dst[..., 0] if dst.shape[2:] == (1,) else dst)
+    out = as_array("dst", dst[..., 0] if dst.shape[2:] == (1,) else dst)
     return out if (out.shape, out.dtype) == ((*size, *image.shape[2:]), image.dtype) else None
 
 

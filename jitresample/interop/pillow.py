@@ -9,6 +9,7 @@ import numpy as np
 
 from ..functional.calls import Call
 from ..functional.frames import Frame, frame_of, readable
+from ..model.arrays import require_memory
 from ..model.dtypes import Array
 from ..model.errors import Unsupported
 from ..model.geometry import Interval, check_axis_limit
@@ -110,6 +111,7 @@ def _call(
 ) -> Call:
     check_axis_limit("size", size)
     check_axis_limit("image", x.shape[:2])
+    require_memory("the result", size + x.shape[2:], x.dtype.itemsize)
     height, width = (x.shape[0], size[1], rows), (x.shape[1], size[0], columns)
     axes = "hwc"[: len(x.shape)]
     if resample == NEAREST:

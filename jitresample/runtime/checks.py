@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..model.abi import MAX_NDIM
-from ..model.arrays import address_of, as_array
+from ..model.arrays import address_of, as_array, mark_written
 from ..model.dtypes import Array
 from ..model.errors import InvalidArgument
 from ..model.memory import Layout, reach
@@ -36,12 +36,16 @@ def expectations(parameters: Sequence[Parameter]) -> bytes:
 
 
 def checked_arrays(parameters: Sequence[Parameter], given: Sequence[object]) -> list[Array]:
+    """The arrays of a call that is about to run."""
     arrays = [checked_array(parameter, each) for parameter, each in zip(parameters, given, strict=True)]
     for parameter, array in zip(parameters, arrays, strict=True):
         for other, other_array in zip(parameters, arrays, strict=True) if parameter.written else ():
             in_place = other.name in parameter.in_place_with and address_of(array) == address_of(other_array)
             if other is not parameter and not in_place:
                 refuse_overlap(parameter.name, array, other.name, other_array)
+    for parameter, each in zip(parameters, given, strict=True):
+        if parameter.written:
+            mark_written(each)
     return arrays
 
 
@@ -61,7 +65,7 @@ def refuse_read_only(name: str, array: Array) -> None:
 
 def checked_array(parameter: Parameter, given: object) -> Array:
     name, memory = parameter.name, parameter.memory
-    array = as_array(name, given)
+    array = as_array(name, given, parameter.written)
     if array.dtype != memory.dtype.numpy:
         order = "" if array.dtype.isnative else ", in swapped byte order"
         raise InvalidArgument(f"{name} must have dtype {memory.dtype.numpy} ({memory.dtype}); got {array.dtype}{order}")

@@ -68,7 +68,7 @@ def test_a_repeated_call_sees_the_environment(monkeypatch):
         ({"dsize": None, "fx": 1e12, "fy": 1}, jr.InvalidArgument, "fx and fy"),
         ({"dsize": None, "fx": np.nan, "fy": 1}, jr.InvalidArgument, "fx"),
         ({"dsize": (3.5, 3)}, jr.InvalidArgument, "dsize"),
-        ({"dsize": (-1, 3)}, jr.InvalidArgument, "dsize"),
+        ({"dsize": (-1, 3)}, jr.InvalidArgument, "fx and fy"),
         ({"dsize": 3}, jr.InvalidArgument, "dsize"),
         ({"dsize": (2**40, 3)}, jr.InvalidArgument, "dsize"),
         ({"interpolation": 7}, jr.InvalidArgument, "interpolation"),
@@ -115,3 +115,12 @@ def test_nearest_picks_the_same_pixels(cv2, flag):
         for new in range(1, 49):
             results = [library.resize(row, (new, 1), interpolation=flag) for library in (opencv, cv2)]
             assert_close(*results, note=(old, new))
+
+
+@pytest.mark.rivals
+@pytest.mark.parametrize("dsize", [(-1, -1), (-1, 5), [5, -2], (0, 2**30)])
+def test_a_dsize_with_a_side_below_one_is_empty(cv2, rng, dsize):
+    image = noise(rng, (8, 6), np.uint8)
+    assert_close(opencv.resize(image, dsize, fx=0.5, fy=0.5), cv2.resize(image, dsize, fx=0.5, fy=0.5), 1)
+    for name, matrix in [("warpAffine", np.eye(3)[:2]), ("warpPerspective", np.eye(3))]:
+        assert_close(getattr(opencv, name)(image, matrix, dsize), getattr(cv2, name)(image, matrix, dsize))
