@@ -27,7 +27,7 @@ from ..model.parsing import integers, invalid, require_one_of
 from ..model.post_ops import Eltwise
 from ..pd.taps import AxisTaps, identity
 from ..runtime.threads import threads_or_default
-from ._tables import table_call
+from ._shared.tables import table_call
 
 __all__ = ["resize"]
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model import filters
-from ..model.dtypes import Array
-from ..model.options import Edge
-from ..pd.memo import memoised
-from ..pd.taps import AxisTaps, identity, picked
-from ._tables import filtered_at
+from ...model import filters
+from ...model.dtypes import Array
+from ...model.options import Edge
+from ...pd.memo import memoised
+from ...pd.taps import AxisTaps, identity, picked
+from .._shared.tables import filtered_at
 
 CROP = "tf_crop_and_resize"
 TRANSFORMS = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric", CROP)

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model import filters
-from ..model.dtypes import Array, DType
-from ..model.options import Edge
-from ..pd.memo import memoised
-from ..pd.taps import AxisTaps, from_weights, identity, picked
-from ._tables import filtered_at
+from ...model import filters
+from ...model.dtypes import Array, DType
+from ...model.options import Edge
+from ...pd.memo import memoised
+from ...pd.taps import AxisTaps, from_weights, identity, picked
+from .._shared.tables import filtered_at
 
 
 class Rule(NamedTuple):

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ..descs.resampling import parse_rule
-from ..functional import sampling
-from ..functional.frames import readable, readable_source
-from ..model.arrays import require_memory
-from ..model.dtypes import Array, parse_dtype
-from ..model.errors import InvalidArgument, TooLarge, Unsupported
-from ..model.geometry import MAX_AXIS, check_axis_limit
-from ..model.parsing import flag, integers, invalid, lookup, number, require_one_of, sequence
-from ._any_axes import along_any_axes
-from ._fill import parse_fill
-from ._onnx_tables import CROP, ROUNDINGS, TRANSFORMS, Axis, Rule, axis_table, positions
+from ...descs.resampling import parse_rule
+from ...functional import sampling
+from ...functional.frames import readable, readable_source
+from ...model.arrays import require_memory
+from ...model.dtypes import Array, parse_dtype
+from ...model.errors import InvalidArgument, TooLarge, Unsupported
+from ...model.geometry import MAX_AXIS, check_axis_limit
+from ...model.parsing import flag, integers, invalid, lookup, number, require_one_of, sequence
+from .._shared.fill import parse_fill
+from .any_axes import along_any_axes
+from .tables import CROP, ROUNDINGS, TRANSFORMS, Axis, Rule, axis_table, positions
 
 __all__ = ["grid_sample", "resize"]
 

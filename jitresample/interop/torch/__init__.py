@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..model.errors import InvalidArgument, Unsupported
-from ..model.geometry import MAX_AXIS
-from ..model.parsing import flag, integer, invalid, number, require_one_of, shown
-from . import _torch_resize, _torch_sampling
-from ._torch_tensors import check_tensor, is_unobserved
+from ...model.errors import InvalidArgument, Unsupported
+from ...model.geometry import MAX_AXIS
+from ...model.parsing import flag, integer, invalid, number, require_one_of, shown
+from . import resize, sampling
+from .tensors import check_tensor, is_unobserved
 
 __all__ = ["grid_sample", "interpolate"]
 
@@ -66,7 +66,7 @@ def interpolate(
     # Of the operators behind PyTorch's function, autocast widens only 3D adaptive pooling.
     if mode == "area" and rank == 3 and input.is_cpu and torch.is_autocast_enabled("cpu"):
         input = _at_least_float32(input)
-    run = _torch_resize.run if is_unobserved(input) else _torch_resize.operator
+    run = resize.run if is_unobserved(input) else resize.operator
     return run(input, sizes, factors, mode, bool(align_corners), antialias, False)
 
 
@@ -130,7 +130,7 @@ def grid_sample(
         raise invalid("the dtype of grid", grid.dtype, "a float type")
     if torch.is_autocast_enabled("cpu"):
         input, grid = _at_least_float32(input), _at_least_float32(grid)
-    run = _torch_sampling.run if is_unobserved(input) and is_unobserved(grid) else _torch_sampling.operator
+    run = sampling.run if is_unobserved(input) and is_unobserved(grid) else sampling.operator
     return run(input, grid, _SAMPLERS[mode], padding_mode, bool(_optional_flag("align_corners", align_corners)))
 
 

@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from ..functional import sampling
-from ..functional.calls import Call, freeze
-from ..functional.frames import Frame, frame_of, readable_source
-from ..model.arrays import as_array, require_memory
-from ..model.dtypes import Array
-from ..model.errors import Unsupported
-from ..model.geometry import MAX_AXIS, check_axis_limit
-from ..model.parsing import integer, invalid, number, two_sides
-from ..pd.memo import memoised
-from ..runtime.environment import isa_setting
-from . import _opencv_tables as tables
-from ._opencv_sampling import fill_of, map_of, matrix_of, with_ties_up
-from ._tables import Shortcut, table_call
+from ...functional import sampling
+from ...functional.calls import Call, freeze
+from ...functional.frames import Frame, frame_of, readable_source
+from ...model.arrays import as_array, require_memory
+from ...model.dtypes import Array
+from ...model.errors import Unsupported
+from ...model.geometry import MAX_AXIS, check_axis_limit
+from ...model.parsing import integer, invalid, number, two_sides
+from ...pd.memo import memoised
+from ...runtime.environment import isa_setting
+from .._shared.tables import Shortcut, table_call
+from . import tables
+from .arguments import fill_of, map_of, matrix_of, with_ties_up
 
 INTER_NEAREST = 0
 INTER_LINEAR = 1

@@ -5,14 +5,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..descs.base import Primitive
-from ..descs.sampling import GridSampleDesc
-from ..functional.frames import Frame, frame_of
-from ..functional.sampling import grid_sample
-from ..model.errors import Unsupported
-from ..pd.memo import memoised
-from ..runtime.environment import isa_setting
-from ._torch_tensors import array_of, empty_result, memory_format_of, stays_channels_last, tensor_of
+from ...descs.base import Primitive
+from ...descs.sampling import GridSampleDesc
+from ...functional.frames import Frame, frame_of
+from ...functional.sampling import grid_sample
+from ...model.errors import Unsupported
+from ...pd.memo import memoised
+from ...runtime.environment import isa_setting
+from .tensors import array_of, empty_result, memory_format_of, stays_channels_last, tensor_of
 
 
 def run(x: Tensor, grid: Tensor, algorithm: str, padding: str, align_corners: bool) -> Tensor:

@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from ..model import filters
-from ..model.dtypes import Array
-from ..model.filters import Filter
-from ..model.options import Edge
-from ..pd.memo import memoised
-from ..pd.taps import AxisTaps, identity, picked
-from . import _pillow_tables
-from ._tables import filtered_at
+from ...model import filters
+from ...model.dtypes import Array
+from ...model.filters import Filter
+from ...model.options import Edge
+from ...pd.memo import memoised
+from ...pd.taps import AxisTaps, identity, picked
+from .._shared.tables import filtered_at
+from ..pillow import tables as pillow_tables
 
 #: `rule(size_in, size_out, scale)`.
 Rule = Callable[[int, int, float], AxisTaps]
@@ -29,7 +29,7 @@ def nearest(size_in: int, size_out: int, scale: float) -> AxisTaps:
 
 def nearest_exact(size_in: int, size_out: int, scale: float) -> AxisTaps:
     """Pillow's nearest, in which the sizes alone place the samples."""
-    return _pillow_tables.nearest_table(size_in, size_out, (0, size_in), True)
+    return pillow_tables.nearest_table(size_in, size_out, (0, size_in), True)
 
 
 def _centres(size_out: int, scale: float) -> Array:

@@ -3,8 +3,8 @@
 import math
 from numbers import Real
 
-from ..model.dtypes import DType
-from ..model.parsing import number
+from ...model.dtypes import DType
+from ...model.parsing import number
 
 
 def parse_fill(name: str, given: object, dtype: DType) -> float:

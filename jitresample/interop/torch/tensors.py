@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from ..functional.frames import has_channels_last
-from ..model.dtypes import Array, DType
-from ..model.errors import InvalidArgument, Unsupported
+from ...functional.frames import has_channels_last
+from ...model.dtypes import Array, DType
+from ...model.errors import InvalidArgument, Unsupported
 
 _BF16 = DType.BF16.numpy
 _DTYPES = {torch.float32, torch.float64, torch.float16, torch.bfloat16}

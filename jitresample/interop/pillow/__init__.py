@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ..functional.calls import Call
-from ..functional.frames import Frame, frame_of, readable
-from ..model.arrays import require_memory
-from ..model.dtypes import Array
-from ..model.errors import Unsupported
-from ..model.geometry import Interval, check_axis_limit
-from ..model.parsing import integer, invalid, number, sequence, two_sides
-from ..model.precision import PILLOW_TIE_WIDTH, Precision
-from ..pd.memo import memoised
-from ..pd.taps import AxisTaps
-from ..runtime.environment import isa_setting
-from ._pillow_tables import (
+from ...functional.calls import Call
+from ...functional.frames import Frame, frame_of, readable
+from ...model.arrays import require_memory
+from ...model.dtypes import Array
+from ...model.errors import Unsupported
+from ...model.geometry import Interval, check_axis_limit
+from ...model.parsing import integer, invalid, number, sequence, two_sides
+from ...model.precision import PILLOW_TIE_WIDTH, Precision
+from ...pd.memo import memoised
+from ...pd.taps import AxisTaps
+from ...runtime.environment import isa_setting
+from .._shared.tables import Arithmetic, table_call
+from .tables import (
     BICUBIC,
     BILINEAR,
     BOX,
@@ -31,7 +32,6 @@ from ._pillow_tables import (
     filter_table,
     nearest_table,
 )
-from ._tables import Arithmetic, table_call
 
 __all__ = ["BICUBIC", "BILINEAR", "BOX", "HAMMING", "LANCZOS", "MKS2013", "MKS2021", "NEAREST", "resize"]
 
@@ -63,7 +63,7 @@ def resize(
 
     pil = sys.modules.get("PIL.Image")
     if pil and isinstance(image, pil.Image):
-        from ._pillow_memory import image_of, pixels_of
+        from .memory import image_of, pixels_of
 
         if 0 in image.size:
             raise invalid("the size of image", image.size, "at least 1x1")

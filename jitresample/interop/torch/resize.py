@@ -7,17 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..functional.frames import Frame, NewArray
-from ..model.arrays import require_memory
-from ..model.dtypes import DType
-from ..model.geometry import check_axis_limit
-from ..model.precision import Precision
-from ..pd.memo import memoised
-from ..pd.taps import transposed
-from ..runtime.environment import isa_setting
-from ._tables import FASTEST, Arithmetic, Shortcut, table_call
-from ._torch_tables import Rule, axis_table
-from ._torch_tensors import array_of, empty_result, stays_channels_last, tensor_of
+from ...functional.frames import Frame, NewArray
+from ...model.arrays import require_memory
+from ...model.dtypes import DType
+from ...model.geometry import check_axis_limit
+from ...model.precision import Precision
+from ...pd.memo import memoised
+from ...pd.taps import transposed
+from ...runtime.environment import isa_setting
+from .._shared.tables import FASTEST, Arithmetic, Shortcut, table_call
+from .tables import Rule, axis_table
+from .tensors import array_of, empty_result, stays_channels_last, tensor_of
 
 # Like Pillow, PyTorch clips uint8 between its passes, which moves a filter's overshoot by tens of levels.
 _CLIPPING = Arithmetic(Precision.PILLOW8, height_last=True)

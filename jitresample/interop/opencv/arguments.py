@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ..functional.frames import readable
-from ..model.arrays import converted
-from ..model.dtypes import Array, parse_dtype
-from ..model.errors import InvalidArgument
-from ..model.parsing import invalid, is_sequence, sequence
-from ._fill import parse_fill
+from ...functional.frames import readable
+from ...model.arrays import converted
+from ...model.dtypes import Array, parse_dtype
+from ...model.errors import InvalidArgument
+from ...model.parsing import invalid, is_sequence, sequence
+from .._shared.fill import parse_fill
 
 # A fixed-point map holds whole pixels, and beside them an index into a table of 32 x 32 fractions.
 _FRACTIONS = 32

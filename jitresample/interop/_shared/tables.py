@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..descs.base import Descriptor, parse_destination
-from ..descs.resampling import resize_plan
-from ..functional.calls import Call, result_memory
-from ..functional.frames import Frame, spatial_axes
-from ..model.dtypes import Array
-from ..model.errors import Unsupported
-from ..model.filters import Filter
-from ..model.isa import Isa
-from ..model.memory import MemoryDesc
-from ..model.options import Edge
-from ..model.plans import Plan
-from ..model.post_ops import PostOp
-from ..model.precision import Precision
-from ..pd.taps import AxisTaps, filtered
-from ..runtime.cpu import choose_isa
-from ..runtime.launch import launcher
+from ...descs.base import Descriptor, parse_destination
+from ...descs.resampling import resize_plan
+from ...functional.calls import Call, result_memory
+from ...functional.frames import Frame, spatial_axes
+from ...model.dtypes import Array
+from ...model.errors import Unsupported
+from ...model.filters import Filter
+from ...model.isa import Isa
+from ...model.memory import MemoryDesc
+from ...model.options import Edge
+from ...model.plans import Plan
+from ...model.post_ops import PostOp
+from ...model.precision import Precision
+from ...pd.taps import AxisTaps, filtered
+from ...runtime.cpu import choose_isa
+from ...runtime.launch import launcher
 
 
 class Arithmetic(NamedTuple):

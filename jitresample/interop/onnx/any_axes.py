@@ -2,13 +2,13 @@
 
 import itertools
 
-from ..functional.calls import Call
-from ..functional.frames import Frame, frame_of
-from ..model.dtypes import Array, DType, working_float
-from ..pd.memo import memoised
-from ..pd.taps import AxisTaps, identity
-from ..runtime.environment import isa_setting
-from ._tables import table_call
+from ...functional.calls import Call
+from ...functional.frames import Frame, frame_of
+from ...model.dtypes import Array, DType, working_float
+from ...pd.memo import memoised
+from ...pd.taps import AxisTaps, identity
+from ...runtime.environment import isa_setting
+from .._shared.tables import table_call
 
 
 def along_any_axes(x: Array, tables: list[AxisTaps], dtype: DType) -> Array:
