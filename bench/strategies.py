@@ -4,7 +4,7 @@ import argparse
 import statistics
 from functools import partial
 
-from jitresample.model.specs import Strategy
+from jitresample.specs.resize.kernel import Strategy
 from tests.tuning import preferring
 
 from . import sweep

@@ -7,9 +7,9 @@ from unittest import mock
 
 import numpy as np
 
-from jitresample.model.abi import Imports
 from jitresample.model.memory import reach
 from jitresample.runtime import launch
+from jitresample.specs.abi import Imports
 
 #: Every byte that belongs to no element. It is a NaN in each float type.
 POISON = 0xFF

@@ -87,7 +87,7 @@ def test_a_cached_reorder_counts_its_tables(monkeypatch):
 def test_new_constants_need_no_new_batch_plan(monkeypatch):
     images = [np.zeros((20, 30, 3), np.uint8)]
     jr.preprocess(images, (8, 8), fit="letterbox", mean=0.5)
-    monkeypatch.setattr("jitresample.pd.resampling.plan_variant", None)
+    monkeypatch.setattr("jitresample.pd.resize.plan.plan_variant", None)
     assert jr.preprocess(images, (8, 8), fit="letterbox", mean=0.25, std=0.5).max() == -0.5
 
 

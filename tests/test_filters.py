@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jitresample as jr
-from jitresample.model.specs import WindowFetch
+from jitresample.specs.resize.fetches import WindowFetch
 from tests import reference
 from tests.running import (
     ALL_ISAS,

@@ -11,12 +11,13 @@ import jitresample as jr
 from tests.children import run
 
 PACKAGE = Path(jr.__file__).parent
-_ENGINE = {"model", "pd", "kernels", "runtime"}
+_ENGINE = {"model", "specs", "pd", "kernels", "runtime"}
 MAY_IMPORT = {
     "model": set(),
-    "pd": {"model"},
-    "kernels": {"model"},
-    "runtime": {"model", "kernels"},
+    "specs": {"model"},
+    "pd": {"model", "specs"},
+    "kernels": {"model", "specs"},
+    "runtime": {"model", "specs", "kernels"},
     "descs": _ENGINE,
     "functional": {*_ENGINE, "descs"},
     "interop": {*_ENGINE, "descs", "functional"},

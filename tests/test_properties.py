@@ -2,7 +2,7 @@
 
 import pytest
 
-from jitresample.model.specs import Strategy
+from jitresample.specs.resize.kernel import Strategy
 from tests.problems import Problem
 from tests.tuning import as_if_large, preferring
 

@@ -8,19 +8,11 @@ import pytest
 
 import jitresample as jr
 from jitresample.model.precision import Precision
-from jitresample.model.specs import (
-    Access,
-    Blend,
-    ChannelFetch,
-    CopyFetch,
-    Relayout,
-    Shuffle,
-    Strategy,
-    StridedFetch,
-    Tail,
-    WindowFetch,
-)
 from jitresample.pd import schedule
+from jitresample.specs.resize.fetches import ChannelFetch, CopyFetch, Shuffle, StridedFetch, WindowFetch
+from jitresample.specs.resize.kernel import Strategy
+from jitresample.specs.resize.reducers import Blend
+from jitresample.specs.stages import Access, Relayout, Tail
 from tests.problems import Problem
 from tests.running import (
     ALL_ISAS,

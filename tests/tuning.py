@@ -3,7 +3,8 @@
 from contextlib import contextmanager
 from unittest import mock
 
-from jitresample.pd import costs, memo, schedule
+from jitresample.pd import memo, schedule
+from jitresample.pd.resize import costs
 
 
 @contextmanager

@@ -6,8 +6,6 @@ from typing import Any
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.isa import Isa
 from ..model.memory import MemoryDesc, may_overlap_itself, parse_memory
-from ..model.plans import Plan
-from ..model.specs import Spec
 from ..model.stored import FORMAT_VERSION, Stored, check_version
 from ..pd.explain import explain
 from ..runtime import cache, compiler, verbose
@@ -15,6 +13,7 @@ from ..runtime.checks import checked_arrays, expectations
 from ..runtime.cpu import choose_isa
 from ..runtime.launch import launcher, pack_job, run_checked
 from ..runtime.threads import threads_or_default
+from ..specs.launch import Plan, Spec
 
 
 class Descriptor(Stored):

@@ -7,9 +7,9 @@ from ..model.errors import InvalidArgument, Unsupported
 from ..model.isa import Isa
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.parsing import flag, invalid
-from ..model.plans import Parameter, Plan
 from ..model.post_ops import Step, derivative_name
-from ..pd.elementwise import plan_elementwise
+from ..pd.resize.elementwise import plan_elementwise
+from ..specs.launch import Parameter, Plan
 from .base import Descriptor, parse_destination, require_floats
 
 

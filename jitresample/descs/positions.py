@@ -13,9 +13,9 @@ from ..model.errors import InvalidArgument
 from ..model.isa import Isa
 from ..model.memory import MemoryDesc
 from ..model.parsing import invalid
-from ..model.plans import Plan
 from ..runtime.cpu import choose_isa
 from ..runtime.threads import threads_or_default
+from ..specs.launch import Plan
 from .base import Descriptor, Primitive
 
 

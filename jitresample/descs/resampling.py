@@ -12,12 +12,12 @@ from ..model.isa import Isa
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm, Coordinates, Edge, Rounding
 from ..model.parsing import flag, invalid, is_sequence, number, one_or_each, option, require_one_of, sequence
-from ..model.plans import Parameter, Plan
 from ..model.post_ops import PostOp, parse_post_ops, steps_of
 from ..pd.output import Destination, output_parameters
-from ..pd.resampling import Resize, plan_resize
-from ..pd.taps import AxisRule, AxisTaps, axis_taps, transposed
+from ..pd.resize.plan import Resize, plan_resize
+from ..pd.resize.taps import AxisRule, AxisTaps, axis_taps, transposed
 from ..pd.tensors import Tensor
+from ..specs.launch import Parameter, Plan
 from .base import Descriptor, Gradient, parse_destination
 
 # Further out, a cubic is no interpolation any more. Integer kernels count on the gain that this bounds.

@@ -16,14 +16,14 @@ from ..model.isa import Isa
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm
 from ..model.parsing import flag, invalid, is_sequence, number, option, sequence
-from ..model.plans import Parameter, Plan, Task
 from ..model.post_ops import PostOp, parse_post_ops, steps_of
-from ..model.sampling_specs import TAPS
 from ..pd.output import Destination, output_parameters
 from ..pd.sampling import plan_sampling
 from ..pd.sampling_gradients import plan_position_gradient, plan_source_gradient
 from ..pd.sampling_request import Grid, Matrix, Sampling, border_of
 from ..pd.tensors import Tensor
+from ..specs.launch import Parameter, Plan, Task
+from ..specs.sampling import TAPS
 from .base import Gradient, parse_destination
 from .positions import PositionedDescriptor, checked_grid, grid_memory, matrix_memory, matrix_values
 from .resampling import refuse_filtered_labels, require_same_batch_and_channels

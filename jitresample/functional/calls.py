@@ -13,11 +13,11 @@ from ..model.errors import InvalidArgument
 from ..model.isa import Isa
 from ..model.memory import MemoryDesc
 from ..model.parsing import invalid, is_sequence, sequence, unboxed
-from ..model.plans import Plan
 from ..model.post_ops import PostOp, Sum
 from ..runtime import verbose
 from ..runtime.checks import checked_arrays, refuse_overlap, refuse_read_only
 from ..runtime.launch import pack_job, run_checked
+from ..specs.launch import Plan
 from .frames import Frame, NewArray, frame_of, has_channels_last, parse_out_axes, spatial_axes
 
 #: Keyword options in a form that can be a cache key.

@@ -9,7 +9,7 @@ from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.geometry import check_axis_limit
 from ..model.parsing import flag, integers, invalid, is_sequence
-from ..pd.preprocessing import Crop
+from ..pd.resize.batches import Crop
 from ..pd.tensors import Tensor
 from .frames import readable
 

@@ -16,7 +16,7 @@ from ..model.memory import MemoryDesc
 from ..model.options import Fit
 from ..model.parsing import flag, invalid, lookup, one_or_each, option, two_sides
 from ..pd.memo import memoised
-from ..pd.preprocessing import BatchPlanner
+from ..pd.resize.batches import BatchPlanner
 from ..pd.tensors import Tensor
 from ..runtime import verbose
 from ..runtime.cpu import choose_isa

@@ -13,11 +13,11 @@ from ..model.isa import Isa
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm
 from ..model.parsing import integers, invalid, is_sequence, option
-from ..model.plans import Parameter
 from ..pd.memo import memoised
 from ..runtime.checks import checked_array
 from ..runtime.cpu import choose_isa
 from ..runtime.threads import threads_or_default
+from ..specs.launch import Parameter
 from .calls import NO_OPERANDS, Call, Options, freeze, freeze_options, out_frame, result_memory
 from .frames import Frame, frame_of, parse_axes, parse_out_axes, readable_source, spatial_axes
 

@@ -25,7 +25,7 @@ from ..model.geometry import check_axis_limit
 from ..model.memory import MemoryDesc
 from ..model.parsing import integers, invalid, require_one_of
 from ..model.post_ops import Eltwise
-from ..pd.taps import AxisTaps, identity
+from ..pd.resize.taps import AxisTaps, identity
 from ..runtime.threads import threads_or_default
 from ._shared.tables import table_call
 

@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..model.abi import LauncherSpec
 from ..model.isa import Isa
-from ..model.sampling_specs import PositionGradientSpec, SampleSpec, SourceGradientSpec
-from ..model.specs import ResampleSpec, Spec
+from ..specs.abi import LauncherSpec
+from ..specs.launch import Spec
+from ..specs.resize.kernel import ResampleSpec
+from ..specs.sampling import PositionGradientSpec, SampleSpec, SourceGradientSpec
 from .lang import Function, Kernel
-from .launcher import emit_launcher
+from .launch.launcher import emit_launcher
+from .resize.separable import resample
 from .sampling.forward import sample
 from .sampling.gradients import position_gradient, source_gradient
-from .separable import resample
 
 _KERNELS: dict[type[Spec], Callable[[Kernel, Any], None]] = {
     ResampleSpec: resample,

@@ -7,7 +7,7 @@ from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES
 from ..model.post_ops import FORMULAS
-from ..model.specs import Access, OperandSpec, OutputSpec, Tail
+from ..specs.stages import Access, OperandSpec, OutputSpec, Tail
 from . import vmath
 from .lang import Kernel, Pointer, Span, Value
 from .lang.convert import convert

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from ..model.specs import RELAYOUT_SQUARE, Relayout, Stepping, Tail
+from ..specs.stages import RELAYOUT_SQUARE, Relayout, Stepping, Tail
 from .lang import Kernel, Pointer, Value
 from .lang.ops import minimum
 from .lang.shuffles import concat, shuffle, transpose

@@ -3,20 +3,12 @@
 from collections.abc import Iterator
 from functools import singledispatch
 
-from ..model.plans import Arguments, Task
-from ..model.sampling_specs import PositionGradientSpec, SampleSpec, SourceGradientSpec
-from ..model.specs import (
-    Blend,
-    ChannelFetch,
-    OutputSpec,
-    Relayout,
-    ResampleSpec,
-    Spec,
-    Stepping,
-    StridedFetch,
-    WindowFetch,
-    rows_of_band,
-)
+from ..specs.launch import Arguments, Spec, Task
+from ..specs.resize.fetches import ChannelFetch, StridedFetch, WindowFetch, rows_of_band
+from ..specs.resize.kernel import ResampleSpec
+from ..specs.resize.reducers import Blend
+from ..specs.sampling import PositionGradientSpec, SampleSpec, SourceGradientSpec
+from ..specs.stages import OutputSpec, Relayout, Stepping
 from .explain_sampling import describe_sampling
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..model.plans import Arguments
-from ..model.sampling_specs import (
+from ..specs.launch import Arguments
+from ..specs.sampling import (
     AcrossChannels,
     AcrossPixels,
     ChannelSteps,

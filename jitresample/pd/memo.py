@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, TypeVar, TypeVarTuple
 
-from ..model.plans import Table
+from ..specs.launch import Table
 
 GENERATION_BYTES = 28 * 2**20
 # A key, an entry and the small objects around the arrays.

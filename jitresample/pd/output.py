@@ -7,9 +7,9 @@ import numpy as np
 
 from ..model.dtypes import DType
 from ..model.memory import MemoryDesc
-from ..model.plans import Parameter, Table, real
 from ..model.post_ops import Step
-from ..model.specs import Access, OperandSpec, OutputSpec, PostOpSpec, Stepping
+from ..specs.launch import Parameter, Table, real
+from ..specs.stages import Access, OperandSpec, OutputSpec, PostOpSpec, Stepping
 from .scratch import Scratch
 from .tensors import Tensor
 

@@ -5,9 +5,9 @@ import math
 from ..model.dtypes import DType, working_float
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.options import Algorithm
-from ..model.plans import Task
-from ..model.sampling_specs import SLOTS, AcrossChannels, AcrossPixels, InSlots, SampleSpec
-from ..model.specs import Stepping
+from ..specs.launch import Task
+from ..specs.sampling import SLOTS, AcrossChannels, AcrossPixels, InSlots, SampleSpec
+from ..specs.stages import Stepping
 from . import sampling_schedule as tuned
 from . import schedule
 from .output import Destination, OutputRows, plan_output

@@ -6,8 +6,8 @@ from ..model.dtypes import DType, working_float
 from ..model.isa import Isa
 from ..model.memory import Layout, MemoryDesc
 from ..model.options import Algorithm
-from ..model.plans import Task
-from ..model.sampling_specs import ChannelSteps, PositionGradientSpec, SourceGradientSpec
+from ..specs.launch import Task
+from ..specs.sampling import ChannelSteps, PositionGradientSpec, SourceGradientSpec
 from . import sampling_schedule as tuned
 from . import schedule
 from .output import Destination, OutputRows, plan_output

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..model.borders import Border, Padding
 from ..model.options import Algorithm
-from ..model.sampling_specs import TAPS
+from ..specs.sampling import TAPS
 from .sampling_schedule import LOCATING_NANOSECONDS
 from .tensors import Tensor
 

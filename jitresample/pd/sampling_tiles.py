@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..model.sampling_specs import TABLE_PITCH
+from ..specs.sampling import TABLE_PITCH
 from . import sampling_schedule as tuned
 from .sampling_request import Matrix, Sampling
 from .tensors import Tensor

@@ -6,8 +6,8 @@ from ..model.borders import Border, Padding, period_and_mirror
 from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.options import Algorithm
-from ..model.plans import Table, real
-from ..model.sampling_specs import (
+from ..specs.launch import Table, real
+from ..specs.sampling import (
     AXES,
     TABLE_PITCH,
     TAPS,

@@ -8,8 +8,10 @@ from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES, Isa
 from ..model.post_ops import LONG_CHAINS, Step
 from ..model.precision import Precision
-from ..model.specs import AxisSpec, ChannelFetch, Fetch, Stepping, Tail, WindowFetch
-from .taps import AxisTaps
+from ..specs.resize.fetches import ChannelFetch, Fetch, WindowFetch
+from ..specs.resize.reducers import AxisSpec
+from ..specs.stages import Stepping, Tail
+from .resize.taps import AxisTaps
 
 #: Channel counts up to this are compiled in, so that a pixel needs no loop.
 FEW_CHANNELS = 16

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..model.dtypes import DType
 from ..model.memory import Layout, MemoryDesc
-from ..model.plans import Table
-from ..model.specs import Relayout
+from ..specs.launch import Table
+from ..specs.stages import Relayout
 
 # A shift that puts every channel of a plain layout into block 0.
 _NO_BLOCKS = 62

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ..model.isa import Isa
-from ..model.specs import Spec
+from ..specs.launch import Spec
 from . import compiler, disk
 from .shield import shielded
 

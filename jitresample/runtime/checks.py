@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..model.abi import MAX_NDIM
 from ..model.arrays import address_of, as_array, mark_written
 from ..model.dtypes import Array
 from ..model.errors import InvalidArgument
 from ..model.memory import Layout, reach
-from ..model.plans import Parameter
+from ..specs.abi import MAX_NDIM
+from ..specs.launch import Parameter
 from .launch import pack_words
 
 # Far more than views that were made by slicing need; NumPy's search is exponential at worst.

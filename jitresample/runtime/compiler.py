@@ -13,7 +13,7 @@ import llvmlite.binding as llvm
 from ..kernels.generators import generate
 from ..kernels.lang import Kernel
 from ..model.isa import GENERIC, HOST_ARCH, Isa
-from ..model.specs import Spec
+from ..specs.launch import Spec
 
 
 class ObjectCode(NamedTuple):

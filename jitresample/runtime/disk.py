@@ -14,7 +14,7 @@ import llvmlite
 import platformdirs
 
 from ..model.isa import Isa
-from ..model.specs import Spec
+from ..specs.launch import Spec
 from .compiler import ObjectCode, llvm_version, triple
 
 MAX_BYTES = 64 * 2**20
@@ -46,7 +46,7 @@ def _generator_digest() -> str:
     package, digest = Path(__file__).parents[1], hashlib.sha256()
     try:
         sources = [package / "runtime" / "compiler.py"]
-        sources += sorted(path for layer in ("kernels", "model") for path in (package / layer).rglob("*.py"))
+        sources += sorted(path for layer in ("kernels", "model", "specs") for path in (package / layer).rglob("*.py"))
         for path in sources:
             digest.update(path.read_bytes())
     except OSError:  # installed without sources: no other process can be known to have the same generator

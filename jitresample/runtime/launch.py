@@ -7,11 +7,11 @@ from functools import cache
 
 import numpy as np
 
-from ..model.abi import MAX_THREADS, Imports, Job, JobTask, LauncherSpec, Status
 from ..model.arrays import CACHE_LINE
 from ..model.dtypes import Array
 from ..model.isa import GENERIC, Isa
-from ..model.plans import Task
+from ..specs.abi import MAX_THREADS, Imports, Job, JobTask, LauncherSpec, Status
+from ..specs.launch import Task
 from . import cache as kernels
 from . import threads
 

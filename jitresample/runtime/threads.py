@@ -8,8 +8,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from ..model.abi import MAX_THREADS, SLOT_WORDS, Pool
 from ..model.parsing import integer
+from ..specs.abi import MAX_THREADS, SLOT_WORDS, Pool
 from .shield import shielded
 
 _VARIABLE = "JITRESAMPLE_NUM_THREADS"

@@ -14,12 +14,12 @@ from unittest import mock
 
 from numpy.lib.array_utils import byte_bounds
 
-from jitresample.model.abi import Status
 from jitresample.model.arrays import CACHE_LINE
 from jitresample.model.isa import parse_isa
-from jitresample.model.plans import Table
 from jitresample.pd import memo
 from jitresample.runtime import cpu, launch
+from jitresample.specs.abi import Status
+from jitresample.specs.launch import Table
 from tests.guards import POISON
 
 from . import bochs, qemu

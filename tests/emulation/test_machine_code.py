@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import jitresample as jr
-from jitresample.model.abi import LauncherSpec
 from jitresample.model.isa import AVX512, GENERIC, NEON
 from jitresample.runtime import compiler
+from jitresample.specs.abi import LauncherSpec
 from tests.guards import guarded_copy
 
 from .machine import emulate

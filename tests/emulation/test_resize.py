@@ -9,7 +9,10 @@ import pytest
 import jitresample as jr
 from jitresample.interop import pillow
 from jitresample.model.precision import Precision
-from jitresample.model.specs import Access, Blend, Fetch, Shuffle, Strategy, Tail
+from jitresample.specs.resize.fetches import Fetch, Shuffle
+from jitresample.specs.resize.kernel import Strategy
+from jitresample.specs.resize.reducers import Blend
+from jitresample.specs.stages import Access, Tail
 from tests import reference, test_eltwise
 from tests.guards import guarded_copy
 from tests.problems import Problem

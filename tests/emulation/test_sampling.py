@@ -8,7 +8,8 @@ import pytest
 
 import jitresample as jr
 from jitresample.kernels.generators import _KERNELS
-from jitresample.model.sampling_specs import (
+from jitresample.specs.resize.kernel import ResampleSpec
+from jitresample.specs.sampling import (
     TAPS,
     Extension,
     Fold,
@@ -17,7 +18,6 @@ from jitresample.model.sampling_specs import (
     SampleSpec,
     StoredPositions,
 )
-from jitresample.model.specs import ResampleSpec
 from tests import reference
 from tests.guards import guarded_copy
 from tests.sampling_problems import BORDERS, Problem

@@ -17,12 +17,12 @@ from ...model.filters import Filter
 from ...model.isa import Isa
 from ...model.memory import MemoryDesc
 from ...model.options import Edge
-from ...model.plans import Plan
 from ...model.post_ops import PostOp
 from ...model.precision import Precision
-from ...pd.taps import AxisTaps, filtered
+from ...pd.resize.taps import AxisTaps, filtered
 from ...runtime.cpu import choose_isa
 from ...runtime.launch import launcher
+from ...specs.launch import Plan
 
 
 class Arithmetic(NamedTuple):

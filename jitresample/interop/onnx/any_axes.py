@@ -6,7 +6,7 @@ from ...functional.calls import Call
 from ...functional.frames import Frame, frame_of
 from ...model.dtypes import Array, DType, working_float
 from ...pd.memo import memoised
-from ...pd.taps import AxisTaps, identity
+from ...pd.resize.taps import AxisTaps, identity
 from ...runtime.environment import isa_setting
 from .._shared.tables import table_call
 

@@ -9,7 +9,7 @@ from ...model import filters
 from ...model.dtypes import Array
 from ...model.options import Edge
 from ...pd.memo import memoised
-from ...pd.taps import AxisTaps, identity, picked
+from ...pd.resize.taps import AxisTaps, identity, picked
 from .._shared.tables import filtered_at
 
 CROP = "tf_crop_and_resize"

@@ -10,7 +10,7 @@ from ...model.dtypes import Array
 from ...model.filters import Filter
 from ...model.options import Edge
 from ...pd.memo import memoised
-from ...pd.taps import AxisTaps, identity, picked
+from ...pd.resize.taps import AxisTaps, identity, picked
 from .._shared.tables import filtered_at
 from ..pillow import tables as pillow_tables
 

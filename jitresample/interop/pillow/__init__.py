@@ -16,7 +16,7 @@ from ...model.geometry import Interval, check_axis_limit
 from ...model.parsing import integer, invalid, number, sequence, two_sides
 from ...model.precision import PILLOW_TIE_WIDTH, Precision
 from ...pd.memo import memoised
-from ...pd.taps import AxisTaps
+from ...pd.resize.taps import AxisTaps
 from ...runtime.environment import isa_setting
 from .._shared.tables import Arithmetic, table_call
 from .tables import (

@@ -10,7 +10,7 @@ from ...model.filters import Filter
 from ...model.geometry import Interval
 from ...model.options import Edge
 from ...pd.memo import memoised
-from ...pd.taps import AxisTaps, from_weights, identity, picked
+from ...pd.resize.taps import AxisTaps, from_weights, identity, picked
 
 NEAREST, LANCZOS, BILINEAR, BICUBIC, BOX, HAMMING, MKS2013, MKS2021 = range(8)
 

@@ -13,7 +13,7 @@ from ...model.dtypes import DType
 from ...model.geometry import check_axis_limit
 from ...model.precision import Precision
 from ...pd.memo import memoised
-from ...pd.taps import transposed
+from ...pd.resize.taps import transposed
 from ...runtime.environment import isa_setting
 from .._shared.tables import FASTEST, Arithmetic, Shortcut, table_call
 from .tables import Rule, axis_table

@@ -8,7 +8,7 @@ from ...model import filters
 from ...model.dtypes import Array, DType
 from ...model.options import Edge
 from ...pd.memo import memoised
-from ...pd.taps import AxisTaps, from_weights, identity, picked
+from ...pd.resize.taps import AxisTaps, from_weights, identity, picked
 from .._shared.tables import filtered_at
 
 

@@ -12,7 +12,7 @@ from llvmlite import ir
 
 from ...model.dtypes import DType
 from ...model.isa import Isa
-from ...model.specs import Stepping, Tail
+from ...specs.stages import Stepping, Tail
 from .hoisting import hoist_invariants
 from .memory import POINTER, Pointer, Span
 from .neon import Neon

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...model.sampling_specs import SLOTS, AcrossChannels, AcrossPixels, InSlots, SampleSpec
-from ...model.specs import Relayout
+from ...specs.sampling import SLOTS, AcrossChannels, AcrossPixels, InSlots, SampleSpec
+from ...specs.stages import Relayout
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import maximum, where

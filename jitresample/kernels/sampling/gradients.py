@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ...model.dtypes import DType
-from ...model.sampling_specs import AcrossPixels, ChannelSteps, PositionGradientSpec, SourceGradientSpec
+from ...specs.sampling import AcrossPixels, ChannelSteps, PositionGradientSpec, SourceGradientSpec
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import fma, minimum, where

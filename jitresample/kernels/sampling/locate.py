@@ -7,7 +7,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from ...model.options import Algorithm
-from ...model.sampling_specs import Extension
+from ...specs.sampling import Extension
 from ..lang import Span, Value
 from ..lang.ops import all_lanes, any_lane, clamp, minimum
 from . import borders

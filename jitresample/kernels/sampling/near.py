@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...model.dtypes import DType
-from ...model.sampling_specs import WindowSpec
+from ...specs.sampling import WindowSpec
 from ..lang import Kernel, Span, Value
 from ..lang.ops import maximum, minimum
 from .positions import matrix_lines

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.isa import BLOCK_BYTES
-from ...model.sampling_specs import SLOTS, Reading
+from ...specs.sampling import SLOTS, Reading
 from ..lang import Pointer, Span, Value
 from ..lang.ops import minimum, where
 from ..lang.shuffles import concat, deinterleave, from_scalars, resized, shuffle

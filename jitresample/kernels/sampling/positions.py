@@ -6,15 +6,8 @@ from typing import NamedTuple
 
 from ...model.dtypes import DType
 from ...model.options import Algorithm
-from ...model.plans import real
-from ...model.sampling_specs import (
-    WORD_POSITIONS,
-    Fold,
-    MatrixPositions,
-    Reading,
-    StoredPositions,
-    WindowSpec,
-)
+from ...specs.launch import real
+from ...specs.sampling import WORD_POSITIONS, Fold, MatrixPositions, Reading, StoredPositions, WindowSpec
 from ..lang import Kernel, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import clamp, floor, fma, minimum, rint, where

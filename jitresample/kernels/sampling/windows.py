@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import reduce
 
 from ...model.options import Algorithm
-from ...model.sampling_specs import TABLE_PITCH, Extension, WindowSpec
+from ...specs.sampling import TABLE_PITCH, Extension, WindowSpec
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.shuffles import shuffle
 from .positions import prefetch_positions

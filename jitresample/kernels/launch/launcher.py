@@ -7,12 +7,12 @@ the bytes of its `Imports`.
 
 from enum import auto
 
-from ..model.abi import EXPECTED_WORDS, MAX_NDIM, Expected, Imports, Job, LauncherSpec, Pool, Status, Words
-from ..model.arrays import CACHE_LINE
-from ..model.dtypes import DType
-from ..model.isa import Isa
-from .lang import Function, Kernel, Pointer, Value, Variable
-from .lang.ops import minimum, where
+from ...model.arrays import CACHE_LINE
+from ...model.dtypes import DType
+from ...model.isa import Isa
+from ...specs.abi import EXPECTED_WORDS, MAX_NDIM, Expected, Imports, Job, LauncherSpec, Pool, Status, Words
+from ..lang import Function, Kernel, Pointer, Value, Variable
+from ..lang.ops import minimum, where
 from .pool import Run, run_on_pool, words
 
 

@@ -3,29 +3,18 @@
 import math
 from typing import NamedTuple
 
-from ..model.dtypes import DType, working_float
-from ..model.isa import BLOCK_BYTES, Isa
-from ..model.precision import Precision
-from ..model.specs import (
-    RELAYOUT_SQUARE,
-    AxisSpec,
-    Blend,
-    ChannelFetch,
-    Fetch,
-    Relayout,
-    ResampleSpec,
-    Stepping,
-    Strategy,
-    StridedFetch,
-    Tail,
-    WindowFetch,
-    rows_of_band,
-)
-from . import schedule
-from .output import Destination, OutputRows, plan_output
+from ...model.dtypes import DType, working_float
+from ...model.isa import BLOCK_BYTES, Isa
+from ...model.precision import Precision
+from ...specs.resize.fetches import ChannelFetch, Fetch, StridedFetch, WindowFetch, rows_of_band
+from ...specs.resize.kernel import ResampleSpec, Strategy
+from ...specs.resize.reducers import AxisSpec, Blend
+from ...specs.stages import RELAYOUT_SQUARE, Relayout, Stepping, Tail
+from .. import schedule
+from ..output import Destination, OutputRows, plan_output
+from ..scratch import Scratch, padded_pitch
+from ..tensors import Runs, Tensor
 from .rows import Extents
-from .scratch import Scratch, padded_pitch
-from .tensors import Runs, Tensor
 
 
 class Route(NamedTuple):

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from ..model.isa import Isa
-from ..model.memory import MemoryDesc
-from ..model.plans import Parameter, Task
-from ..model.post_ops import Step
-from .output import Destination
-from .resampling import Resize, plan_resize
+from ...model.isa import Isa
+from ...model.memory import MemoryDesc
+from ...model.post_ops import Step
+from ...specs.launch import Parameter, Task
+from ..output import Destination
+from ..tensors import Tensor
+from .plan import Resize, plan_resize
 from .taps import identity
-from .tensors import Tensor
 
 
 def plan_elementwise(

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from ..model.dtypes import DType
-from ..model.precision import Precision
-from ..model.specs import AxisSpec, Blend
+from ...model.dtypes import DType
+from ...model.precision import Precision
+from ...specs.resize.reducers import AxisSpec, Blend
+from ..lang import Kernel, Value
 from .arithmetic import Arithmetic, Fixed, Totals
-from .lang import Kernel, Value
 
 #: Emits the samples at a source index, which comes multiplied by the window's stride.
 Samples = Callable[[Value], Value]

@@ -5,14 +5,15 @@
 
 from collections.abc import Sequence
 
-from ..model.dtypes import DType
-from ..model.isa import BLOCK_BYTES
-from ..model.precision import EXACT_FRACTION_BITS, FRACTION_BITS, PILLOW_TIE_WIDTH, PILLOW_WEIGHT_BITS, Precision
-from ..model.specs import OutputSpec, ResampleSpec
-from .lang import Value
-from .lang.convert import convert
-from .lang.ops import clamp, floor, fma, minimum, rint, where
-from .lang.shuffles import add_neighbours, resized, shuffle
+from ...model.dtypes import DType
+from ...model.isa import BLOCK_BYTES
+from ...model.precision import EXACT_FRACTION_BITS, FRACTION_BITS, PILLOW_TIE_WIDTH, PILLOW_WEIGHT_BITS, Precision
+from ...specs.resize.kernel import ResampleSpec
+from ...specs.stages import OutputSpec
+from ..lang import Value
+from ..lang.convert import convert
+from ..lang.ops import clamp, floor, fma, minimum, rint, where
+from ..lang.shuffles import add_neighbours, resized, shuffle
 
 #: Partial sums, in a form that only the arithmetic knows.
 Totals = list[Value]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
-from .specs import Spec
+from .launch import Spec
 
 MAX_THREADS = 256
 MAX_NDIM = 6

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from .dtypes import DType
-from .options import Algorithm
-from .specs import OutputSpec, Relayout, Spec, Stepping
+from ..model.dtypes import DType
+from ..model.options import Algorithm
+from .launch import Spec
+from .stages import OutputSpec, Relayout, Stepping
 
 #: The names of the source's axes in a kernel's arguments.
 AXES = "whd"

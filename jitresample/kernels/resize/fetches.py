@@ -4,16 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from ..model.arrays import CACHE_LINE
-from ..model.dtypes import DType
-from ..model.isa import BLOCK_BYTES
-from ..model.specs import Blend, ChannelFetch, CopyFetch, Fetch, Shuffle, StridedFetch, WindowFetch
+from ...model.arrays import CACHE_LINE
+from ...model.dtypes import DType
+from ...model.isa import BLOCK_BYTES
+from ...specs.resize.fetches import ChannelFetch, CopyFetch, Fetch, Shuffle, StridedFetch, WindowFetch
+from ...specs.resize.reducers import Blend
+from ..lang import Kernel, Pointer, Span, Value, Variable
+from ..lang.ops import minimum, where
+from ..lang.shuffles import block_lanes, concat, from_scalars, resized, shuffle, split
+from ..tensors import Row
 from .arithmetic import Arithmetic, Fixed, Totals
-from .axes import Axis
-from .lang import Kernel, Pointer, Span, Value, Variable
-from .lang.ops import minimum, where
-from .lang.shuffles import block_lanes, concat, from_scalars, resized, shuffle, split
-from .tensors import Row
+from .reducers import Axis
 
 Selection = Callable[[Value], Value]
 

@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.dtypes import DType, working_float
-from ..model.fitting import centred, fitted_size
-from ..model.isa import Isa
-from ..model.memory import MemoryDesc
-from ..model.options import Algorithm, Fit
-from ..model.plans import Task
-from ..model.post_ops import Step
-from .memo import memoised
-from .output import Destination
-from .resampling import ResizePlanner
+from ...model.dtypes import DType, working_float
+from ...model.fitting import centred, fitted_size
+from ...model.isa import Isa
+from ...model.memory import MemoryDesc
+from ...model.options import Algorithm, Fit
+from ...model.post_ops import Step
+from ...specs.launch import Task
+from ..memo import memoised
+from ..output import Destination
+from ..tensors import Tensor
+from .plan import ResizePlanner
 from .taps import AxisRule, AxisTaps, axis_taps, identity, picked
-from .tensors import Tensor
 
 # Planar and transposed images have other strides at each size, and their planners would pile up.
 _MAX_PLANNERS = 16

@@ -7,10 +7,11 @@ strategy is than the best. Fetches are only ranked among themselves, in rough cy
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..model.dtypes import DType
-from ..model.isa import Isa
-from ..model.specs import Shuffle, Strategy, WindowFetch
-from .schedule import NARROW_PIXEL
+from ...model.dtypes import DType
+from ...model.isa import Isa
+from ...specs.resize.fetches import Shuffle, WindowFetch
+from ...specs.resize.kernel import Strategy
+from ..schedule import NARROW_PIXEL
 from .taps import AxisTaps
 
 _STORE = 2

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ..model.arrays import CACHE_LINE
-from ..model.isa import Isa
-from ..model.plans import Task
-from ..model.precision import Precision
-from ..model.specs import Fetch, Strategy, WindowFetch
-from . import costs, schedule
-from .output import Destination
+from ...model.arrays import CACHE_LINE
+from ...model.isa import Isa
+from ...model.precision import Precision
+from ...specs.launch import Task
+from ...specs.resize.fetches import Fetch, WindowFetch
+from ...specs.resize.kernel import Strategy
+from .. import schedule
+from ..output import Destination
+from ..tensors import Runs, Tensor
+from . import costs
 from .rows import SourceRow, Way, plan_row
 from .taps import AxisTaps, identity
-from .tensors import Runs, Tensor
 from .variants import Choices, Route, Variant, plan_variant
 from .weights import broadcast_axis, choose_precision
 

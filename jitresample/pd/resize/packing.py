@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.dtypes import Array, DType
-from ..model.isa import BLOCK_BYTES, Isa
-from ..model.plans import Table
-from ..model.precision import Precision
-from ..model.specs import AxisSpec, Blend, Shuffle, WindowFetch
-from . import costs, schedule
-from .memo import memoised
+from ...model.dtypes import Array, DType
+from ...model.isa import BLOCK_BYTES, Isa
+from ...model.precision import Precision
+from ...specs.launch import Table
+from ...specs.resize.fetches import Shuffle, WindowFetch
+from ...specs.resize.reducers import AxisSpec, Blend
+from .. import schedule
+from ..memo import memoised
+from . import costs
 from .taps import AxisTaps
 from .weights import cheapest_blend, lerp_weights, weights_in
 

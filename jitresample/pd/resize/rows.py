@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.dtypes import DType
-from ..model.isa import BLOCK_BYTES, Isa
-from ..model.plans import Arguments, Table
-from ..model.precision import Precision
-from ..model.specs import ChannelFetch, CopyFetch, Fetch, Stepping, StridedFetch, Tail, Tile, WindowFetch
-from . import costs, schedule
-from .memo import memoised
+from ...model.dtypes import DType
+from ...model.isa import BLOCK_BYTES, Isa
+from ...model.precision import Precision
+from ...specs.launch import Arguments, Table
+from ...specs.resize.fetches import ChannelFetch, CopyFetch, Fetch, StridedFetch, WindowFetch
+from ...specs.resize.kernel import Tile
+from ...specs.stages import Stepping, Tail
+from .. import schedule
+from ..memo import memoised
+from . import costs
+from .packing import RowFormat, pack_windows
 from .taps import AxisTaps
 from .weights import broadcast_axis
-from .windows import RowFormat, pack_windows
 
 
 class SourceRow(NamedTuple):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model import filters
-from ..model.dtypes import Array
-from ..model.filters import Filter
-from ..model.geometry import Interval, positions
-from ..model.options import Algorithm, Coordinates, Edge, Rounding
-from .memo import memoised
+from ...model import filters
+from ...model.dtypes import Array
+from ...model.filters import Filter
+from ...model.geometry import Interval, positions
+from ...model.options import Algorithm, Coordinates, Edge, Rounding
+from ..memo import memoised
 
 # The overlap of a narrower output with a source pixel is lost in float64's rounding.
 _NARROWEST_AREA = 2.0**-40

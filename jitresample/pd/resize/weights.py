@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.dtypes import Array, DType
-from ..model.plans import Arguments, Table
-from ..model.precision import (
+from ...model.dtypes import Array, DType
+from ...model.precision import (
     EXACT_WEIGHT_BITS,
     FRACTION_BITS,
     MAX_FIRST_WEIGHT_BITS,
@@ -16,9 +15,10 @@ from ..model.precision import (
     PILLOW_WEIGHT_BITS,
     Precision,
 )
-from ..model.specs import AxisSpec, Blend
-from . import schedule
-from .memo import memoised
+from ...specs.launch import Arguments, Table
+from ...specs.resize.reducers import AxisSpec, Blend
+from .. import schedule
+from ..memo import memoised
 from .taps import AxisTaps
 
 # The promise for 8-bit sources is a quarter of a level. The rest is for post-op arithmetic and the last rounding.

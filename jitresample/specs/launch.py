@@ -7,13 +7,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .arrays import address_of
-from .dtypes import Array, DType
-from .memory import MemoryDesc
-from .specs import Spec
+from ..model.arrays import address_of
+from ..model.dtypes import Array, DType
+from ..model.memory import MemoryDesc
 
 #: A kernel's run-time arguments by name, each one 64-bit word. Names that it does not ask for are ignored.
 Arguments = Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Base of the specs of whole kernels."""
 
 
 class Table(int):

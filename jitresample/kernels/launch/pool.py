@@ -12,11 +12,11 @@ CPython's own, used as semaphores, so no code here depends on the operating syst
 
 from enum import auto
 
-from ..model.abi import SLOT_WORDS, Imports, Job, JobTask, Pool, Words
-from ..model.dtypes import DType
-from .lang import Function, Pointer, Value
-from .lang.ops import maximum, minimum
-from .lang.thread_state import float_mode, set_float_mode
+from ...model.dtypes import DType
+from ...specs.abi import SLOT_WORDS, Imports, Job, JobTask, Pool, Words
+from ..lang import Function, Pointer, Value
+from ..lang.ops import maximum, minimum
+from ..lang.thread_state import float_mode, set_float_mode
 
 # Some 50 to 150 microseconds: enough to bridge back-to-back calls, and little to take from other pools.
 _SPINS = 3000

@@ -14,16 +14,17 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from ..model.dtypes import DType
-from ..model.specs import ChannelFetch, ResampleSpec, Strategy, StridedFetch, Tile, WindowFetch, rows_of_band
+from ...model.dtypes import DType
+from ...specs.resize.fetches import ChannelFetch, StridedFetch, WindowFetch, rows_of_band
+from ...specs.resize.kernel import ResampleSpec, Strategy, Tile
+from ..lang import Kernel, Pointer, Span, Value
+from ..lang.ops import maximum, minimum
+from ..output import Output
+from ..relayout import channel_runs, relayout
+from ..tensors import Place, Row, TensorView, look_ahead
 from .arithmetic import arithmetic_of
-from .axes import Axis, Samples
-from .fetch import Band, Columns, Rows, Selection, filter_band, pixels_by_channels, strided_row
-from .lang import Kernel, Pointer, Span, Value
-from .lang.ops import maximum, minimum
-from .output import Output
-from .relayout import channel_runs, relayout
-from .tensors import Place, Row, TensorView, look_ahead
+from .fetches import Band, Columns, Rows, Selection, filter_band, pixels_by_channels, strided_row
+from .reducers import Axis, Samples
 
 
 class _Patch(NamedTuple):

@@ -1,0 +1,1 @@
+"""Plans separable work: resizes, their gradients, batches of images, and elementwise work."""

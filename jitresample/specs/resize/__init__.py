@@ -1,0 +1,1 @@
+"""What the planner of resizing tells its kernels."""

@@ -1,0 +1,73 @@
+"""The resize kernel as a whole."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any, NamedTuple
+
+from ...model.dtypes import DType
+from ...model.precision import Precision
+from ..launch import Spec
+from ..stages import OutputSpec, Relayout, Stepping
+from .fetches import Fetch
+from .reducers import AxisSpec
+
+
+class Strategy(StrEnum):
+    """How a resize joins the passes across rows with the pass along them. `kernels/separable.py` draws each."""
+
+    DIRECT = auto()
+    STAGED = auto()
+    HEIGHT_FIRST = auto()
+    HEIGHT_LAST = auto()
+
+    @property
+    def is_banded(self) -> bool:
+        return self in (Strategy.HEIGHT_FIRST, Strategy.HEIGHT_LAST)
+
+
+@dataclass(frozen=True)
+class ResampleSpec(Spec):
+    precision: Precision
+    src_dtype: DType
+    #: Whether a source row is reached through a table of offsets.
+    src_indexed: bool
+    #: The channels of a pixel if they are few, else 0.
+    channels: int
+    depth: AxisSpec | None
+    height: AxisSpec
+    fetch: Fetch
+    output: OutputSpec
+    strategy: Strategy
+    #: The loop that fills scratch with source rows. None in a direct kernel.
+    staging: Stepping | None = None
+    #: Whether the output stage would only copy, so that a window fetch may store most of each row itself.
+    writes_through: bool = False
+    #: Whether staging would only copy, so that a window fetch may read source rows where they lie.
+    reads_through: bool = False
+    src_relayout: Relayout | None = None
+    dst_relayout: Relayout | None = None
+    #: The channels of a pixel if its last one is alpha and is premultiplied as Pillow does it, else 0.
+    alpha_channels: int = 0
+    #: Whether a sample counts as zero where its weight is zero, even if it is not finite.
+    masks_zeros: bool = False
+    #: How many bytes ahead of each load from the source to prefetch; 0 for not at all.
+    src_lookahead: int = 0
+    #: How many cache lines of the source each step of the pass along a band prefetches.
+    band_prefetches: int = 0
+
+    @property
+    def height_last(self) -> bool:
+        return self.strategy is Strategy.HEIGHT_LAST
+
+
+class Tile(NamedTuple):
+    """A row of the table that cuts the rows of a resize into parts. Each field is a 64-bit word."""
+
+    dst_x: Any
+    dst_pixels: Any
+    #: The part of a source row that the tile reads: where it starts in memory, and its length in elements.
+    src_offset: Any
+    src_length: Any
+    src_pixels: Any
+    #: Where that part starts in the row that the fetch's tables count in.
+    fetch_offset: Any

@@ -1,0 +1,20 @@
+"""How the taps of one output become one value."""
+
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+
+class Blend(StrEnum):
+    """The form of one axis's weighted sum."""
+
+    #: One tap whose weight is one.
+    PICK = auto()
+    #: Two fixed-point taps between zero and one.
+    LERP = auto()
+    SUM = auto()
+
+
+class AxisSpec(NamedTuple):
+    blend: Blend
+    #: The multiply-adds of a sum if they are unrolled; 0 for a run-time loop.
+    steps: int = 1

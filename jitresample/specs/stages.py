@@ -1,0 +1,78 @@
+"""The parts that the kernels of both engines have: steppings, relayouts, post-ops and the store."""
+
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from ..model.dtypes import DType
+
+
+class Tail(StrEnum):
+    """How a vector loop covers the elements after its last whole step."""
+
+    #: Runs past the end. For scratch rows only, which are padded.
+    OVERRUN = auto()
+    #: Moves the last step back. Needs a row of at least one step, and a body that may run twice on an element.
+    OVERLAP = auto()
+    #: Moves the last step back and keeps the overlapped lanes as they are, for a body that reads its output.
+    KEEP = auto()
+    #: Masks the last step.
+    MASK = auto()
+
+
+class Stepping(NamedTuple):
+    lanes: int
+    tail: Tail
+
+
+class Access(StrEnum):
+    """How the elements that a row of the output needs lie in a post-op's operand."""
+
+    DENSE = auto()
+    #: One value serves the whole row.
+    SPLAT = auto()
+    #: Any other way: they are first copied to a dense scratch row.
+    STAGED = auto()
+
+
+class OperandSpec(NamedTuple):
+    dtype: DType
+    access: Access
+
+
+class PostOpSpec(NamedTuple):
+    #: A key of `post_ops.FORMULAS`.
+    formula: str
+    constants: int
+    operands: tuple[OperandSpec, ...]
+    reads_dst: bool
+
+
+class OutputSpec(NamedTuple):
+    """The last stage of every kernel: post-ops, conversion and the store."""
+
+    dtype: DType
+    stepping: Stepping
+    #: Whether a row's elements are not adjacent, and are reached through a table of offsets.
+    indexed: bool
+    #: The channel block, if the last one has padding to keep at zero; else 0.
+    padded_block: int
+    post_ops: tuple[PostOpSpec, ...]
+    #: The float type of the post-ops.
+    working: DType
+    #: Whether stores bypass the caches. The kernel then ends with `Output.finish`.
+    streaming: bool = False
+    #: How many bytes ahead of each plain store to prefetch; 0 for not at all.
+    lookahead: int = 0
+    #: Whether one step holds all real channels of a pixel, and its store fills the rest of the block with zeros.
+    skips_padding: bool = False
+
+
+#: From this many channels on, planes are relaid by transposing squares of this side.
+RELAYOUT_SQUARE = 8
+
+
+class Relayout(NamedTuple):
+    """A change in scratch between interleaved pixels and runs of `run` channels: planes, or channel blocks."""
+
+    run: int
+    to_runs: bool
