@@ -9,6 +9,7 @@ from tests.children import run
 
 PACKAGE = Path(jr.__file__).parent
 OPTIONAL = {"torch", "cv2", "PIL", "onnx", "onnxruntime", "dask", "tqdm", "cpufeature", "matplotlib"}
+OPTIONAL |= {"tifffile", "imagecodecs"}
 
 
 def test_importing_and_resizing_load_no_optional_library():

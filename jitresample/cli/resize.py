@@ -82,9 +82,9 @@ def _convert(source: Path, target: Path, request: Request, overwrite: bool) -> l
         return []
     try:
         from . import images
-    except ImportError:
-        raise InvalidArgument("images need Pillow: pip install 'jitresample[cli]'") from None
-    picture = images.resized(source, target.suffix, request)
+    except ModuleNotFoundError as error:
+        raise InvalidArgument(f"images need {error.name}: in a clone of jitresample, pip install '.[cli]'") from None
+    encoded, notes = images.resized(source, target.suffix, request)
     with whole_or_nothing(target, overwrite) as file:
-        picture.image.save(file, picture.format, **picture.options)
-    return picture.notes
+        file.write(encoded)
+    return notes

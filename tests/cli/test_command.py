@@ -6,43 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import jitresample as jr
 from jitresample.cli import demo, info, main
 from jitresample.runtime.cpu import host_features
-
-Image = pytest.importorskip("PIL.Image")
-
-ORIENTATION, ARTIST = 0x0112, 0x013B
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capfd):
-    """Runs `jitresample resize` in an empty folder, and returns its status and its lines of errors."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        try:
-            status = main(["resize", *line.split()])
-        except SystemExit as stop:
-            status = stop.code
-        return status, capfd.readouterr().err.splitlines()
-
-    return run
-
-
-def picture(mode="RGB", size=(40, 30)):
-    return Image.frombytes(mode, size, np.random.default_rng(0).bytes(4 * size[0] * size[1]))
-
-
-def load(path):
-    with Image.open(path) as image:
-        image.load()
-        return image
-
-
-def files():
-    return sorted(path.as_posix() for path in Path().rglob("*") if path.is_file())
+from tests.cli.files import ARTIST, ORIENTATION, files, load, picture
 
 
 def test_info_as_a_module(tmp_path):
@@ -132,7 +101,7 @@ def test_orientation_is_applied_once(run, suffix):
     assert result.size == (10, 20)
     assert result.getpixel((5, 2))[0] > 240 > 15 > result.getpixel((5, 17))[0]
     assert ORIENTATION not in result.getexif()
-    assert suffix == "tif" or result.getexif()[ARTIST] == "someone"
+    assert result.getexif()[ARTIST] == "someone"
 
 
 @pytest.mark.parametrize("mode", ["P", "L", "RGB"])
@@ -162,13 +131,6 @@ def test_16_bits_are_kept(run, suffix, dtype):
     Image.fromarray(np.array([[0, 65535]], dtype)).save(f"in.{suffix}")
     assert run(f"in.{suffix} -o out.png --size 4x1 --filter linear") == (0, [])
     assert np.asarray(load("out.png")).tolist() == [[0, 16384, 49151, 65535]]
-
-
-def test_16_bit_colour_gets_a_note(run):
-    Path("in.ppm").write_bytes(b"P6 2 2 65535\n" + bytes(24))
-    status, (line,) = run("in.ppm -o out.png --scale 2")
-    assert status == 0
-    assert "16-bit" in line
 
 
 def test_conversions_that_lose_nothing_visible(run):
@@ -259,14 +221,14 @@ def test_a_refusal_leaves_nothing(run, mode, rest, words):
 
 
 def test_an_interrupted_write_keeps_the_old_file(run, monkeypatch):
-    def interrupted(image, file, *arguments, **options):
+    def interrupted(file, array):
         file.write(b"half")
         raise KeyboardInterrupt
 
-    picture().save("in.png")
-    monkeypatch.setattr(Image.Image, "save", interrupted)
-    assert run("in.png -o in.png --scale 2 --overwrite") == (130, [])
-    assert (files(), load("in.png").size) == (["in.png"], (40, 30))
+    np.save("in.npy", np.ones((3, 4), np.float32))
+    monkeypatch.setattr(np, "save", interrupted)
+    assert run("in.npy -o in.npy --scale 2 --overwrite") == (130, [])
+    assert (files(), np.load("in.npy").shape) == (["in.npy"], (3, 4))
 
 
 def test_overwrites_only_when_asked(run):

@@ -1,0 +1,18 @@
+import pytest
+
+from jitresample.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capfd):
+    """Runs `jitresample resize` in an empty folder, and returns its status and its lines of errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        try:
+            status = main(["resize", *line.split()])
+        except SystemExit as stop:
+            status = stop.code
+        return status, capfd.readouterr().err.splitlines()
+
+    return run
