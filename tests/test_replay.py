@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests import replay
 from tests.children import CHECKOUT
 
@@ -12,6 +14,7 @@ EltwiseDesc.llvm_ir = lambda desc, isa: _llvm_ir(desc, isa).replace("fmul", "fad
 """
 
 
+@pytest.mark.slow
 def test_only_the_problem_whose_code_changed_is_reported(tmp_path):
     package = shutil.copytree(CHECKOUT / "jitresample", tmp_path / "jitresample")
     with (package / "__init__.py").open("a") as file:

@@ -29,7 +29,11 @@ _PERMUTE = {
     (64, 4): "avx512.permvar.si.512",
     (64, 8): "avx512.permvar.di.512",
 }
-_PERMUTE_TWO = {2: "avx512.vpermi2var.hi.512", 4: "avx512.vpermi2var.d.512", 8: "avx512.vpermi2var.q.512"}
+_PERMUTE_TWO = {
+    (64, 2): "avx512.vpermi2var.hi.512",
+    (64, 4): "avx512.vpermi2var.d.512",
+    (64, 8): "avx512.vpermi2var.q.512",
+}
 
 
 class X86(Portable):
@@ -39,13 +43,13 @@ class X86(Portable):
     def permute(self, window: Value, indices: Value) -> Value:
         k, size = window.k, window.dtype.size
         first, *second = split(window.bitcast(indices.dtype), indices.lanes)
-        if not (size in _PERMUTE_TWO if second else (indices.nbytes, size) in _PERMUTE):
-            return super().permute(window, indices)
-        if second:
-            picked = k.intrinsic(f"llvm.x86.{_PERMUTE_TWO[size]}", indices, first, indices, *second)
-        else:
-            picked = k.intrinsic(f"llvm.x86.{_PERMUTE[indices.nbytes, size]}", indices, first, indices)
-        return picked.bitcast(window.dtype)
+        name = (_PERMUTE_TWO if second else _PERMUTE).get((indices.nbytes, size))
+        if name is None:
+            # The planner has costed one instruction, so going lane by lane would be right but many times slower.
+            raise NotImplementedError(
+                f"{k.isa.name} has no permute of {indices.lanes} from {window.lanes} {window.dtype}"
+            )
+        return k.intrinsic(f"llvm.x86.{name}", indices, first, indices, *second).bitcast(window.dtype)
 
     def add_shuffled(self, evens: Value, odds: Value) -> Value:
         # LLVM would make a horizontal add of the three, which no core does faster, and AMD's do slower.

@@ -1,0 +1,182 @@
+"""The fixed shuffles, and the hard operations that each ISA lowers in its own way, against NumPy."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from jitresample.kernels.lang import Function, ops, shuffles
+from jitresample.model.dtypes import DType
+from jitresample.model.isa import AVX2, AVX512, BLOCK_BYTES, ISAS, SSE41
+
+from .running import assert_same, check, evaluate, register, samples
+
+SIZES = ["u8", "s16", "f32", "f64"]
+
+
+def blocks(x):
+    return x.reshape(len(x), -1, BLOCK_BYTES // x.itemsize)
+
+
+def rows(x):
+    return x.reshape(len(x), -1)
+
+
+def side_by_side(*arrays):
+    """Each block of the result holds that block of each array."""
+    return rows(np.concatenate([blocks(each) for each in arrays], axis=-1))
+
+
+def saturated(x, dtype):
+    return np.clip(x.astype(np.int64), *DType(dtype).limits).astype(DType(dtype).numpy)
+
+
+@pytest.mark.parametrize("dtype", SIZES)
+def test_fixed_shuffles(isa, dtype):
+    lanes = register(isa, dtype)
+    order = np.random.default_rng(0).integers(2 * lanes, size=lanes + 1).tolist()
+    cases = {
+        "shuffle": (lambda a, b: shuffles.shuffle(a, order, b), lambda a, b: np.hstack([a, b])[:, order]),
+        "concat": (lambda a, b: shuffles.concat([a, b, a]), lambda a, b: np.hstack([a, b, a])),
+        "split": (lambda a, b: shuffles.split(a, lanes // 2)[1], lambda a, b: a[:, lanes // 2 :]),
+        "resized": (lambda a, b: shuffles.resized(shuffles.resized(a, lanes + 3), lanes - 1), lambda a, b: a[:, :-1]),
+        "splat": (lambda a, b: a.lane(1).splat(lanes), lambda a, b: a[:, [1] * lanes]),
+        "from_scalars": (
+            lambda a, b: shuffles.from_scalars([b.lane(1), a.lane(0)]),
+            lambda a, b: np.stack([b[:, 1], a[:, 0]], axis=1),
+        ),
+        "any_lane": (lambda a, b: ops.any_lane(a == b), lambda a, b: (a == b).any(axis=1)),
+        "all_lanes": (lambda a, b: ops.all_lanes(a != b), lambda a, b: (a != b).all(axis=1)),
+    }
+    for half in (0, 1):
+        cases[f"interleave {half}"] = (
+            lambda a, b, half=half: shuffles.interleave(a, b)[half],
+            lambda a, b, half=half: rows(np.split(np.stack([blocks(a), blocks(b)], axis=-1), 2, axis=2)[half]),
+        )
+        cases[f"deinterleave {half}"] = (
+            lambda a, b, half=half: shuffles.deinterleave(a, b)[half],
+            lambda a, b, half=half: side_by_side(a, b)[:, half::2],
+        )
+    check(isa, cases, *samples(dtype, lanes, 2))
+
+
+@pytest.mark.parametrize("dtype", SIZES)
+def test_transpose(isa, dtype):
+    side = min(register(isa, dtype), 16)
+    matrix = samples(dtype, side, side)
+    assert_same(np.array(evaluate(isa, lambda *each: shuffles.transpose(each), *matrix)), np.array(matrix).T)
+
+
+@pytest.mark.parametrize("count", [2, 4])
+@pytest.mark.parametrize("dtype", ["s32", "f32"])
+def test_add_neighbours(isa, dtype, count):
+    vectors = np.random.default_rng(0).integers(999, size=(count, 9, register(isa, dtype))).astype(DType(dtype).numpy)
+    (result,) = evaluate(isa, lambda *each: shuffles.add_neighbours(each, count), *vectors)
+    assert_same(result, side_by_side(*vectors).reshape(9, -1, count).sum(axis=-1, dtype=vectors.dtype))
+
+
+@pytest.mark.parametrize("registers", [1, 2])
+def test_shuffle_bytes(isa, registers):
+    data, indices = samples("u8", registers * register(isa, "u8"), 2)
+    formulas = (
+        lambda a, i: a.k.target.shuffle_bytes(a, i),
+        lambda a, i: rows(np.take_along_axis(blocks(a), blocks(i), 2)),
+    )
+    check(isa, {"shuffle_bytes": formulas}, data, indices % BLOCK_BYTES)
+
+
+def claimed_permutes(isa):
+    """`(bytes of a lane, source registers)`."""
+    return [(size, sources) for size in isa.permute_sizes for sources in range(1, isa.permute_sources + 1)]
+
+
+def test_permutes(isa):
+    if not (permutes := [(4, 1), (2, 2)] if isa.lowering == "portable" else claimed_permutes(isa)):
+        pytest.skip(f"{isa.name} claims no permute")
+    for size, sources in permutes:
+        lanes = isa.integer_bytes // size
+        (window,) = samples({1: "u8", 2: "s16", 4: "f32", 8: "f64"}[size], sources * lanes)
+        indices = np.random.default_rng(0).integers(sources * lanes, size=(len(window), lanes), dtype=f"u{size}")
+        formulas = (lambda a, i: a.k.target.permute(a, i), lambda a, i: np.take_along_axis(a, i.astype(int), 1))
+        check(isa, {f"{sources} of {size}": formulas}, window, indices)
+
+
+def ir_of_permute(isa, size, sources):
+    k, dtype, lanes = Function(isa, "permute", 0), DType.integer(size, signed=False), isa.integer_bytes // size
+    k.target.permute(k.iota(sources * lanes, dtype), k.iota(lanes, dtype))
+    return str(k.module)
+
+
+@pytest.mark.parametrize(
+    ("claimant", "size", "sources"), [(isa, *claim) for isa in ISAS for claim in claimed_permutes(isa)]
+)
+def test_a_claimed_permute_is_one_instruction(claimant, size, sources):
+    text = ir_of_permute(claimant, size, sources)
+    assert text.count(" call ") == 1
+    assert "extractelement" not in text
+
+
+@pytest.mark.parametrize(
+    ("base", "size", "sources"), [(AVX512, 1, 1), (AVX512, 1, 2), (AVX2, 2, 1), (AVX2, 4, 2), (SSE41, 4, 1)]
+)
+def test_a_claimed_permute_with_no_instruction_is_an_error(base, size, sources):
+    with pytest.raises(NotImplementedError, match=f"{base.name} has no permute"):
+        ir_of_permute(replace(base, permute_sizes=(size,), permute_sources=sources), size, sources)
+
+
+@pytest.mark.parametrize("registers", [1, 2])
+def test_products_of_s16(isa, registers):
+    def pairs(a, b):
+        return (a.astype(np.int32) * b).reshape(len(a), -1, 2).sum(axis=-1, dtype=np.int32)
+
+    def accumulated(a, b):
+        target = a.k.target
+        return target.pair_sums(target.add_pair_products(target.add_pair_products(None, a, b), b, b))
+
+    cases = {
+        "multiply_add_pairs": (lambda a, b: a.k.target.multiply_add_pairs(a, b), pairs),
+        "add_pair_products": (accumulated, lambda a, b: pairs(a, b) + pairs(b, b)),
+        "multiply_q15": (
+            lambda a, b: a.k.target.multiply_q15(a, b),
+            lambda a, b: np.floor(a * (b / 2**15) + 0.5).astype(np.int16),
+        ),
+    }
+    a, b = samples("s16", registers * register(isa, "s16"), 2)
+    check(isa, cases, a, np.maximum(b, 1 - 2**15))
+
+
+@pytest.mark.parametrize("dtype", ["u8", "s8", "s16"])
+def test_weighed_rows_come_back_in_order(isa, dtype):
+    a, b = samples(dtype, register(isa, dtype), 2)
+    weights = np.random.default_rng(0).integers(-9000, 9000, (len(a), 2), np.int16)
+
+    def formula(a, b, pair):
+        target = a.k.target
+        sums = target.weigh_two_rows(target.weigh_two_rows(None, a, b, pair), b, b, pair)
+        return [target.pack_rows([each >> 6 for each in sums])]
+
+    (result,) = evaluate(isa, formula, a, b, weights.view(np.int32).ravel())
+    first, second = np.hsplit(weights.astype(np.int64), 2)
+    assert_same(result, saturated((a * first + b * (first + 2 * second)) >> 6, "s16"))
+
+
+def test_pack(isa):
+    formulas = (lambda a, b: a.k.target.pack(a, b), lambda a, b: saturated(side_by_side(a, b), "s16"))
+    check(isa, {"pack": formulas}, *samples("s32", register(isa, "s32"), 2))
+
+
+@pytest.mark.parametrize("dtype", ["s16", "s32"])
+def test_saturate_several_registers(isa, dtype):
+    cases = {
+        to: (lambda a, to=to: a.k.target.saturate(a, DType(to)), lambda a, to=to: saturated(a, to))
+        for to in ("u8", "s8", "u16", "s16")
+    }
+    check(isa, cases, *samples(dtype, 4 * register(isa, dtype)))
+
+
+@pytest.mark.parametrize("lanes", [0, 2, 4, 16])
+@pytest.mark.parametrize("dtype", ["f32", "f64"])
+def test_round_to_s32(isa, dtype, lanes):
+    (x,) = samples(dtype, lanes)
+    formulas = (lambda a: a.k.target.round_to_s32(a), lambda a: np.rint(a).astype(np.int32))
+    check(isa, {"round_to_s32": formulas}, np.where((x >= -(2**31)) & (x < 2**31), x, 0))
