@@ -2,10 +2,12 @@
 
 Other commands, each as `python -m bench.NAME`:
   sweep       seeded problems of every type, layout and filter
+  streams     nine kinds of call whose sizes never repeat, warm and cold
   loader      random crops, each with a new shape
   interop     the drop-in functions against their originals
   costs       first call, memory, size and thread scaling
   report      all of these, into docs/performance.md
+  against     the workloads and the first compile, in turn with another commit
   strategies  the cost model's choices against the other strategies
 """
 

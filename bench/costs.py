@@ -42,10 +42,10 @@ print(*numpy.diff(clock))
 """
 
 
-def _start_up(cache):
+def start_up(cache, tree=CHECKOUT):
     """In a new process, the seconds to import NumPy, to import the package and to create a primitive."""
     environment = os.environ | {"JITRESAMPLE_CACHE_DIR": cache}
-    output = subprocess.check_output([sys.executable, "-c", START_UP], cwd=CHECKOUT, env=environment)
+    output = subprocess.check_output([sys.executable, "-c", START_UP], cwd=tree, env=environment)
     return [float(word) for word in output.split()]
 
 
@@ -54,7 +54,7 @@ def first_call():
     samples = []
     for _ in range(PROCESSES):
         with tempfile.TemporaryDirectory() as cache:
-            samples.append([*_start_up(cache), _start_up(cache)[-1]])
+            samples.append([*start_up(cache), start_up(cache)[-1]])
     numpy, package, cold, cached = map(statistics.median, zip(*samples, strict=True))
     table = Table({"Step": "<36", "ms": ">7", "Of import numpy": ">15", "Of a cold create": ">16"})
     steps = {

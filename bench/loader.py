@@ -1,11 +1,13 @@
 """A data loader: random crops of u8 images to 224x224, antialiased, as normalised f32 CHW, on one thread.
 
-Nearly every crop has a new shape, so planning is part of the time. Each batch size runs in a new process,
-where the first pass finds the table caches cold and the second pass brings other crops.
+Nearly every crop has a new shape, so planning is part of the time. A first pass starts with the first call of a
+new process: once with an empty disk cache, and once with the cache that this left. The second pass follows it.
+Each pass has other crops.
 """
 
 import argparse
 import math
+import tempfile
 from collections import Counter
 from functools import partial
 
@@ -17,7 +19,7 @@ from .cases import MEAN, STD, agrees, aligned
 from .contest import OURS
 from .process import run_fresh, settle_heap
 from .tables import Table, microseconds, times
-from .timing import timed
+from .timing import race, timed
 
 CROPS = 2000
 IMAGES = 64
@@ -25,6 +27,8 @@ SIZE = (224, 224)
 BATCH_SIZES = (1, 32)
 CROPS_PER_TURN = 32
 CHECKED_CROPS = 4
+SMALL_BATCH, SMALL_SIZE = (256, 32, 32, 3), (64, 64)
+SMALL_SECONDS = 1.0
 SHIFT, SCALE = MEAN[:, None, None], 1 / STD[:, None, None]
 
 
@@ -103,8 +107,8 @@ def load_batches(load, crops, out):
         load(batch, out[: len(batch)])
 
 
-def measure_passes(batch_size, count):
-    """Each contestant's seconds per image, for two passes. A cold pass cannot repeat, so turns are summed."""
+def measure_passes(batch_size, count, seeds):
+    """Each contestant's seconds per image, in a pass for each seed. A cold pass cannot repeat, so turns are summed."""
     settle_heap()
     rng = np.random.default_rng(0)
     sizes = rng.integers(300, 800, (IMAGES, 2), endpoint=True)
@@ -115,34 +119,78 @@ def measure_passes(batch_size, count):
             loaders[name] = prepare(images)
         except ImportError as error:
             print(f"Missing rival {name}: {error}")
-    checked = random_crops(rng, images, CHECKED_CROPS)
-    for name, load in loaders.items():
-        check(name, load, images, checked)
 
     out = aligned(np.zeros((batch_size, 3, *SIZE), np.float32))
-    passes = [Counter(), Counter()]
-    for seconds in passes:
-        crops = random_crops(rng, images, count)
+    passes = [Counter() for _ in seeds]
+    for seconds, seed in zip(passes, seeds, strict=True):
+        crops = random_crops(np.random.default_rng(seed), images, count)
         for start in range(0, count, CROPS_PER_TURN):
             # Whoever goes first pulls the crops into the cache for the others.
             for name in rng.permutation(list(loaders)).tolist():
                 turn = partial(load_batches, loaders[name], crops[start : start + CROPS_PER_TURN], out)
                 seconds[name] += timed(turn) / count
+    # Last, since a check would warm the first pass.
+    for name, load in loaders.items():
+        check(name, load, images, crops[:CHECKED_CROPS])
     return passes
 
 
 def run(count=CROPS):
-    columns = {"Batch": ">5", "Pass": "<6", "Ours, us per image": ">18", "PyTorch": ">8", "Pillow": ">8"}
+    columns = {"Calls": "<13", "Pass": "<24", "Ours, us per image": ">18", "PyTorch": ">8", "Pillow": ">8"}
     table = Table(columns | {"Ratio": ">7"})
     for batch_size in BATCH_SIZES:
-        for label, seconds in zip(["first", "second"], run_fresh(measure_passes, batch_size, count), strict=True):
+        with tempfile.TemporaryDirectory() as cache:
+            passes = run_fresh(measure_passes, batch_size, count, [1], disk_cache=cache)
+            passes += run_fresh(measure_passes, batch_size, count, [2, 3], disk_cache=cache)
+        calls = f"batches of {batch_size}" if batch_size > 1 else "per image"
+        for label, seconds in zip(["first, empty disk cache", "first", "second"], passes, strict=True):
             cells = [microseconds(seconds.get(name)) for name in (OURS, "pytorch", "pillow")]
             ours = seconds.pop(OURS)
-            table.add(batch_size, label, *cells, times(min(seconds.values()) / ours if seconds else None))
+            table.add(calls, label, *cells, times(min(seconds.values()) / ours if seconds else None))
     return table
+
+
+def small_images():
+    """With small images, what counts is the cost of each. PyTorch resizes u8 or f32, whichever is faster."""
+    import jitresample as jr
+
+    settle_heap()
+    batch = aligned(reference.random_array(np.random.default_rng(0), SMALL_BATCH, "u8"))
+    out = aligned(np.zeros((len(batch), 3, *SMALL_SIZE), np.float32))
+    options = {"mean": (MEAN / 255).tolist(), "std": (STD / 255).tolist(), "out": out, "threads": 1}
+    calls = {OURS: partial(jr.preprocess, batch, SMALL_SIZE, **options)}
+    try:
+        calls |= small_images_in_pytorch(batch, out)
+    except ImportError as error:
+        print(f"Missing rival pytorch: {error}")
+    exact = (reference.resample(batch.transpose(0, 3, 1, 2), SMALL_SIZE) - SHIFT) * SCALE
+    for name, call in calls.items():
+        out[...] = 0
+        assert agrees(np.asarray(call()), exact, share=1, tolerance=0.05), f"{name} differs from the reference"
+
+    seconds = {name: median / len(batch) for name, median in race(calls, SMALL_SECONDS).items()}
+    ours, theirs = seconds.pop(OURS), min(seconds.values(), default=None)
+    table = Table({"Call": "<40", "Ours, us per image": ">18", "PyTorch": ">8", "Ratio": ">7"})
+    label = "`preprocess` of {} from {}x{} to {}x{}".format(*SMALL_BATCH[:3], *SMALL_SIZE)
+    table.add(label, microseconds(ours), microseconds(theirs), times(theirs and theirs / ours))
+    return table
+
+
+def small_images_in_pytorch(batch, out):
+    import torch
+
+    torch.set_num_threads(1)
+    images, planes = torch.from_numpy(batch).permute(0, 3, 1, 2), torch.from_numpy(out)
+    shift, scale = torch.from_numpy(SHIFT), torch.from_numpy(SCALE)
+    resize = partial(torch.nn.functional.interpolate, size=SMALL_SIZE, mode="bilinear")
+    return {
+        "pytorch in u8": lambda: planes.copy_(resize(images)).sub_(shift).mul_(scale),
+        "pytorch in f32": lambda: resize(images.contiguous().float().sub_(shift).mul_(scale)),
+    }
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m bench.loader", description=__doc__)
     parser.add_argument("--crops", type=int, default=CROPS, help=f"in each pass (default: {CROPS})")
     run(parser.parse_args().crops)
+    small_images()

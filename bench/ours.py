@@ -1,13 +1,13 @@
-"""jitresample's adapter."""
+"""jitresample's adapter. `jr` is the package, or that of another commit."""
 
 from functools import partial
 
-import jitresample as jr
+import jitresample
 
 from .cases import MEAN, STD, Form, aligned
 
 
-def describe(problem):
+def describe(problem, jr=jitresample):
     """The forward descriptor."""
     src, dst = (jr.MemoryDesc(dims, problem.dtype, problem.layout) for dims in (problem.src, problem.dst_dims))
     match problem.op.removesuffix("_backward"):
@@ -25,7 +25,7 @@ def describe(problem):
     raise ValueError(f"unknown op {problem.op}")
 
 
-def form(case, settings):
+def form(case, settings, jr=jitresample):
     problem = case.problem
     if problem.op == "preprocess":
         # One-call functions take the ISA from the environment, where `Settings.apply` has put it.
@@ -33,7 +33,7 @@ def form(case, settings):
         preprocess = partial(jr.preprocess, out=case.output, threads=settings.threads, **options)
         return Form(partial(preprocess, case.input, problem.dst, problem.algorithm))
 
-    desc = describe(problem)
+    desc = describe(problem, jr)
     if problem.op.endswith("backward"):
         desc = desc.backward()
     execute = desc.create(isa=settings.isa, threads=settings.threads).execute

@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import platform
 from concurrent.futures import ProcessPoolExecutor
+from unittest import mock
 
 # From glibc's malloc.h.
 M_TRIM_THRESHOLD = -1
@@ -36,7 +37,11 @@ def all_threads():
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
-def run_fresh(function, *arguments):
-    """Call `function` in a new interpreter, whose caches are empty."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
+def run_fresh(function, *arguments, disk_cache=None):
+    """Call `function` in a new interpreter, whose caches are empty. `disk_cache` replaces the user's folder."""
+    variables = {"JITRESAMPLE_CACHE_DIR": str(disk_cache)} if disk_cache else {}
+    with (
+        mock.patch.dict(os.environ, variables),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor,
+    ):
         return executor.submit(function, *arguments).result()

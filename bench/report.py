@@ -1,4 +1,4 @@
-"""Runs every benchmark, and writes docs/performance.md with its chart."""
+"""Runs every benchmark, and writes docs/performance.md with its chart. Or only some sections of that page."""
 
 import argparse
 import platform
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jitresample as jr
 
-from . import chart, costs, interop, loader, ours, rivals, rows, sweep
+from . import chart, costs, interop, loader, ours, rivals, rows, streams, sweep
 from .contest import DIFFERS, Settings
 from .problems import workloads
 from .process import all_threads, run_fresh
@@ -37,8 +37,10 @@ To repeat it:
 ```sh
 pip install -e ".[rivals]"
 {INSTALL}
-python -m bench.report     # this page
-python -m bench unet       # some rows; --help lists the other commands
+python -m bench.report            # this page
+python -m bench.report streams    # one section of it
+python -m bench.against HEAD^     # the workloads and the first compile, in turn with another commit
+python -m bench unet              # some rows; --help lists the other commands
 ```"""
 
 
@@ -87,41 +89,81 @@ def disagreements(outcomes):
 
 def sse41_section():
     if "sse41" not in jr.available_isas():
-        return []
+        return ["This CPU has no SSE4.1."]
     # oneDNN takes an ISA limit only before its first primitive.
     settings = Settings(isa="sse41", rivals=("onednn",), seconds=BRIEF_SECONDS)
     outcomes, _, means = run_fresh(measure, workloads(["core"]), settings)
-    return ["## Against oneDNN, both held to SSE4.1", means, losses(outcomes)]
+    return [means, losses(outcomes)]
 
 
-def write(folder):
+def sweep_section():
+    problems = [sweep.draw(number) for number in range(sweep.COUNT)]
+    swept, _, means = measure(problems, Settings(seconds=sweep.SECONDS))
+    return [sweep.__doc__.strip(), sweep.verdict(swept), means, losses(swept)]
+
+
+#: What follows the workloads: by name, a heading and what makes the paragraphs below it.
+SECTIONS = {
+    "sse41": ("Against oneDNN, both held to SSE4.1", sse41_section),
+    "sweep": ("Other problems", sweep_section),
+    "streams": ("Streams of new shapes", lambda: [streams.__doc__.strip(), streams.run()]),
+    "loader": (
+        "Data loader",
+        lambda: [loader.__doc__.strip(), loader.run(), loader.small_images.__doc__, loader.small_images()],
+    ),
+    "interop": ("Drop-in functions", lambda: [interop.__doc__, interop.run()]),
+    "costs": ("Other costs", lambda: [part for pair in costs.run().items() for part in pair]),
+    "method": ("Method", lambda: [METHOD]),
+}
+
+
+def workloads_section(folder):
+    """The top of the page. It also draws the chart."""
     single, single_table, single_means = measure(workloads(), Settings(seconds=SECONDS))
     threaded, threaded_table, threaded_means = measure(workloads(), Settings(all_threads(), seconds=BRIEF_SECONDS))
-    problems = [sweep.draw(number) for number in range(sweep.COUNT)]
-    swept, _, swept_means = measure(problems, Settings(seconds=sweep.SECONDS))
     headline = (
         f"Over {len(single)} workloads, jitresample runs at {times(rows.mean_ratio(single))} the speed "
         f"of each row's fastest rival on one thread, and {times(rows.mean_ratio(threaded))} on all "
         f"threads. On one thread it runs at {times(rows.mean_ratio(single, 'onednn'))} the speed of "
         f"oneDNN, over the {len(rows.ratios(single, 'onednn'))} rows that oneDNN offers."
     )
-    sections = [
-        ["# Performance", headline, machine(), "![Speed over the fastest rival, by row](performance.png)"],
-        ["## One thread", single_means, losses(single), "All rows:", single_table, *disagreements(single)],
-        ["## All threads", threaded_means, losses(threaded), "All rows:", threaded_table],
-        sse41_section(),
-        ["## Other problems", sweep.__doc__.strip(), sweep.verdict(swept), swept_means, losses(swept)],
-        ["## Data loader", loader.__doc__.strip(), loader.run()],
-        ["## Drop-in functions", interop.__doc__, interop.run()],
-        ["## Other costs", *(part for pair in costs.run().items() for part in pair)],
-        ["## Method", METHOD],
-    ]
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "performance.md").write_text("\n\n".join(str(part) for parts in sections for part in parts) + "\n")
     chart.draw(folder / "performance.png", single, threaded, cpu_name())
+    return [
+        *["# Performance", headline, machine(), "![Speed over the fastest rival, by row](performance.png)"],
+        *["## One thread", single_means, losses(single), "All rows:", single_table, *disagreements(single)],
+        *["## All threads", threaded_means, losses(threaded), "All rows:", threaded_table],
+    ]
+
+
+def paragraphs(parts):
+    return "\n\n".join(str(part).strip() for part in parts)
+
+
+def write(folder, names):
+    """Measures the named sections, and keeps the others as the page has them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    page = folder / "performance.md"
+    headings = "|".join(re.escape(heading) for heading, _ in SECTIONS.values())
+    top, *rest = re.split(f"^## ({headings})$", page.read_text() if page.exists() else "", flags=re.MULTILINE)
+    bodies = dict(zip(rest[::2], rest[1::2], strict=True))
+    if "workloads" in names:
+        top = paragraphs(workloads_section(folder))
+    parts = [top]
+    for name, (heading, section) in SECTIONS.items():
+        if name in names:
+            # The top of the page names one machine, and a section from another must say so.
+            bodies[heading] = paragraphs(section() + [machine()] * (name != "method" and machine() not in top))
+        if heading in bodies:
+            parts += [f"## {heading}", bodies[heading]]
+    page.write_text(paragraphs(parts).strip() + "\n")
 
 
 if __name__ == "__main__":
+    every = ["workloads", *SECTIONS]
     parser = argparse.ArgumentParser("python -m bench.report", description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"some of {', '.join(every)} (default: all)")
     parser.add_argument("--output", type=Path, default=CHECKOUT / "docs", metavar="FOLDER", help="(default: docs)")
-    write(parser.parse_args().output)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(every):
+        parser.error(f"no section is named {' or '.join(sorted(unknown))}")
+    write(arguments.output, arguments.sections or every)

@@ -1,16 +1,53 @@
-"""The workloads as pytest-benchmark runs, on one thread. `python -m bench` gives the ratios."""
+"""What the benchmarks time is right. With `--benchmark-disable`, as in CI, nothing is timed."""
 
+import numpy as np
 import pytest
 
-from .cases import Case
-from .contest import Settings, our_call
-from .problems import workloads
+from . import ours, report, streams
+from .cases import Case, Form
+from .contest import Settings
+from .problems import Problem, workloads
+from .process import settle_heap
 
 
 @pytest.mark.benchmark(max_time=0.25)
 @pytest.mark.parametrize("problem", workloads(), ids=lambda problem: f"{problem.group}-{problem.name}")
 def test_workload(benchmark, problem):
-    settings = Settings()
-    settings.apply()
+    if benchmark.enabled:
+        settle_heap()
+    case = Case(problem)
+    form = ours.form(case, Settings())
+    case.assert_accurate(form)
     benchmark.group = problem.group
-    benchmark(our_call(Case(problem), settings))
+    benchmark(form.run)
+
+
+@pytest.mark.parametrize("op", ["resample", "resample_backward", "grid_sample", "warp_affine"])
+def test_one_wrong_output_fails_a_row(op):
+    case = Case(Problem(op, (1, 2, 20, 24), (30, 32)))
+    form = ours.form(case, Settings())
+
+    def nearly():
+        form.run()
+        case.output[0, 1, 9, 9] += 0.1
+
+    case.assert_accurate(form)
+    with pytest.raises(AssertionError):
+        case.assert_accurate(Form(nearly))
+
+
+@pytest.mark.rivals
+@pytest.mark.parametrize("name", streams.STREAMS)
+def test_a_stream_agrees_with_its_rival_and_a_shifted_result_does_not(name):
+    for call, rival in streams.calls(name, 2, seed=0):
+        streams.check(name, call, rival)
+    with pytest.raises(AssertionError, match="differs"):
+        streams.check(name, lambda: np.roll(np.asarray(call()), 3), rival)
+
+
+def test_writing_one_section_of_the_report_keeps_the_others(tmp_path):
+    page = tmp_path / "performance.md"
+    kept = "# Performance\n\n## One thread\n\nRows.\n\n## Data loader\n\nCrops.\n\n## Method\n\n"
+    page.write_text(kept + "Outdated.\n")
+    report.write(tmp_path, ["method"])
+    assert page.read_text() == f"{kept}{report.METHOD}\n"
