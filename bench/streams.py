@@ -32,13 +32,20 @@ def calls(name, count, seed):
     return (STREAMS[name][0](rng) for _ in range(count))
 
 
+def far_from_ties(src, dst):
+    """The outputs at which nearest does not depend on a library's rule for ties, or on its 16-bit positions."""
+    positions = [(np.arange(new) + 0.5) * old / new for old, new in zip(src, dst, strict=True)]
+    return np.logical_and.outer(*(np.abs(each - np.rint(each)) > 0.02 for each in positions))
+
+
 def check(name, ours, rival):
-    """Within about two levels of 8 bits, but for the few pixels that depend on a rule for ties."""
+    """A sample of the results must agree to within a few levels of 8 bits."""
     result, expected = np.asarray(ours()).squeeze(), np.asarray(rival()).squeeze()
     if name == "antialiased":
         expected = expected.transpose(1, 2, 0)
     assert result.dtype == expected.dtype, f"{name} gives {result.dtype}"
-    assert agrees(result, expected, share=0.9 if name == "masks" else 1, tolerance=0.04), f"{name} differs"
+    where = far_from_ties(rival.args[0].shape, expected.shape) if name == "masks" else True
+    assert agrees(result, expected, share=1, tolerance=0.04, where=where), f"{name} differs"
 
 
 def cold(name):
