@@ -2,6 +2,7 @@
 
 import io
 import struct
+from warnings import warn
 
 import imagecodecs
 import numpy as np
@@ -61,14 +62,12 @@ def to_srgb(raster: Raster) -> None:
     """Converts 8-bit colour bands, through their profile if they have one."""
     colours, extras = np.dsplit(raster.samples, [raster.colours])
     image, icc = image_of(Raster(colours, raster.model, 8, raster.format)), raster.metadata.icc
-    rgb: Image.Image | None
+    rgb: Image.Image | None = None
     if icc and raster.model != Model.LAB:
         try:
             rgb = ImageCms.profileToProfile(image, io.BytesIO(icc), ImageCms.createProfile("sRGB"), outputMode="RGB")
         except ImageCms.PyCMSError as error:
-            raise InvalidArgument(f"its ICC profile cannot be applied: {error}") from None
-    else:
-        rgb = image.convert("RGB")
-    assert rgb is not None
+            warn(f"its ICC profile cannot be applied, and is dropped: {error}", stacklevel=1)
+    rgb = rgb or image.convert("RGB")
     raster.samples, raster.model = np.dstack([samples_of(rgb), extras]), Model.RGB
     raster.metadata.icc = rgb.info.get("icc_profile", b"")

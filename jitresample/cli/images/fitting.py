@@ -96,6 +96,9 @@ def _refuse_data(raster: Raster, file_format: str) -> None:
         what = "inks other than CMYK"
     elif raster.model == Model.ITU_LAB or (raster.model in (Model.LAB, Model.ICC_LAB) and raster.colours != 3):
         what = "a kind of Lab"
+    # Writers disagree about its range.
+    elif raster.model == Model.YCBCR and raster.bits > 8:
+        what = f"{raster.bits}-bit YCbCr"
     else:
         return
     raise InvalidArgument(f"has {what}, which {file_format} cannot hold; write .tif")
@@ -135,7 +138,7 @@ def _needs_srgb(raster: Raster, file_format: str) -> bool:
         return True
     loses_profile = bool(icc) and file_format not in formats.WITH_METADATA and not colour.is_srgb(icc)
     if loses_profile:
-        warn(f"its colours are converted to sRGB, as {file_format} is written without a profile", stacklevel=1)
+        warn(f"{file_format} is written in sRGB, without its profile", stacklevel=1)
     return loses_profile or raster.model == Model.LAB
 
 

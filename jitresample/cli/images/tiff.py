@@ -69,19 +69,17 @@ def _raster(page: Any, source: Path) -> Raster:
     model = Model(page.photometric)
     if model == Model.YCBCR and page.samplesperpixel == 1:
         model = Model.GREY
+    extras = _extras(page, model)
     is_jpeg = page.compression in _JPEGS and page.planarconfig == 1
-    if page.compression == _OLD_JPEG or (page.is_subsampled and not is_jpeg):
+    if page.compression == _OLD_JPEG or (model == Model.YCBCR and page.subsampling != (1, 1) and not is_jpeg):
         samples = _through_libtiff(page, source)[..., : 1 if page.samplesperpixel == 1 else 3]
         model = Model.GREY if page.samplesperpixel == 1 else Model.RGB
+    elif model == Model.YCBCR and is_jpeg and not extras:  # which the codec converts
+        samples, model = _samples(page), Model.RGB
     else:
-        planes = page.asarray(squeeze=False)[:, 0]
-        samples = np.moveaxis(planes, 0, 2).reshape(page.imagelength, page.imagewidth, -1)
-        samples = samples.astype(np.uint8 if samples.dtype == bool else samples.dtype.newbyteorder("="), copy=False)
-        if model == Model.YCBCR and is_jpeg and not page.extrasamples:  # which the codec converts
-            model = Model.RGB
+        samples = _samples(_unconverted(page))
     is_packed = samples.dtype.kind == "u" and isinstance(page.bitspersample, int)
-    raster = Raster(samples, model, page.bitspersample if is_packed else 8 * samples.itemsize, "TIFF")
-    raster.extras = _extras(page, model, samples.shape[2])
+    raster = Raster(samples, model, page.bitspersample if is_packed else 8 * samples.itemsize, "TIFF", extras)
     raster.planar, raster.compressed = page.planarconfig == 2, page.compression != 1
     raster.samples = _with_sign_flipped(raster)
     if model == Model.PALETTE:
@@ -93,6 +91,22 @@ def _raster(page: Any, source: Path) -> Raster:
     return raster
 
 
+def _samples(page: Any) -> Array:
+    planes = page.asarray(squeeze=False)[:, 0]
+    samples: Array = np.moveaxis(planes, 0, 2).reshape(page.imagelength, page.imagewidth, -1)
+    return samples.astype(np.uint8 if samples.dtype == bool else samples.dtype.newbyteorder("="), copy=False)
+
+
+def _unconverted(page: Any) -> Any:
+    """Relabels the page so that it is decoded as stored: JPEG takes any three bands but RGB for YCbCr."""
+    page.subsampling = (1, 1)
+    if page.compression in _JPEGS and page.planarconfig == 2:
+        page.photometric = Model.GREY
+    elif page.compression in _JPEGS and page.samplesperpixel == 3:
+        page.photometric, page.extrasamples = Model.RGB, ()
+    return page
+
+
 def _through_libtiff(page: Any, source: Path) -> Array:
     """RGBA of the two forms that tifffile leaves out. libtiff mirrors it by the orientation, but never transposes."""
     rgba = imagecodecs.tiff_decode(source.read_bytes(), index=page.index, asrgb=True)
@@ -100,7 +114,8 @@ def _through_libtiff(page: Any, source: Path) -> Array:
     return rgba[::row_step, ::column_step]
 
 
-def _extras(page: Any, model: Model, bands: int) -> tuple[Extra, ...]:
+def _extras(page: Any, model: Model) -> tuple[Extra, ...]:
+    bands = page.samplesperpixel
     stated = [Extra.ALPHA if each == _COREL_ALPHA else Extra(each) for each in page.extrasamples]
     if model == Model.RGB and bands == 4 and not stated:  # as OpenCV writes alpha
         return (Extra.ALPHA,)

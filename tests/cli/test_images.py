@@ -1,4 +1,4 @@
-"""What a file says besides its samples is true of the result, and nothing is made up."""
+"""Samples keep their values, what a file says of them is true of the result, and nothing is made up."""
 
 import struct
 from pathlib import Path
@@ -143,3 +143,27 @@ def test_no_resolution_is_made_up(run, suffix):
     assert not result.getexif().keys() & {282, 283, 296, 305, DATE}
     assert not result.info.get("jfif_unit")
     assert b"pHYs" not in Path(f"out.{suffix}").read_bytes()
+
+
+def test_a_broken_profile_gets_a_note(run):
+    picture().save("in.png", icc_profile=bytes(200))
+    status, lines = run("in.png -o out.bmp --scale 1")
+    assert (status, load("out.bmp").tobytes()) == (0, picture().tobytes())
+    assert "cannot be applied" in lines[-1]
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i2", "u4", "i4"])
+def test_ringing_saturates_and_nearest_copies(run, dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    edge = np.array([[low] * 4 + [high] * 4] * 2, dtype)
+    tifffile.imwrite("in.tif", edge)
+    assert run("in.tif -o cubic.tif --scale 2") == run("in.tif -o nearest.tif --scale 2 --filter nearest") == (0, [])
+    assert tifffile.imread("cubic.tif")[0, [5, 6, 9, 10]].tolist() == [low, low, high, high]
+    assert np.array_equal(tifffile.imread("nearest.tif")[::2, ::2], edge)
+
+
+def test_integers_past_float64_are_only_copied(run):
+    tifffile.imwrite("in.tif", np.full((2, 2), 2**63 + 1, np.uint64))
+    assert "nearest" in run("in.tif -o out.tif --scale 2")[1][0]
+    assert run("in.tif -o out.tif --scale 2 --filter nearest") == (0, [])
+    assert (tifffile.imread("out.tif") == 2**63 + 1).all()
