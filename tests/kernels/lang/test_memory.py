@@ -6,7 +6,7 @@ import pytest
 from jitresample.kernels.lang import Pointer, Span, ops
 from jitresample.kernels.lang.thread_state import store_fence
 from jitresample.model.dtypes import DType
-from jitresample.model.specs import Stepping, Tail
+from jitresample.specs.stages import Stepping, Tail
 
 from .running import assert_same, compiled, register
 
