@@ -18,6 +18,7 @@ from tests.problems import CHANNELS, FLOATS, NUMBERS, TensorKind, draw_post_op, 
 ALGORITHMS = ["nearest", "linear", "cubic"]
 BORDERS = ["constant", "replicate", "reflect", "reflect_101", "wrap"]
 PADDINGS = ["zeros", "border", "reflection"]
+_MANY_CHANNELS = [129, 257, 641, 1024, 2049, 4099]
 _LAYOUTS = [("ncsp", 2), ("nspc", 3), ("nspc", 21), ("blocked8", 11)]
 #: The best ISA meets every layout, and each of the others every second one.
 ISAS_AND_LAYOUTS = [
@@ -49,7 +50,7 @@ def draw_map(rng, count, src_size, dst_size):
 
 
 def draw_size(kinds, rng, rank, channels):
-    size, budget = [], pick(kinds, [1000, 8000, 30_000]) / channels
+    size, budget = [], pick(kinds, [1000, 8000, 30_000]) / min(channels, 500)
     for axis in reversed(range(rank)):
         longest = budget ** pick(kinds, [0, 0.3, 0.5, 0.5, 0.6, 0.9] if axis else [0, 0.7, 1, 1, 1])
         size.insert(0, min(max(1, round(longest * rng.uniform(0.7, 1))), 2500))
@@ -93,7 +94,8 @@ class Problem:
         is_backward = kind is not jr.WarpDesc and kinds.random() < 0.4
         src_kind = TensorKind.draw(kinds, FLOATS if is_backward else NUMBERS)
         dst_kind = TensorKind.draw(kinds, FLOATS if is_backward else NUMBERS, src_kind)
-        rank, outer = pick(kinds, [2, 2, 3]), (pick(rng, [1, 1, 2, 3]), pick(kinds, CHANNELS))
+        channels = pick(kinds, _MANY_CHANNELS if kinds.random() < 0.15 else CHANNELS)
+        rank, outer = pick(kinds, [2, 2, 3]), (pick(rng, [1, 1, 2, 3]), channels)
         src, dst = (each.memory(rng, outer + draw_size(kinds, rng, rank, outer[1])) for each in (src_kind, dst_kind))
         if kind is jr.GridSampleDesc:
             options = {"padding": pick(kinds, PADDINGS), "align_corners": rng.random() < 0.5}

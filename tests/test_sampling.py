@@ -364,7 +364,6 @@ X, GRID = np.zeros((4, 5), np.float32), np.zeros((4, 5, 2), np.float32)
         (lambda: jr.remap(X, GRID, out=GRID[..., 0]), jr.InvalidArgument, "overlaps"),
         (lambda: jr.remap(X, GRID, border="zeros"), jr.InvalidArgument, "border must be one of"),
         (lambda: jr.remap(X, GRID, fill=(1, 2)), jr.InvalidArgument, "one per channel"),
-        (lambda: jr.remap(X, GRID, fill=math.inf), jr.InvalidArgument, "fill must be a finite"),
         (lambda: jr.remap(X, GRID, fill=1e39), jr.InvalidArgument, "fill must be a finite number in float32"),
         (lambda: jr.grid_sample(X, GRID, fill=1), jr.InvalidArgument, "no option 'fill'"),
         (lambda: jr.grid_sample(X, GRID, "lanczos"), jr.Unsupported, "nearest, linear, cubic"),

@@ -45,10 +45,9 @@ def _parse_fill_value(given: object, blended_in: DType | None) -> float:
     # NaN marks missing data. It is always the same object, so that equal descriptors compare equal.
     if isinstance(given, numbers.Real) and given != given:
         return math.nan
-    # An infinity would turn into NaN under a weight of zero.
-    value = number("fill", given, finite=blended_in is not None)
-    if blended_in is DType.F32 and abs(value) > _FLOAT32_MAX:
-        raise invalid("fill", given, "a finite number in float32, in which it is blended")
+    value = number("fill", given, finite=False)
+    if blended_in is DType.F32 and _FLOAT32_MAX < abs(value) < math.inf:
+        raise invalid("fill", given, "a finite number in float32, in which it is blended, an infinity or NaN")
     return value
 
 

@@ -70,14 +70,12 @@ class _Planner:
         else:
             tiles = plan_tiles(sampling, planes, self.group * self.sample_dtype.size)
             stepping = self._output_stepping(tiles)
-            self._add_sample_rows(tiles, scratch)
         if windows.skips_fill:
-            scratch.add("near", DType.S32, tiles.rows + windows.lanes, rows=2)
+            scratch.add("near", DType.S32, windows.in_whole_vectors(tiles.rows), rows=2)
         rows = OutputRows(sampling.channels, self.dst_run, tiles.most, self.dst_indexed, stepping)
         output, output_arguments = plan_output(dst, rows, self.working, scratch)
 
-        arguments |= output_arguments | tiles.arguments | scratch.arguments | src.arguments("src")
-        arguments.update(group_channels=self.group, fill=fill_table(sampling, self.tap_dtype))
+        arguments |= output_arguments | tiles.arguments | src.arguments("src")
         by_planes = has_many_planes(dst.tensor, sampling.channels)
         arguments["dst.ahead"] = dst.tensor.c if by_planes else tiles.following(dst.tensor)
         overlaps = isinstance(sampling.kind, Matrix) and sampling.channels == self.src_run == 1
@@ -94,6 +92,10 @@ class _Planner:
             dst_relayout=self.runs.dst_relayout,
             output=output,
         )
+        if pieces or not self.direct:
+            self._add_sample_rows(spec.sample_pixels(tiles.most, self.isa), scratch)
+        fill = fill_table(sampling, self.tap_dtype, src.padded(sampling.channels) + spec.fill_overread)
+        arguments |= scratch.arguments | {"group_channels": self.group, "fill": fill}
         time = sampling.nanoseconds(tuned.ACROSS_PIXELS_NANOSECONDS if pieces else tuned.ACROSS_CHANNELS_NANOSECONDS)
         return Task(spec, arguments, sampling.batch * tiles.per_image, scratch.size, time)
 
@@ -125,9 +127,7 @@ class _Planner:
             self.isa, lanes, count, indexed=self.dst_indexed, output_is_read=self.dst.is_read
         )
 
-    def _add_sample_rows(self, tiles: Tiles, scratch: Scratch) -> None:
-        # No store of a fetch or a relayout goes further past its row than this many pixels.
-        pixels = tiles.most + schedule.MAX_STEP_LANES
+    def _add_sample_rows(self, pixels: int, scratch: Scratch) -> None:
         scratch.add("samples", self.sample_dtype, pixels * self.group)
         for name, run in (("src_runs", self.src_run), ("dst_runs", self.dst_run)):
             if run != self.group:

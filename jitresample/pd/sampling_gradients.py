@@ -54,15 +54,16 @@ def plan_position_gradient(
     windows, arguments = plan_windows(sampling, src, working, isa, scratch, pieces=pieces, slopes=True)
 
     tiles = plan_tiles(sampling._replace(batch=grids), channels // run)
-    scratch.add("sums", working, tiles.most + windows.lanes, rank)
-    scratch.add("result", working, (tiles.most + windows.lanes) * rank)
+    scratch.add("sums", working, windows.in_whole_vectors(tiles.most), rank)
+    scratch.add("result", working, windows.in_whole_vectors(tiles.most) * rank)
     stepping = schedule.exact_stepping(isa, windows.lanes, tiles.fewest * rank, indexed=False)
     rows = OutputRows(rank, rank, tiles.most, False, stepping)
     output, output_arguments = plan_output(Destination(diff_grid), rows, working, scratch)
 
     arguments |= output_arguments | tiles.arguments | scratch.arguments
     arguments |= src.arguments("src") | diff_dst.arguments("diff_dst")
-    arguments.update(images=images, src_channels=channels, run=run, fill=fill_table(sampling, working))
+    fill = fill_table(sampling, working, src.padded(channels))
+    arguments.update(images=images, src_channels=channels, run=run, fill=fill)
     spec = PositionGradientSpec(windows, src.dtype, diff_dst.dtype, fetch, reading_of(diff_dst, run), output)
     time = sampling.nanoseconds(tuned.SLOPE_NANOSECONDS if images else 0)
     return (Task(spec, arguments, grids * tiles.per_image, scratch.size, time),)

@@ -29,6 +29,8 @@ from .tensors import Tensor
 
 # Up to this size, float32 holds every index near the source with a fraction to spare.
 _FLOAT32_SIZE = 2**22
+# No weighted sum of values below this overflows.
+_MODEST_FILL = 2.0**120
 _EXTENSIONS = {Border.CONSTANT: Extension.FILL, Border.REPLICATE: Extension.CLAMP}
 
 
@@ -73,6 +75,7 @@ def plan_windows(
         tap_dtype=tap_dtype or working,
         slopes=slopes,
         loads_pairs=has_pairs and pieces is not None and pieces.pitch > 0,
+        is_finite=not src.dtype.is_float and all(abs(value) < _MODEST_FILL for value in sampling.fill),
     )
     scratch.add("offsets", spec.offset_dtype, TABLE_PITCH * spec.offset_rows)
     scratch.add("weights", spec.tap_dtype, TABLE_PITCH * spec.weight_rows)
@@ -135,9 +138,9 @@ def plan_pixel_fetch(sampling: Sampling, src: Tensor, run: int) -> AcrossPixels:
     return AcrossPixels(run, pitch, piece)
 
 
-def fill_table(sampling: Sampling, dtype: DType) -> Table:
-    """The fill of each channel, and of those that pad the last block."""
-    values = np.zeros(sampling.channels + BLOCK_BYTES)
+def fill_table(sampling: Sampling, dtype: DType, length: int) -> Table:
+    """The fill of each channel, then zeros up to the `length` that the kernel reads."""
+    values = np.zeros(length)
     values[: sampling.channels] = sampling.fill
     if dtype is DType.BOOL:
         return Table(np.abs(values) > 0, dtype)

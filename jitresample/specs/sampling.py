@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from ..model.dtypes import DType
+from ..model.isa import Isa
 from ..model.options import Algorithm
 from .launch import Spec
-from .stages import OutputSpec, Relayout, Stepping
+from .stages import RELAYOUT_SQUARE, OutputSpec, Relayout, Stepping
 
 #: The names of the source's axes in a kernel's arguments.
 AXES = "whd"
@@ -81,6 +82,8 @@ class WindowSpec:
     slopes: bool
     #: Whether linear loads both taps of a row as one piece at the border too: the nearest two pixels inside.
     loads_pairs: bool
+    #: Whether nothing that is weighed can be NaN or infinite, so that a weight of zero needs no care.
+    is_finite: bool
 
     @property
     def axes(self) -> str:
@@ -95,6 +98,10 @@ class WindowSpec:
     def taps_before(self) -> int:
         """Those before the one that the filter is centred on."""
         return (self.taps - 1) // 2
+
+    def in_whole_vectors(self, count: int) -> int:
+        """The elements that a loop over `count` touches: its last vector passes the end."""
+        return count + -count % self.lanes
 
     @property
     def skips_fill(self) -> bool:
@@ -177,6 +184,29 @@ class SampleSpec(Spec):
     src_relayout: Relayout | None
     dst_relayout: Relayout | None
     output: OutputSpec
+
+    def sample_pixels(self, pixels: int, isa: Isa) -> int:
+        """The pixels of a scratch row that the kernel touches, for stretches of up to `pixels`.
+
+        The steps across channels and those of the output stage are exact, however wide they are.
+        """
+        reaches = [max(pixels, self.fill_step)]
+        if not isinstance(self.fetch, AcrossChannels):
+            reaches.append(self.windows.in_whole_vectors(pixels))
+        for change in filter(None, (self.src_relayout, self.dst_relayout)):
+            if change.run > 1:
+                # The last block of a pixel may reach into the pixels that follow, each of at least one channel.
+                reaches.append(pixels + change.run - 1)
+            else:
+                is_few = 0 < self.channels < RELAYOUT_SQUARE
+                step = isa.integer_bytes // self.sample_dtype.size if is_few else RELAYOUT_SQUARE
+                reaches.append(pixels + -pixels % step)
+        return max(reaches)
+
+    @property
+    def fill_overread(self) -> int:
+        """The elements of the fill that are read past a run of channels."""
+        return 0 if isinstance(self.fetch, AcrossChannels) else SLOTS - self.fetch.run
 
 
 @dataclass(frozen=True)

@@ -73,11 +73,16 @@ def _corners(src, positions, algorithm, border, fill):
         yield taps, index, values
 
 
+def _weighed(values, weights):
+    """A weight of zero gives zero, even of a value that is not finite."""
+    return np.where(weights == 0, 0, values * weights)
+
+
 @np.errstate(invalid="ignore", over="ignore")
 def remap(src, map_xy, algorithm="linear", *, border="replicate", fill=0):
     total = 0.0
     for taps, _, values in _corners(src, map_xy, algorithm, border, fill):
-        total = total + math.prod(tap.weight for tap in taps)[..., None] * values
+        total = total + _weighed(values, math.prod(tap.weight for tap in taps)[..., None])
     return np.moveaxis(total, -1, 1)
 
 
@@ -87,13 +92,16 @@ def remap_backward(diff_dst, src, map_xy, algorithm="linear", *, border="replica
     gradient = np.moveaxis(np.asarray(diff_dst, np.float64), 1, -1)
     diff_pixels = np.zeros(np.moveaxis(src, 1, -1).shape)
     diff_map = np.zeros((len(src), *map_xy.shape[1:]))
+    is_all_fill = True
     for taps, index, values in _corners(src, map_xy, algorithm, border, fill):
+        is_all_fill = is_all_fill & ~np.logical_and.reduce([tap.inside for tap in taps])
         weight_inside = math.prod(tap.weight * tap.inside for tap in taps)
-        np.add.at(diff_pixels, index, weight_inside[..., None] * gradient)
+        np.add.at(diff_pixels, index, _weighed(gradient, weight_inside[..., None]))
         response = (gradient * values).sum(axis=-1)
         for axis in range(len(taps)):
             slope = math.prod(tap.slope if k == axis else tap.weight for k, tap in enumerate(taps))
-            diff_map[..., axis] += slope * response
+            diff_map[..., axis] += _weighed(response, slope)
+    diff_map = np.where(is_all_fill[..., None], 0, diff_map)
     if len(map_xy) == 1:
         diff_map = diff_map.sum(axis=0, keepdims=True)
     return np.moveaxis(diff_pixels, -1, 1), diff_map
@@ -130,11 +138,12 @@ def grid_sample(src, grid, algorithm="linear", *, padding="zeros", align_corners
     return remap(src, map_xy, algorithm, border=border)
 
 
+@np.errstate(invalid="ignore")
 def grid_sample_backward(diff_dst, src, grid, algorithm="linear", *, padding="zeros", align_corners=False):
     """`(diff_src, diff_grid)`."""
     map_xy, slope, border = _grid_as_map(src, grid, algorithm, padding, align_corners)
     diff_src, diff_map = remap_backward(diff_dst, src, map_xy, algorithm, border=border)
-    return diff_src, diff_map * slope
+    return diff_src, _weighed(diff_map, slope)
 
 
 @np.errstate(all="ignore")

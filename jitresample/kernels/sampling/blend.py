@@ -1,18 +1,21 @@
 """Sums the taps of a window by their weights."""
 
+import operator
+from functools import reduce
+
 from ...model.dtypes import DType
 from ..lang import Value
 from ..lang.convert import convert
-from ..lang.ops import fma
+from ..lang.ops import fma, where
 from .fetch import Taps
 from .weights import FIXED_ONE
-from .windows import Region, Tap
+from .windows import Region, Tap, Watch
 
 # Adding this to a small float rounds it to even, and leaves the integer in the low bits.
 _ROUNDER = 1.5 * 2**23
 
 
-def interpolate(taps: Taps, dtype: DType) -> list[Value]:
+def interpolate(taps: Taps, dtype: DType, watch: Watch) -> list[Value]:
     spec = taps.window.spec
     if taps.window.region is Region.OUTSIDE:
         values = taps.fill
@@ -22,6 +25,7 @@ def interpolate(taps: Taps, dtype: DType) -> list[Value]:
         return _in_fixed_point(taps, dtype)
     else:
         values = _weighted_sums(taps, slopes=False)[0]
+        watch(reduce(operator.add, values))
     return [convert(value, dtype) for value in values]
 
 
@@ -45,15 +49,23 @@ def _weighted_sums(taps: Taps, *, slopes: bool) -> list[list[Value]]:
         for tap in window.each_tap() if axis else range(spec.taps):
             inner = along(axis - 1, (tap, *outer)) if axis else [row.pop(0)]
             weight = window.weight(axis, tap)
-            terms = [(values, weight) for values in inner]
+            terms = [(values, weight, window.may_vanish(tap)) for values in inner]
             if slopes:
-                terms.append((inner[0], window.slope(axis, tap)))
-            for totals, (values, factor) in zip(sums, terms, strict=True):
+                terms.append((inner[0], window.slope(axis, tap), window.needs_masks))
+            for totals, (values, factor, may_vanish) in zip(sums, terms, strict=True):
                 for total, value in zip(totals, values, strict=True):
-                    total.set(fma(value, factor, total.get()))
+                    total.set((_fma_unless_zero if may_vanish else fma)(value, factor, total.get()))
         return [[total.get() for total in totals] for totals in sums]
 
     return along(spec.rank - 1, ())
+
+
+def _fma_unless_zero(value: Value, factor: Value, total: Value) -> Value:
+    """A factor of zero adds nothing, even of a value that is not finite."""
+    counts = factor.splat(value.lanes) != 0
+    if value.k.isa.has_masks:
+        return where(counts, fma(value, factor, total), total)
+    return fma(where(counts, value, 0), factor, total)
 
 
 def _in_fixed_point(taps: Taps, dtype: DType) -> list[Value]:

@@ -19,7 +19,7 @@ from .locate import locate, locate_ahead
 from .near import Near, near_source
 from .pixels import interleaved, prefetch_lines
 from .walk import Stretch, tiles
-from .windows import Region, Window, Windows
+from .windows import Region, Watch, Window, Windows
 
 #: Some of the samples of a vector of outputs, with the place of the first among them all.
 _Piece = tuple[int, Value]
@@ -90,14 +90,15 @@ class _Sampler:
         for pixel in near.others(stretch, self.spec.fill_step):
             for c in k.vectors(run.channels, fetch.stepping):
                 run.samples[c + pixel * run.channels] = convert(run.fill[c], dtype)
-        for pixel in k.loop(0, near.pixels):
-            for window in self.windows.each(pixel):
-                for c in k.vectors(run.channels, fetch.stepping):
-                    taps = across_channels(window, c, run.plane, run.fill)
-                    (run.samples[c + (near.first + pixel) * run.channels],) = interpolate(taps, dtype)
+        for windows, watch in self.windows.attempts(fetch.stepping.lanes):
+            for pixel in k.loop(0, near.pixels):
+                for window in windows.each(pixel):
+                    for c in k.vectors(run.channels, fetch.stepping):
+                        taps = across_channels(window, c, run.plane, run.fill)
+                        (run.samples[c + (near.first + pixel) * run.channels],) = interpolate(taps, dtype, watch)
 
     def _sample_vectors(self, stretch: Stretch, near: Near, fetch: AcrossPixels | InSlots, run: _Run) -> None:
-        k, windows, lanes, lead = self.k, self.windows, self.spec.windows.lanes, self.spec.lead
+        k, lanes, lead = self.k, self.spec.windows.lanes, self.spec.lead
         fill, located = run.fill.load(SLOTS), near.of(stretch)
         fill_samples = convert(fill, self.spec.sample_dtype)
 
@@ -108,14 +109,16 @@ class _Sampler:
         for pixel in near.others(stretch, self.spec.fill_step):
             write(pixel, self._only_fill(fill_samples, fetch.run, self.spec.fill_step))
         next_dst = self.output.dst.at(stretch.place) + k.integer("dst.ahead") + near.first * fetch.run
-        for x in locate_ahead(windows, located, lead) if lead else windows.vectors(located):
-            windows.prefetch(stretch, x, run.plane)
-            prefetch_lines(next_dst + x.offset * fetch.run, lanes * fetch.run)
-            for window in windows.each(x):
-                if window.region is Region.OUTSIDE:
-                    write(near.first + x.offset, self._only_fill(fill_samples, fetch.run, lanes))
-                else:
-                    write(near.first + x.offset, self._pixels(window, fetch, run.plane, fill))
+        slots = fetch.run if isinstance(fetch, InSlots) else SLOTS
+        for attempt, (windows, watch) in enumerate(self.windows.attempts(lanes, slots)):
+            for x in locate_ahead(windows, located, lead) if lead and not attempt else windows.vectors(located):
+                windows.prefetch(stretch, x, run.plane)
+                prefetch_lines(next_dst + x.offset * fetch.run, lanes * fetch.run)
+                for window in windows.each(x):
+                    if window.region is Region.OUTSIDE:
+                        write(near.first + x.offset, self._only_fill(fill_samples, fetch.run, lanes))
+                    else:
+                        write(near.first + x.offset, self._pixels(window, fetch, run.plane, fill, watch))
 
     def _only_fill(self, fill: Value, run: int, pixels: int) -> list[_Piece]:
         """It is made a register at a time, or LLVM would make it anew for each store."""
@@ -123,14 +126,16 @@ class _Sampler:
         lanes = math.gcd(len(channels), self.k.isa.vector_bytes // fill.dtype.size)
         return [(first, shuffle(fill, channels[first:][:lanes])) for first in range(0, len(channels), lanes)]
 
-    def _pixels(self, window: Window, fetch: AcrossPixels | InSlots, plane: Pointer, fill: Value) -> list[_Piece]:
+    def _pixels(
+        self, window: Window, fetch: AcrossPixels | InSlots, plane: Pointer, fill: Value, watch: Watch
+    ) -> list[_Piece]:
         """The samples of a vector of outputs as they lie in memory."""
         dtype, count = self.spec.sample_dtype, self.spec.windows.lanes
         if isinstance(fetch, AcrossPixels):
-            return [(0, interleaved(interpolate(across_pixels(window, fetch, plane, fill), dtype)))]
+            return [(0, interleaved(interpolate(across_pixels(window, fetch, plane, fill), dtype, watch)))]
         # Part i has output i of each 128-bit block of weights, which are cheap to spread from there.
         parts = [
-            interpolate(in_slots(window, fetch, range(first, count, SLOTS), plane, fill), dtype)[0]
+            interpolate(in_slots(window, fetch, range(first, count, SLOTS), plane, fill), dtype, watch)[0]
             for first in range(SLOTS)
         ]
         if dtype.size == 1:

@@ -1,7 +1,8 @@
 """The gradients of sampling. One thread makes each sum, in an order that does not depend on threads."""
 
+import operator
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 from ...model.dtypes import DType
@@ -39,20 +40,27 @@ def position_gradient(k: Kernel, spec: PositionGradientSpec) -> None:
     result = k.scratch("result", dtype)
     for stretch in stretches(k, k.begin, k.end):
         locate(windows, stretch)
-        for x in windows.vectors(stretch):
-            for row in sums:
-                row[x] = 0
-        # A grid that the batch shares collects from every image.
-        for image in k.loop(stretch.place.n, stretch.place.n + k.integer("images")):
-            for channel in k.loop(0, k.integer("src_channels"), k.integer("run")):
-                place = stretch.place._replace(n=image, c=channel)
-                _add_slopes(k, spec, windows, stretch._replace(place=place), sums)
-        for x in windows.vectors(stretch):
-            planes = [row[x] * windows.position_slopes(axis)[x] for axis, row in enumerate(sums)]
-            result[Span(x.offset * rank, x.lanes * rank)] = interleaved(planes)
+        for attempt, watch in windows.attempts(spec.windows.lanes):
+            for x in windows.vectors(stretch):
+                for row in sums:
+                    row[x] = 0
+            # A grid that the batch shares collects from every image.
+            for image in k.loop(stretch.place.n, stretch.place.n + k.integer("images")):
+                for channel in k.loop(0, k.integer("src_channels"), k.integer("run")):
+                    place = stretch.place._replace(n=image, c=channel)
+                    _add_slopes(k, spec, attempt, stretch._replace(place=place), sums)
+            for x in windows.vectors(stretch):
+                planes = [_weighed(row[x], windows.position_slopes(axis)[x]) for axis, row in enumerate(sums)]
+                watch(reduce(operator.add, planes))
+                result[Span(x.offset * rank, x.lanes * rank)] = interleaved(planes)
         out = output.row(stretch.place, stretch.pixels, rank)
         for x in out.spans():
             out[x] = result[x]
+
+
+def _weighed(value: Value, weight: Value) -> Value:
+    """A weight of zero gives zero, even of a value that is not finite."""
+    return where(weight.splat(value.lanes) != 0, value * weight, 0)
 
 
 def _add_slopes(k: Kernel, spec: PositionGradientSpec, windows: Windows, stretch: Stretch, sums: list[Pointer]) -> None:
@@ -166,7 +174,7 @@ def _add_run(k: Kernel, spec: SourceGradientSpec, windows: Windows, stretch: Str
         return
     first, channels = diff_dst.at(place), minimum(k.integer("channels") - place.c, k.integer("run"))
     for pixel in k.nonempty_loop(0, count):
-        for window in windows.touching(pixel):
+        for window in (case for each in windows.touching(pixel) for case in each.by_need_of_masks()):
             for c in _channel_spans(k, spec.steps, channels):
                 _scatter(window, plane, c, convert((first + pixel * diff_dst.stride("w"))[c], dtype))
 
@@ -182,7 +190,10 @@ def _scatter(
     axis = spec.rank - 1 - len(outer)
     for tap in window.each_tap() if axis else range(spec.taps):
         taps = (tap, *outer)
-        portion = gradient * window.weight(axis, tap) if spec.taps > 1 else gradient
+        portion = gradient
+        if spec.taps > 1:
+            weight = window.weight(axis, tap)
+            portion = _weighed(gradient, weight) if window.may_vanish(tap) else gradient * weight
         if axis:
             _scatter(window, plane, channels, portion, taps)
             continue

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...model.options import Algorithm
 from ...specs.sampling import Extension
 from ..lang import Span, Value
-from ..lang.ops import all_lanes, any_lane, clamp, minimum
+from ..lang.ops import all_lanes, any_lane, clamp, minimum, where
 from . import borders
 from .borders import AxisWindow, as_index
 from .positions import Coordinate, positions_of
@@ -69,6 +69,8 @@ class _Locator:
     def tabulate(self, x: Span) -> None:
         """Takes each vector in turn."""
         k, spec, coordinates = self.k, self.spec, self.positions(x)
+        for axis, each in enumerate(coordinates if spec.slopes else ()):
+            self.tables.position_slopes(axis)[x] = each.slope.cast(spec.tap_dtype)
         # A fetch may load a few pixels past a window, and these must be inside too.
         reaches = [k.integer("w.overread") + spec.taps, *[k.index(spec.taps)] * (spec.rank - 1)]
         interior = [(band.begin, band.end - reach) for band, reach in zip(self.bands, reaches, strict=True)]
@@ -79,8 +81,6 @@ class _Locator:
                 self._border_or_outside(x, coordinates)
             else:
                 self._border(x, list(map(self._brought_inside, spec.axes, coordinates)))
-        for axis, each in enumerate(coordinates if spec.slopes else ()):
-            self.tables.position_slopes(axis)[x] = each.slope.cast(spec.tap_dtype)
 
     def _starts_within(self, coordinates: Sequence[Coordinate], limits: Sequence[tuple[Value, Value]]) -> Value:
         """Whether the first tap along each axis lies between that axis's limits."""
@@ -106,6 +106,9 @@ class _Locator:
     def _border_or_outside(self, x: Span, coordinates: Sequence[Coordinate]) -> None:
         touching = [(band.begin - (self.spec.taps - 1), band.end - 1) for band in self.bands]
         touches = self._starts_within(coordinates, touching)
+        # A window that is all fill has no slope, whatever the fill is and whichever windows share its vector.
+        for slopes in map(self.tables.position_slopes, range(self.spec.rank if self.spec.slopes else 0)):
+            slopes[x] = where(touches, slopes[x], 0)
         for is_border in self.k.either(any_lane(touches)):
             if is_border:
                 self._border(x, [borders.filled(self.spec, each, touches) for each in coordinates])

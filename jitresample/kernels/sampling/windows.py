@@ -1,13 +1,15 @@
 """The tables that hold the window of taps round each position of a stretch, and the reading of them."""
 
+import copy
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from functools import reduce
 
 from ...model.options import Algorithm
-from ...specs.sampling import TABLE_PITCH, Extension, WindowSpec
+from ...specs.sampling import SLOTS, TABLE_PITCH, Extension, WindowSpec
 from ..lang import Kernel, Pointer, Span, Value
+from ..lang.ops import all_lanes, minimum
 from ..lang.shuffles import shuffle
 from .positions import prefetch_positions
 from .walk import Stretch
@@ -15,6 +17,8 @@ from .weights import tap_slopes
 
 #: A tap's number along an axis. It is a run-time value in a loop over taps.
 Tap = Value | int
+#: Is shown each result of an attempt.
+Watch = Callable[[Value], None]
 
 
 class Region(IntEnum):
@@ -38,6 +42,28 @@ class Windows:
         self._integers = k.scratch("offsets", spec.offset_dtype)
         self._weights = k.scratch("weights", spec.tap_dtype)
         self.regions, self.first_offsets = self._integers, self._integers + TABLE_PITCH
+        #: Whether a weight of zero may meet a value that is not finite.
+        self.needs_masks = spec.taps > 1 and not spec.is_finite
+
+    def attempts(self, lanes: int, slots: int = SLOTS) -> Iterator[tuple["Windows", Watch]]:
+        """Emits a body that can be run again: first without masks, then with them if a result was NaN.
+
+        A mask changes only results that are NaN without it, so finite data never pays for one.
+        Where results are pixels in slots, only the first `slots` of each hold anything.
+        """
+        if not self.needs_masks:
+            yield self, lambda result: None
+            return
+        unmasked, total = copy.copy(self), self.k.variable(self.k.constant(0, self.spec.tap_dtype, lanes))
+        unmasked.needs_masks = False
+
+        def watch(result: Value) -> None:
+            total.set(total.get() + shuffle(result, [lane % result.lanes for lane in range(lanes)]))
+
+        yield unmasked, watch
+        seen = shuffle(total.get(), [lane if lane % SLOTS < slots else 0 for lane in range(lanes)])
+        with self.k.when(~all_lanes(seen == seen)):
+            yield self, lambda result: None
 
     def entries(self, taps: Sequence[Tap]) -> list[Tap]:
         """The entries whose offsets add up to that of a tap at the border."""
@@ -113,6 +139,7 @@ class Window:
         self._pixels = [at.offset + lane for lane in lanes or range(at.lanes)] if isinstance(at, Span) else [at]
         #: Whether some taps may be outside.
         self.meets_fill = region is not Region.INTERIOR and tables.taps_may_be_outside
+        self.needs_masks = tables.needs_masks
         # These are loaded here so that a loop over channels need not.
         if region is Region.INTERIOR:
             self._first_offsets = [tables.first_offsets[pixel] for pixel in self._pixels]
@@ -123,6 +150,22 @@ class Window:
 
     def part(self, lanes: Sequence[int], slots: int) -> "Window":
         return Window(self._tables, self._at, self.region, lanes, slots)
+
+    def by_need_of_masks(self) -> Iterator["Window"]:
+        """For one output. Emits the body twice, so that only a whole position pays for masks in each channel."""
+        if not self.needs_masks:
+            yield self
+            return
+        # The tap after the centre never weighs less than nothing, and weighs nothing on a whole position.
+        least = reduce(minimum, [self.weight(axis, self.spec.taps_before + 1) for axis in range(self.spec.rank)])
+        for is_between in self.k.either(least > 0, likely=True):
+            window = copy.copy(self)
+            window.needs_masks = not is_between
+            yield window
+
+    def may_vanish(self, tap: Tap) -> bool:
+        """Whether the tap needs a mask. The one that the filter is centred on always counts."""
+        return self.needs_masks and not (isinstance(tap, int) and tap == self.spec.taps_before)
 
     def _read(self, row: Pointer) -> Value:
         return shuffle(row[self._at], self._spread) if self._spread else row[self._at]
