@@ -25,7 +25,7 @@ def measure(rounds):
     """The seconds of each program in each round. They take turns, after one run that fills the caches."""
     with tempfile.TemporaryDirectory() as folder:
         # An installed package has bytecode, which a checkout may lack.
-        caches = {"JITRESAMPLE_CACHE_DIR": f"{folder}/kernels", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
+        caches = {"JITRESAMPLE_CACHE_DIR": "", "XDG_CACHE_HOME": folder, "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
         run = partial(subprocess.run, env=os.environ | caches | {"PYTHONDONTWRITEBYTECODE": ""}, check=True)
         calls = {
             name: partial(run, [sys.executable, "-c", f"{IMAGE}\n{code}\n{LEAVE}"]) for name, code in PROGRAMS.items()

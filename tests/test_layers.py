@@ -21,7 +21,7 @@ def test_importing_and_resizing_load_no_optional_library():
 
 def test_all_lists_exactly_the_public_names():
     layers = {found.name for found in pkgutil.iter_modules(jr.__path__) if found.ispkg}
-    assert set(jr.__all__) == {name for name in vars(jr) if not name.startswith("_")} - layers
+    assert set(jr.__all__) == {name for name in dir(jr) if not name.startswith("_")} - layers
     assert issubclass(jr.InvalidArgument, ValueError)
     assert issubclass(jr.Unsupported, NotImplementedError)
     assert (PACKAGE / "py.typed").exists()

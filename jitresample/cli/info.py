@@ -3,6 +3,7 @@
 import argparse
 import importlib.util
 import json
+import os
 import platform
 import subprocess
 import sys
@@ -67,19 +68,26 @@ def read_cpufeature() -> frozenset[str]:
 
 def _second_opinion() -> str:
     if importlib.util.find_spec("cpufeature") is None:
-        return "not installed (optional; the ISA comes from LLVM's reading)"
+        return "not installed (optional; the ISA comes from NumPy's reading)"
     try:
         theirs = read_cpufeature()
     except OSError as error:
         return f"cannot read this CPU: {error}"
     if differences := theirs ^ cpu.host_features().intersection(CPUFEATURE_FLAGS):
-        return f"differs from LLVM, whose reading is used, on {' '.join(sorted(differences))}"
-    return f"agrees with LLVM: {' '.join(name for name in CPUFEATURE_FLAGS if name in theirs)}"
+        return f"differs from NumPy, whose reading is used, on {' '.join(sorted(differences))}"
+    return f"agrees with NumPy: {' '.join(name for name in CPUFEATURE_FLAGS if name in theirs)}"
 
 
 def _cache() -> str:
     folder = disk.directory()
     if folder is None:
         return "off"
-    sizes = [status.st_size for _, status in disk.entries(folder)]
-    return f"{folder} ({len(sizes)} kernels, {sum(sizes) / 2**20:.1f} of {disk.MAX_BYTES // 2**20} MiB)"
+    if reason := disk.refusal(folder):
+        return f"{folder} (refused: {reason})"
+    sizes = {path: status.st_size for path, status in disk.entries(folder)}
+    facts = [f"{len(sizes)} kernels, {sum(sizes.values()) / 2**20:.1f} of {disk.MAX_BYTES // 2**20} MiB"]
+    if not disk.permits(next(filter(os.path.exists, (folder, *folder.parents)), folder), os.W_OK):
+        facts.append("read-only, so new kernels are not kept")
+    if reasons := list(filter(None, map(disk.refusal, sizes))):
+        facts.append(f"{len(reasons)} refused: {reasons[0]}")
+    return f"{folder} ({'; '.join(facts)})"

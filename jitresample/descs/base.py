@@ -1,19 +1,18 @@
 """What all descriptors share, and the primitive that they create."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.isa import Isa
 from ..model.memory import MemoryDesc, may_overlap_itself, parse_memory
 from ..model.stored import FORMAT_VERSION, Stored, check_version
-from ..pd.explain import explain
-from ..runtime import cache, compiler, verbose
+from ..runtime import cache, verbose
 from ..runtime.checks import checked_arrays, expectations
 from ..runtime.cpu import choose_isa
 from ..runtime.launch import launcher, pack_job, run_checked
 from ..runtime.threads import threads_or_default
-from ..specs.launch import Plan, Spec
+from ..specs.launch import Plan
 
 
 class Descriptor(Stored):
@@ -29,6 +28,8 @@ class Descriptor(Stored):
 
     def explain(self, isa: str | None = None) -> str:
         """The plan in a few lines."""
+        from ..pd.explain import explain  # it knows every kind of spec, which a first call need not import
+
         target = choose_isa(isa, to_run=False)
         lines = [line for task in self._plan(target).tasks for line in explain(task)]
         head = f"{type(self).__name__} on {target.name}, with {8 * target.vector_bytes}-bit vectors"
@@ -36,15 +37,15 @@ class Descriptor(Stored):
 
     def llvm_ir(self, isa: str | None = None) -> str:
         """The generated code as LLVM IR, for any ISA on any host."""
-        return self._text(compiler.llvm_ir, isa)
+        return self._text("llvm_ir", isa)
 
     def assembly(self, isa: str | None = None) -> str:
         """The generated code as assembly, for any ISA on any host."""
-        return self._text(compiler.assembly, isa)
+        return self._text("assembly", isa)
 
-    def _text(self, render: Callable[[Spec, Isa], str], isa: str | None) -> str:
+    def _text(self, form: Literal["llvm_ir", "assembly"], isa: str | None) -> str:
         target = choose_isa(isa, to_run=False)
-        return cache.text_of(render, [task.spec for task in self._plan(target).tasks], target)
+        return cache.text_of(form, [task.spec for task in self._plan(target).tasks], target)
 
     def backward(self) -> "Descriptor":
         """The descriptor of the gradient."""

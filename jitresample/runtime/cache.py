@@ -1,13 +1,15 @@
-"""The kernels of this process. Each is compiled or read from disk once."""
+"""The kernels of this process. Each is compiled or read from disk once.
+
+`compiler` brings LLVM and every generator with it, so it is imported only where it is needed.
+"""
 
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..model.isa import Isa
 from ..specs.launch import Spec
-from . import compiler, disk
+from . import disk, linker
 from .shield import shielded
 
 
@@ -22,7 +24,11 @@ _loaded: dict[tuple[Spec, Isa], LoadedKernel] = {}
 
 
 def kernel(spec: Spec, isa: Isa) -> LoadedKernel:
-    return _loaded.get((spec, isa)) or shielded(partial(_load, spec, isa))
+    loaded = _loaded.get((spec, isa))
+    if loaded is None:
+        loaded = shielded(partial(_load, spec, isa))
+        disk.warn_of_refusal()
+    return loaded
 
 
 def _load(spec: Spec, isa: Isa) -> LoadedKernel:
@@ -30,10 +36,20 @@ def _load(spec: Spec, isa: Isa) -> LoadedKernel:
         key = disk.key_of(spec, isa)
         code, origin = disk.read(key), "disk"
         if code is None:
+            from . import compiler
+
             code, origin = compiler.compile_object(spec, isa), "compiled"
             disk.write(key, code)
-        _loaded[spec, isa] = LoadedKernel(compiler.load(code.image), code.argument_names, origin)
+        _loaded[spec, isa] = LoadedKernel(_link(code.image), code.argument_names, origin)
     return _loaded[spec, isa]
+
+
+def _link(image: bytes) -> int:
+    if linker.SERVES_HOST:
+        return linker.load(image)
+    from . import compiler
+
+    return compiler.load(image)
 
 
 def origins() -> Counter[str]:
@@ -41,6 +57,12 @@ def origins() -> Counter[str]:
     return Counter(each.origin for each in list(_loaded.values()))
 
 
-def text_of(render: Callable[[Spec, Isa], str], specs: list[Spec], isa: Isa) -> str:
-    """`compiler.llvm_ir` or `compiler.assembly` of each distinct spec."""
-    return "\n".join([shielded(partial(render, spec, isa)) for spec in dict.fromkeys(specs)])
+def text_of(form: Literal["llvm_ir", "assembly"], specs: list[Spec], isa: Isa) -> str:
+    """The code of each distinct spec."""
+
+    def render(spec: Spec) -> str:
+        from . import compiler
+
+        return {"llvm_ir": compiler.llvm_ir, "assembly": compiler.assembly}[form](spec, isa)
+
+    return "\n".join([shielded(partial(render, spec)) for spec in dict.fromkeys(specs)])

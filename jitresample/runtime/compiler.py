@@ -6,7 +6,7 @@ Call what uses LLVM through `shield.shielded`.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import llvmlite.binding as llvm
 
@@ -14,11 +14,7 @@ from ..kernels.generators import generate
 from ..kernels.lang import Kernel
 from ..model.isa import GENERIC, HOST_ARCH, Isa
 from ..specs.launch import Spec
-
-
-class ObjectCode(NamedTuple):
-    image: bytes
-    argument_names: tuple[str, ...]
+from .disk import ObjectCode
 
 
 def llvm_version() -> str:

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from functools import cache
 
-import llvmlite.binding as llvm
+from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found, unused-ignore]
 
 from ..model.errors import InvalidArgument
 from ..model.isa import HOST_ARCH, ISAS, Isa, parse_isa
@@ -12,24 +12,26 @@ from ..model.parsing import invalid
 from .environment import ISA_VARIABLE, isa_setting
 from .shield import shielded
 
+# Where NumPy's name for a feature is not LLVM's in capitals.
+_LLVM_NAMES = {"SSE41": "sse4.1", "SSE42": "sse4.2", "FMA3": "fma"}
+
 
 @cache
 def host_features() -> frozenset[str]:
-    """The features that both the CPU and the operating system support, by LLVM's names."""
-    return shielded(_read_features)
+    """The features that both the CPU and the operating system support, by LLVM's names.
 
-
-def _read_features() -> frozenset[str]:
-    try:
-        found = {name for name, present in llvm.get_host_cpu_features().items() if present}
-    except RuntimeError:  # LLVM cannot read them on some systems
-        found = set()
-    # Every 64-bit Arm CPU has NEON.
-    return frozenset(found | {"neon"} if HOST_ARCH == "aarch64" else found)
+    NumPy has read them already, whereas asking LLVM means importing it.
+    """
+    return frozenset(_LLVM_NAMES.get(name, name.lower()) for name, present in __cpu_features__.items() if present)
 
 
 def cpu_name() -> str:
-    return str(shielded(llvm.get_host_cpu_name))
+    def read() -> str:
+        import llvmlite.binding as llvm
+
+        return str(llvm.get_host_cpu_name())
+
+    return shielded(read)
 
 
 def can_run(isa: Isa) -> bool:

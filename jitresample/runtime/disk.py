@@ -1,27 +1,39 @@
-"""The disk cache of compiled kernels. It holds code, so it trusts only what no other user could have written.
+"""The disk cache of compiled kernels. It holds code, so it trusts only what nobody but this user or root can write.
 
 An entry is one file: a SHA-256 of its key and the rest, a line of argument names, and the object code.
-Any failure to read is a miss, and any failure to write is ignored.
+Any failure to read is a miss, and any failure to write is ignored. A cache that is refused gives one warning.
 """
 
 import hashlib
 import os
 import stat
+import sys
+import warnings
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import llvmlite
-import platformdirs
 
 from ..model.isa import Isa
 from ..specs.launch import Spec
-from .compiler import ObjectCode, llvm_version, triple
 
 MAX_BYTES = 64 * 2**20
 _SUFFIX = ".kernel"
+_ROOT = 0
 _DIGEST_BYTES = hashlib.sha256().digest_size
 # A symbolic link is refused, and a FIFO does not block.
 _READ_FLAGS = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+
+# Why a look-up was last refused, and whether this process has said so.
+_refused: str | None = None
+_warned = False
+
+
+class ObjectCode(NamedTuple):
+    image: bytes
+    argument_names: tuple[str, ...]
 
 
 def directory() -> Path | None:
@@ -30,14 +42,22 @@ def directory() -> Path | None:
     if setting.lower() == "off":
         return None
     try:
-        folder = Path(setting).expanduser() if setting else platformdirs.user_cache_path("jitresample", False)
+        folder = Path(setting).expanduser() if setting else _default_directory()
     except (RuntimeError, OSError, KeyError):  # no home folder
         return None
     return folder if setting or folder.is_absolute() else None
 
 
+def _default_directory() -> Path:
+    """Where `platformdirs` would put it. Importing that would add 10 ms to each start-up."""
+    if sys.platform == "win32":
+        return Path(os.environ["LOCALAPPDATA"], "jitresample", "Cache")
+    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    return Path(os.environ.get("XDG_CACHE_HOME", "").strip() or usual, "jitresample").expanduser()
+
+
 def key_of(spec: Spec, isa: Isa) -> str:
-    parts = (spec, isa, triple(isa), llvmlite.__version__, llvm_version(), _GENERATOR_DIGEST)
+    parts = (spec, isa, sys.platform, llvmlite.__version__, _GENERATOR_DIGEST)
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
@@ -58,10 +78,50 @@ def _generator_digest() -> str:
 _GENERATOR_DIGEST = _generator_digest()
 
 
-def _is_private(status: os.stat_result) -> bool:
-    if not hasattr(os, "geteuid"):
-        return True
-    return status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+@cache
+def _generator_is_unchanged() -> bool:
+    """The generator is imported by the first compile, and may have been upgraded since its digest was read."""
+    return _generator_digest() == _GENERATOR_DIGEST
+
+
+def _user() -> int | None:
+    return os.geteuid() if hasattr(os, "geteuid") else None
+
+
+def _distrust(path: Path, status: os.stat_result) -> str | None:
+    if _user() is None:
+        return None
+    if status.st_uid not in (_user(), _ROOT):
+        return f"{path} belongs to user {status.st_uid}, who is neither this user nor root"
+    if status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+        return f"other users can write to {path}, until chmod go-w"
+    return None
+
+
+def refusal(path: Path) -> str | None:
+    """Why the cache's folder, or an entry, is not used. None if it is, or if it does not exist."""
+    try:
+        status = path.stat()
+    except PermissionError:
+        return f"this user cannot reach {path}"
+    except OSError:
+        return None
+    readable = permits(path, os.X_OK if stat.S_ISDIR(status.st_mode) else os.R_OK)
+    # Another process may have pruned it meanwhile.
+    return _distrust(path, status) or (None if readable or not path.exists() else f"this user cannot read {path}")
+
+
+def permits(path: Path, access: int) -> bool:
+    return os.access(path, access, effective_ids=os.access in os.supports_effective_ids)
+
+
+def warn_of_refusal() -> None:
+    """Not part of `read`, whose thread is not the caller's: a filter may turn the warning into an error."""
+    global _warned
+    if _refused and not _warned:
+        _warned = True
+        message = f"jitresample refuses its disk cache, and compiles kernels again: {_refused}"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
 def _checksum(key: str, payload: bytes) -> bytes:
@@ -69,13 +129,19 @@ def _checksum(key: str, payload: bytes) -> bytes:
 
 
 def read(key: str) -> ObjectCode | None:
+    global _refused
     folder = directory()
     if folder is None:
         return None
+    entry = folder / (key + _SUFFIX)
+    if reason := refusal(folder) or refusal(entry):
+        _refused = reason
+        return None
     try:
-        with open(folder / (key + _SUFFIX), "rb", opener=lambda path, _: os.open(path, _READ_FLAGS)) as file:
+        with open(entry, "rb", opener=lambda path, _: os.open(path, _READ_FLAGS)) as file:
+            # The path may have come to name another file since it was judged.
             status = os.fstat(file.fileno())
-            if not (stat.S_ISREG(status.st_mode) and _is_private(status) and _is_private(folder.stat())):
+            if not stat.S_ISREG(status.st_mode) or _distrust(entry, status) or _distrust(folder, folder.stat()):
                 return None
             content = file.read(min(status.st_size, MAX_BYTES))
     except OSError:
@@ -89,16 +155,18 @@ def read(key: str) -> ObjectCode | None:
 
 def write(key: str, code: ObjectCode) -> None:
     folder = directory()
-    if folder is None:
+    if folder is None or not _generator_is_unchanged():
         return
     payload = " ".join(code.argument_names).encode() + b"\n" + code.image
     draft = folder / f"{key}.{os.urandom(8).hex()}{_SUFFIX}"
+    # Only root's cache can serve other users.
+    folder_mode, file_mode = (0o755, 0o644) if _user() == _ROOT else (0o700, 0o600)
     with suppress(OSError):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not _is_private(folder.stat()):
+        folder.mkdir(folder_mode, parents=True, exist_ok=True)
+        if refusal(folder):
             return
         try:
-            with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, file_mode)) as file:
                 file.write(_checksum(key, payload) + payload)
             draft.replace(folder / (key + _SUFFIX))
         finally:

@@ -10,6 +10,7 @@ import atexit
 import ctypes
 import os
 import sys
+import threading  # noqa: F401  (it takes whichever thread first imports it for the main one, and llvmlite imports it)
 from collections.abc import Callable
 from typing import Any, TypeVar
 

@@ -26,7 +26,7 @@ def test_info_as_a_module(tmp_path):
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("cpufeature"), reason="cpufeature is not installed")
-def test_cpufeature_agrees_with_llvm():
+def test_cpufeature_agrees_with_numpy():
     assert info.read_cpufeature() == host_features() & info.CPUFEATURE_FLAGS.keys()
     assert "cpufeature" not in sys.modules
 
@@ -38,7 +38,7 @@ def test_cpufeature_agrees_with_llvm():
         ("print('noise'); CPUFeature = {}", "cannot read this CPU"),
         (
             "CPUFeature = {'SSE3': True, 'AVX': True, 'OS_AVX': False}",
-            "differs from LLVM, whose reading is used, on avx",
+            "differs from NumPy, whose reading is used, on avx",
         ),
     ],
 )

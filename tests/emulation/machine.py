@@ -14,6 +14,7 @@ from unittest import mock
 
 from numpy.lib.array_utils import byte_bounds
 
+import jitresample as jr
 from jitresample.model.arrays import CACHE_LINE
 from jitresample.model.isa import parse_isa
 from jitresample.pd import memo
@@ -86,6 +87,7 @@ def _launch(job, expected, *arrays):
 @contextmanager
 def running_on(isa, *, emulated=True):
     """In the block, `isa` is the only ISA of this CPU. Yields a list of the tasks that it creates."""
+    jr._import_everything()  # a module that is first imported in the block would keep the patch
     planned, pack_job = [], launch.pack_job
 
     def pack(tasks, job_isa, threads):

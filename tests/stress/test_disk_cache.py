@@ -6,6 +6,8 @@ import resource
 import shutil
 import subprocess
 import sys
+import warnings
+from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -13,6 +15,7 @@ import numpy as np
 import pytest
 
 import jitresample as jr
+from jitresample.cli import info
 from jitresample.runtime import cache, compiler, cpu, disk
 from tests.children import CHECKOUT, in_child, python_calling, run
 
@@ -27,6 +30,8 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a 
 def folder(tmp_path, monkeypatch):
     jr.EltwiseDesc(DATA, "abs").create()  # the launcher is loaded once in a process
     monkeypatch.setenv("JITRESAMPLE_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(disk, "_refused", None)
+    monkeypatch.setattr(disk, "_warned", True)
     return tmp_path / "cache"
 
 
@@ -57,9 +62,16 @@ def plant_foreign_code():
     return entry_of("abs")
 
 
-def test_a_miss_is_followed_by_a_hit_in_a_private_folder(folder):
-    assert [as_new_process(), as_new_process()] == [MISS, HIT]
-    assert {path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir())} == {0}
+@pytest.mark.parametrize(("user", "others_may"), [(NOBODY, 0), (0, 0o055)])
+def test_a_miss_is_followed_by_a_hit_and_only_root_shares_its_entries(folder, monkeypatch, user, others_may):
+    monkeypatch.setattr(disk, "_distrust", lambda *_: None)
+    monkeypatch.setattr(disk, "_user", lambda: user)
+    usual = os.umask(0)
+    try:
+        assert [as_new_process(), as_new_process()] == [MISS, HIT]
+    finally:
+        os.umask(usual)
+    assert [path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir())] == [others_may, others_may & 0o044]
 
 
 @pytest.mark.usefixtures("folder")
@@ -82,26 +94,23 @@ def test_the_entry_of_another_kernel_is_refused():
 
 
 @pytest.mark.usefixtures("folder")
-@pytest.mark.parametrize("changed", ["llvmlite.__version__", "llvmlite.binding.llvm_version_info"])
-def test_the_entry_of_another_compiler_is_stale(changed):
+def test_the_entry_of_another_compiler_is_stale():
     plant_foreign_code()
-    with mock.patch(changed, "1"):
+    with mock.patch("llvmlite.__version__", "1"):
         assert as_new_process() == MISS
 
 
 def test_the_entry_of_another_generator_is_stale_even_if_it_changed_during_a_run(folder, tmp_path):
     shutil.copytree(CHECKOUT / "jitresample", tmp_path / "jitresample")
     upgrade = "open('jitresample/kernels/output.py', 'a').write('# upgraded')"
-    resize = "jitresample.resize(b'ab', [3])"
-    logs = [
-        run(
-            [sys.executable, "-c", f"import jitresample; {code}"],
-            cwd=tmp_path,
-            env={"JITRESAMPLE_VERBOSE": 1},
-        )
-        for code in (f"{upgrade}; {resize}", resize, resize)
-    ]
-    assert [log.split()[3] for log in logs] == ["cache=miss", "cache=miss", "cache=disk-hit"]
+
+    def cache_outcome(step="pass"):
+        code = f"from jitresample import resize; {step}; resize(b'ab', [3])"
+        return run([sys.executable, "-c", code], cwd=tmp_path, env={"JITRESAMPLE_VERBOSE": 1}).split()[3]
+
+    assert cache_outcome(upgrade) == "cache=miss"
+    assert not folder.exists()
+    assert [cache_outcome(), cache_outcome(upgrade), cache_outcome()] == ["cache=miss", "cache=disk-hit", "cache=miss"]
 
 
 TAMPERINGS = {
@@ -129,6 +138,87 @@ def test_what_another_user_owns_is_not_loaded(folder, what):
     entry = plant_foreign_code()
     os.chown(entry if what == "file" else folder, NOBODY, NOBODY)
     assert as_new_process() == MISS
+
+
+@contextmanager
+def as_nobody(folder, monkeypatch):
+    """From within the cache's parent, since pytest's folders above it are private."""
+    folder.parent.chmod(0o755)
+    monkeypatch.chdir(folder.parent)
+    monkeypatch.setenv("JITRESAMPLE_CACHE_DIR", folder.name)
+    # The sources may be out of that user's reach.
+    disk._generator_is_unchanged()
+    os.seteuid(NOBODY)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+
+
+def warnings_of_two_loads(outcome):
+    disk._warned = False
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        assert as_new_process() == outcome
+        as_new_process()
+    return [str(each.message) for each in caught]
+
+
+@needs_root
+def test_the_cache_of_root_serves_every_user(folder, monkeypatch):
+    as_new_process()
+    with as_nobody(folder, monkeypatch):
+        assert warnings_of_two_loads(HIT) == []
+        assert "1 kernels" in info._cache()
+        assert "read-only" in info._cache()
+    entry_of("abs").unlink()
+    with as_nobody(folder, monkeypatch):
+        assert warnings_of_two_loads(MISS) == []
+
+
+@needs_root
+@pytest.mark.parametrize("what", ["file", "folder"])
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda path: path.chmod(0o775), "other users can write to cache"),
+        (lambda path: path.chmod(0o700), "this user cannot read cache"),
+        (lambda path: os.chown(path, 1234, 1234), "belongs to user 1234"),
+    ],
+)
+def test_any_other_cache_is_refused_with_its_reason(folder, monkeypatch, what, change, words):
+    entry = plant_foreign_code()
+    change(entry if what == "file" else folder)
+    with as_nobody(folder, monkeypatch):
+        (message,) = warnings_of_two_loads(MISS)
+        assert words in message
+        assert words in info._cache()
+
+
+def test_a_refusal_warns_once_even_where_warnings_are_errors(folder, monkeypatch):
+    folder.mkdir()
+    folder.chmod(0o777)
+    monkeypatch.setattr(disk, "_warned", False)
+    with warnings.catch_warnings(action="error"):
+        with pytest.raises(RuntimeWarning, match="other users can write"):
+            as_new_process()
+        assert as_new_process() == MISS
+    assert not os.listdir(folder)
+
+
+@pytest.mark.parametrize(
+    ("system", "variables", "wanted"),
+    [
+        ("linux", {"XDG_CACHE_HOME": ""}, "/home/.cache/jitresample"),
+        ("linux", {"XDG_CACHE_HOME": "/xdg"}, "/xdg/jitresample"),
+        ("darwin", {"XDG_CACHE_HOME": ""}, "/home/Library/Caches/jitresample"),
+        ("win32", {"LOCALAPPDATA": "/local"}, "/local/jitresample/Cache"),
+    ],
+)
+def test_the_default_is_the_users_cache_folder(system, variables, wanted):
+    environment = {"HOME": "/home", "JITRESAMPLE_CACHE_DIR": "", **variables}
+    with mock.patch.dict(os.environ, environment), mock.patch.object(sys, "platform", system):
+        assert disk.directory() == Path(wanted)
 
 
 def _with_read_only_folder():

@@ -14,7 +14,7 @@ import pytest
 
 import jitresample as jr
 from jitresample.pd import memo
-from jitresample.runtime import cache, compiler
+from jitresample.runtime import cache
 from tests.children import in_child
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="signals one thread")]
@@ -50,7 +50,7 @@ def at_each_line(visit):
     def traced(function):
         return lambda *arguments: (sys.settrace(trace), function(*arguments))[1]
 
-    with mock.patch.multiple(compiler, compile_object=traced(compiler.compile_object), load=traced(compiler.load)):
+    with mock.patch.object(cache, "_load", traced(cache._load)):
         try:
             sys.settrace(trace)
             yield

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import jitresample as jr
+from jitresample.runtime import linker
 from tests.children import in_child
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="maps addresses as Linux does")]
@@ -16,8 +17,10 @@ def address_of(buffer):
     return np.frombuffer(buffer, np.uint8).ctypes.data
 
 
+@pytest.mark.parametrize("own_linker", sorted({False, linker.SERVES_HOST}))
 @in_child
-def test_new_kernels_load_beside_an_array_of_3_gib():
+def test_new_kernels_load_beside_an_array_of_3_gib(own_linker):
+    linker.SERVES_HOST = own_linker
     x = np.linspace(1, 2, 64, dtype=np.float32).reshape(1, 1, 64)
     jr.resize(x, (9,), layout="ncw")
     array = np.empty(3 * 2**30, np.uint8)

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...functional import sampling
+import jitresample as jr  # its `remap` and `warp` are imported on first use
+
 from ...functional.calls import Call, freeze
 from ...functional.frames import Frame, frame_of, readable_source
 from ...model.arrays import as_array, require_memory
@@ -167,7 +168,7 @@ def remap(
     flags = _constant("interpolation", interpolation, INTER_NEAREST)
     algorithm = _sampler("interpolation", flags & ~WARP_RELATIVE_MAP)
     points = map_of(map1, map2, relative=bool(flags & WARP_RELATIVE_MAP), nearest=algorithm == "nearest")
-    sample = partial(sampling.remap, algorithm=algorithm)
+    sample = partial(jr.remap, algorithm=algorithm)
     return _sampled(sample, _image(src, algorithm), points, points.shape[:2], dst, borderMode, borderValue)
 
 
@@ -207,7 +208,7 @@ def _warp(rows: int, src: object, M: object, dsize: object, dst: object, flags: 
     if rows == 2 and algorithm == "nearest" and _border(border) in ("constant", "replicate"):
         matrix = with_ties_up(matrix)
     size = _parse_dsize(dsize) or image.shape[:2]
-    sample = partial(sampling.warp, size=size, algorithm=algorithm)
+    sample = partial(jr.warp, size=size, algorithm=algorithm)
     return _sampled(sample, image, matrix, size, dst, border, fill)
 
 
