@@ -162,7 +162,7 @@ def test_a_nan_or_an_infinity_stays_local(name, isa, axis, layout):
         needed = np.abs(reference.axis_matrix(size_in, size_out, **FILTERS[name]).T) > 1e-9
         assert reach[needed].all()
         sources, outputs = np.nonzero(reach)
-        if name == "nearest":
+        if name in ("nearest", "area"):
             assert_array_equal(reach, needed)
         elif name == "linear":
             assert np.abs((outputs + 0.5) * size_in / size_out - 0.5 - sources).max() <= 2

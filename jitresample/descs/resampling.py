@@ -15,9 +15,9 @@ from ..model.parsing import flag, invalid, is_sequence, number, one_or_each, opt
 from ..model.post_ops import PostOp, parse_post_ops, steps_of
 from ..pd.output import Destination, output_parameters
 from ..pd.resize.plan import Resize, plan_resize
-from ..pd.resize.taps import AxisRule, AxisTaps, axis_taps, transposed
+from ..pd.resize.taps import AxisRule, AxisTaps, axis_taps, gradient_boxes
 from ..pd.tensors import Tensor
-from ..specs.launch import Parameter, Plan
+from ..specs.launch import Parameter, Plan, Task
 from .base import Descriptor, Gradient, parse_destination
 
 # Further out, a cubic is no interpolation any more. Integer kernels count on the gain that this bounds.
@@ -191,8 +191,10 @@ class ResamplingBackwardDesc(Gradient):
         self._differentiate(forward)
 
     def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
-        axes = [transposed(axis) for axis in self.forward._axes()]
-        batch, channels = self.src.dims[:2]
-        resize = Resize(batch, channels, Tensor.of(0, self.dst), Destination.of(1, self.src), axes)
-        parameters = (Parameter("diff_dst", self.dst), Parameter("diff_src", self.src, written=True))
-        return Plan(parameters, plan_resize(resize, isa))
+        (batch, channels), diff_dst, diff_src = self.src.dims[:2], Tensor.of(0, self.dst), Tensor.of(1, self.src)
+        tasks: list[Task] = []
+        for corner, axes in gradient_boxes(self.forward._axes()):
+            strides = (diff_src.d, diff_src.h, diff_src.w)[-len(axes) :]
+            box = diff_src._replace(origin=sum([at * stride for at, stride in zip(corner, strides, strict=True)]))
+            tasks += plan_resize(Resize(batch, channels, diff_dst, Destination(box), axes), isa)
+        return Plan((Parameter("diff_dst", self.dst), Parameter("diff_src", self.src, written=True)), tuple(tasks))

@@ -10,7 +10,7 @@ from ...model.dtypes import Array
 from ...model.filters import Filter
 from ...model.options import Edge
 from ...pd.memo import memoised
-from ...pd.resize.taps import AxisTaps, identity, picked
+from ...pd.resize.taps import AxisTaps, averaging, identity, picked
 from .._shared.tables import filtered_at
 from ..pillow import tables as pillow_tables
 
@@ -46,7 +46,8 @@ lanczos4 = partial(_filtered, filters.lanczos(4))
 
 
 def shrinking_area(size_in: int, size_out: int, scale: float) -> AxisTaps:
-    return filtered_at(size_in, _centres(size_out, scale), filters.overlap(1 / scale), edge=Edge.RENORMALIZE)
+    table = filtered_at(size_in, _centres(size_out, scale), filters.overlap(1 / scale), edge=Edge.RENORMALIZE)
+    return averaging(table, (size_in + size_out) * 2.0**-50)
 
 
 def enlarging_area(size_in: int, size_out: int, scale: float) -> AxisTaps:
@@ -54,4 +55,5 @@ def enlarging_area(size_in: int, size_out: int, scale: float) -> AxisTaps:
     outputs = np.arange(size_out)
     floors = np.floor(outputs * (1 / scale))
     overhang = ((outputs + 1) - (floors + 1) * scale).astype(np.float32)
-    return filtered_at(size_in, floors + np.maximum(overhang, 0) % 1, filters.LINEAR)
+    table = filtered_at(size_in, floors + np.maximum(overhang, 0) % 1, filters.LINEAR)
+    return averaging(table, (size_in + size_out) * 2.0**-50)

@@ -10,7 +10,7 @@ from ...model.filters import Filter
 from ...model.geometry import Interval
 from ...model.options import Edge
 from ...pd.memo import memoised
-from ...pd.resize.taps import AxisTaps, from_weights, identity, picked
+from ...pd.resize.taps import AxisTaps, averaging, from_weights, identity, picked
 
 NEAREST, LANCZOS, BILINEAR, BICUBIC, BOX, HAMMING, MKS2013, MKS2021 = range(8)
 
@@ -77,4 +77,5 @@ def filter_table(resample: int, size_in: int, size_out: int, box: Interval) -> A
     weights = np.where(taps < ends, kernel.weight((taps - centres + 0.5) * (1 / stretch)), 0.0)
     # A box that is thinner than rounding can miss every sample.
     weights[~weights.any(axis=1), 0] = 1
-    return from_weights(size_in, firsts[:, 0], weights, Edge.CLAMP)
+    table = from_weights(size_in, firsts[:, 0], weights, Edge.CLAMP)
+    return averaging(table) if resample == BOX else table

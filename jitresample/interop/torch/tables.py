@@ -8,7 +8,7 @@ from ...model import filters
 from ...model.dtypes import Array, DType
 from ...model.options import Edge
 from ...pd.memo import memoised
-from ...pd.resize.taps import AxisTaps, from_weights, identity, picked
+from ...pd.resize.taps import AxisTaps, averaging, from_weights, identity, picked
 from .._shared.tables import filtered_at
 
 
@@ -31,7 +31,7 @@ def axis_table(rule: Rule, size_in: int, size_out: int, factor: float) -> AxisTa
     if size_in == size_out and (step == 1 or rule.antialias or mode.endswith("linear")):
         return identity(size_in)
     if mode == "area":
-        return _average_pool(size_in, size_out)
+        return averaging(_average_pool(size_in, size_out))
 
     # Formed in float64 and then rounded, a product and a sum are the fused multiply-add that PyTorch uses.
     outputs = np.arange(size_out, dtype=np.float64)

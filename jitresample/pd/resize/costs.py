@@ -68,15 +68,6 @@ def strategy_costs(axes: Sequence[AxisTaps], pixel: Pixel = _PLANAR) -> dict[Str
     }
 
 
-def blends_height_last(axes: Sequence[AxisTaps]) -> bool:
-    """The order of the passes. It changes 8-bit results, so neither the layout nor the ISA has a say."""
-    # Dense rows that keep their width go direct, with the height first, and so must the same rows with gaps.
-    if not axes[1].ascends or axes[1].is_identity or axes[2].is_identity:
-        return False
-    costs = strategy_costs(axes)
-    return costs[Strategy.HEIGHT_LAST] < costs[Strategy.HEIGHT_FIRST]
-
-
 def nanoseconds(cost: float, isa: Isa, dst: DType, post_ops: int) -> float:
     """Per output, from the cost of a strategy."""
     taps = (cost + _POST_OP * post_ops) / (isa.vector_bytes // 4)

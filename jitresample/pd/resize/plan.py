@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...model.arrays import CACHE_LINE
 from ...model.isa import Isa
-from ...model.precision import Precision
+from ...model.precision import Precision, blends_height_last
 from ...specs.launch import Task
 from ...specs.resize.fetches import Fetch, WindowFetch
 from ...specs.resize.kernel import Strategy
@@ -139,7 +139,7 @@ class ResizePlanner:
         dst_dtype = route.dst.tensor.dtype
         wholes = [axis.whole for axis in axes]
         if height_last is None:
-            height_last = costs.blends_height_last(wholes)
+            height_last = blends_height_last(*[axis.facts for axis in axes])
         precision = precision or choose_precision(src.dtype, dst_dtype, axes, height_last)
         way = self._way_along(width, height_last)
         strategy, cost = self._cheapest_strategy(wholes, precision, height_last, way)
@@ -158,7 +158,7 @@ class ResizePlanner:
         inputs = batch * src.padded(route.channels) * depth.size_in * height.size_in * width.size_in
         read, written = inputs * src.dtype.size, outputs * dst_dtype.size
         streamed = width.size_out if schedule.streams(read, written, outputs * self._operand_bytes) else 0
-        masks_zeros = depth.masks_zeros or height.masks_zeros or width.masks_zeros
+        masks_zeros = src.dtype.is_float and any(axis.masks_zeros for axis in wholes)
         prefetches_src = (
             strategy is Strategy.DIRECT and way is not Way.COPIED and schedule.prefetches_src(read, written, axes)
         )

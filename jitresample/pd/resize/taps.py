@@ -1,6 +1,7 @@
 """The table that any filter, coordinate convention and edge rule becomes: one axis's taps."""
 
 import math
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from ...model.dtypes import Array
 from ...model.filters import Filter
 from ...model.geometry import Interval, positions
 from ...model.options import Algorithm, Coordinates, Edge, Rounding
+from ...model.precision import AxisFacts
 from ..memo import memoised
 
 # The overlap of a narrower output with a source pixel is lost in float64's rounding.
@@ -24,7 +26,10 @@ class AxisTaps:
     """
 
     is_identity = False
+    #: Whether an output is the mean of what it covers, so that no other sample may count.
+    averages = False
     #: Whether a tap without weight must not pass on an infinity or a NaN, which costs an operation for each tap.
+    #: Like `averages`, it is to be read from `whole`.
     masks_zeros = False
 
     def __init__(self, size_in: int, starts: Array, weights: Array, part_of: "AxisTaps | None" = None) -> None:
@@ -62,6 +67,16 @@ class AxisTaps:
     def spacing(self) -> float:
         """The source samples that are read for each output."""
         return (self.extent[1] - self.extent[0]) / self.size_out
+
+    @property
+    def facts(self) -> AxisFacts:
+        whole = self.whole
+        return AxisFacts(whole.taps, whole.spacing, whole.is_identity, whole.picks, whole.ascends)
+
+    @property
+    def has_zeros(self) -> bool:
+        """Taps that are not a power of two may yet be filled up with zeros."""
+        return self.taps.bit_count() > 1 or not self.weights.all()
 
     @cached_property
     def stride(self) -> int:
@@ -138,6 +153,13 @@ def from_weights(size_in: int, firsts: Array, weights: Array, edge: Edge) -> Axi
     return AxisTaps(size_in, table.starts, table.weights / _row_sums(table.weights))
 
 
+def averaging(table: AxisTaps, sliver: float = 0) -> AxisTaps:
+    """Marks a new table as one that averages. A weight below `sliver` is only the rounding error of a position."""
+    table.weights[table.weights < sliver] = 0
+    table.averages, table.masks_zeros = True, table.has_zeros
+    return table
+
+
 def _row_sums(weights: Array) -> Array:
     # For short rows einsum is several times faster than sum; for long ones sum's pairwise order is needed.
     sums: Array = np.einsum("ot->o", weights) if weights.shape[1] <= 32 else np.ascontiguousarray(weights).sum(axis=1)
@@ -185,11 +207,40 @@ def transposed(table: AxisTaps) -> AxisTaps:
     weights = np.zeros((table.size_in, width))
     weights[sources, outputs - starts[sources]] = table.weights[outputs, taps]
     gradient = AxisTaps(table.size_out, starts, weights)
-    # Nearest spreads nothing, and a sample that no output reads has a gradient of zero whatever comes back.
-    # Taps that are not a power of two may yet be filled up with zeros.
-    has_zeros = not weights.all() or width.bit_count() > 1
-    gradient.masks_zeros = (table.picks and has_zeros) or not weights.any(axis=1).all()
+    # Nearest and area spread nothing, and a sample that no output reads has a gradient of zero whatever comes back.
+    is_strict = table.picks or table.whole.averages or table.size_in < table.whole.size_in
+    gradient.masks_zeros = (is_strict and gradient.has_zeros) or not weights.any(axis=1).all()
     return gradient
+
+
+def gradient_boxes(axes: Sequence[AxisTaps]) -> Iterator[tuple[list[int], list[AxisTaps]]]:
+    """Boxes that tile the gradient of the source: the corner of each, and its tables.
+
+    Each row of a table is as long as the longest. So where most of an axis is not read, its margins are boxes of zeros.
+    """
+    spans, tables = zip(*[_read_part(axis) for axis in axes], strict=True)
+    corner = [span.start for span in spans]
+    yield corner, [transposed(table) for table in tables]
+    for index, (axis, span) in enumerate(zip(axes, spans, strict=True)):
+        for begin, end in (0, span.start), (span.stop, axis.size_in):
+            if begin < end:
+                sizes = [each.size_in for each in (*tables[:index], *axes[index:])]
+                sizes[index] = end - begin
+                zeros = [_zeros(each.size_out, size) for each, size in zip(axes, sizes, strict=True)]
+                yield [*corner[:index], begin, *[0] * len(axes)][: len(axes)], zeros
+
+
+@memoised
+def _read_part(table: AxisTaps) -> tuple[slice, AxisTaps]:
+    low, high = table.extent
+    return table.part(0, table.size_out) if 2 * (high - low) < table.size_in else (slice(0, table.size_in), table)
+
+
+@memoised
+def _zeros(size_in: int, size_out: int) -> AxisTaps:
+    table = AxisTaps(size_in, np.zeros(size_out, np.int64), np.zeros((size_out, 1)))
+    table.masks_zeros = True
+    return table
 
 
 class AxisRule(NamedTuple):
@@ -213,6 +264,6 @@ def axis_taps(rule: AxisRule, size_in: int, size_out: int, roi: Interval | None)
     if rule.algorithm is Algorithm.AREA and at.step < _NARROWEST_AREA:
         return picked(size_in, at.rounded(Rounding.HALF_UP))
     if rule.algorithm is Algorithm.AREA:
-        return filtered(size_in, *at.split(), filters.overlap(at.step), 1, Edge.RENORMALIZE)
+        return averaging(filtered(size_in, *at.split(), filters.overlap(at.step), 1, Edge.RENORMALIZE))
     kernel = filters.of(rule.algorithm, rule.cubic_a)
     return filtered(size_in, *at.split(), kernel, max(at.step, 1) if rule.antialias else 1, rule.edge)

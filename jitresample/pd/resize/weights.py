@@ -5,26 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...model import maths
 from ...model.dtypes import Array, DType
 from ...model.precision import (
     EXACT_WEIGHT_BITS,
-    FRACTION_BITS,
-    MAX_FIRST_WEIGHT_BITS,
-    MAX_WEIGHT_BITS,
     MIN_WEIGHT_BITS,
     PILLOW_WEIGHT_BITS,
     Precision,
+    f32_is_accurate,
+    fixed_is_accurate,
+    most_bits,
+    precisions,
 )
 from ...specs.launch import Arguments, Table
 from ...specs.resize.reducers import AxisSpec, Blend
 from .. import schedule
 from ..memo import memoised
 from .taps import AxisTaps
-
-# The promise for 8-bit sources is a quarter of a level. The rest is for post-op arithmetic and the last rounding.
-_MAX_FIXED_ERROR = 0.24
-# Each float32 addition may lose 2^-24 of the total, and the promise is 1e-5.
-_MAX_F32_TAPS = 160
 
 
 class FixedWeights(NamedTuple):
@@ -38,34 +35,19 @@ class FixedWeights(NamedTuple):
 
 def choose_precision(src: DType, dst: DType, axes: Sequence[AxisTaps], height_last: bool) -> Precision:
     """The fastest arithmetic that keeps the accuracy rules. Neither the ISA nor the layout has a say."""
-    filtered = [(index, axis.whole) for index, axis in enumerate(axes) if not axis.whole.picks]
+    filtered = {index: axis.whole for index, axis in enumerate(axes) if not axis.whole.picks}
     if not filtered:
         return Precision.BITS
-    if src.needs_f64 or dst.needs_f64:
-        return Precision.F64
-    if src.is_byte:
-        fixed = [fixed_weights(axis, most_bits(axis, index == 1 and not height_last)) for index, axis in filtered]
-        return Precision.FIXED if _fixed_is_accurate(fixed) else Precision.EXACT
-    return Precision.F32 if sum(axis.taps for _, axis in filtered) <= _MAX_F32_TAPS else Precision.F64
-
-
-def _fixed_is_accurate(axes: Sequence[FixedWeights]) -> bool:
-    # Weights sum to one and their errors to zero, so only a sample's distance from mid-grey counts.
-    swing, gain, error = 127.5, 1.0, 0.0
-    for axis in axes:
-        gain *= axis.gain
-        error += (swing * axis.error + 2.0 ** -(FRACTION_BITS + 1)) / axis.gain
-    fits = swing * (1 + gain) < 2 ** (15 - FRACTION_BITS) - 2
-    return fits and error * gain + 2.0**-FRACTION_BITS < _MAX_FIXED_ERROR
-
-
-def most_bits(table: AxisTaps, is_first_pass: bool) -> int:
-    """The fraction bits that a table's fixed-point weights may have."""
-    if table.taps <= 2:
-        # At these, the sum of two taps equals the cheaper lerp.
-        return MIN_WEIGHT_BITS
-    # Only the small weights of a wide filter can use more bits; other tables serve as any pass.
-    return MAX_FIRST_WEIGHT_BITS if is_first_pass and table.taps > 16 else MAX_WEIGHT_BITS
+    fast, safe = precisions(src, dst, any(axis.averages for axis in filtered.values()))
+    facts = [axis.facts for axis in filtered.values()]
+    if fast is not Precision.FIXED:
+        return fast if f32_is_accurate(maths, facts) else safe
+    fixed = [
+        fixed_weights(axis, most_bits(maths, axis.taps, index == 1 and not height_last))
+        for index, axis in filtered.items()
+    ]
+    is_accurate = fixed_is_accurate(maths, facts, [each.gain for each in fixed], [each.error for each in fixed])
+    return fast if is_accurate else safe
 
 
 @memoised
@@ -90,7 +72,7 @@ def _rounded_to_sum(weights: Array, bits: int) -> Array:
 def weights_in(precision: Precision, table: AxisTaps, is_first_pass: bool = False) -> tuple[Array, int]:
     """The weights that the arithmetic multiplies by, and their fraction bits if these vary."""
     if precision is Precision.FIXED:
-        return fixed_weights(table, most_bits(table, is_first_pass))[:2]
+        return fixed_weights(table, most_bits(maths, table.taps, is_first_pass))[:2]
     if precision is Precision.EXACT:
         return _rounded_to_sum(table.weights, EXACT_WEIGHT_BITS) * 2.0**-EXACT_WEIGHT_BITS, 0
     if precision is Precision.PILLOW8:
