@@ -22,10 +22,10 @@ def time_strategies(problem):
     for strategy in Strategy:
         with preferring(strategy):
             primitive = desc.create(threads=1)
-        primitives[primitive._plan.tasks[0].spec.strategy] = primitive
+        primitives[primitive._job.plan.tasks[0].spec.strategy] = primitive
     usual = desc.create(threads=1)
-    chosen = usual._plan.tasks[0].spec.strategy
-    arrays = [aligned(parameter.memory.empty()) for parameter in usual._plan.parameters]
+    chosen = usual._job.plan.tasks[0].spec.strategy
+    arrays = [aligned(parameter.memory.empty()) for parameter in usual._job.plan.parameters]
     arrays[0][...] = 1
     calls = {name: partial(each.execute, *arrays) for name, each in (primitives | {chosen: usual}).items()}
     return chosen, race(calls, sweep.SECONDS)

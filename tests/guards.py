@@ -55,6 +55,12 @@ def assert_gaps_untouched(array):
     assert set(ctypes.string_at(low, high - low)) <= {POISON}, "a gap in the destination was written"
 
 
+def with_words(record, replace):
+    """A record of arguments with `replace(word)` for each of its words."""
+    fields = [with_words(field, replace) if isinstance(field, tuple) else replace(field) for field in record]
+    return getattr(record, "_make", tuple)(fields)
+
+
 _scratch_in_use = {}
 
 

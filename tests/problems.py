@@ -13,6 +13,7 @@ import numpy as np
 import jitresample as jr
 from tests import reference
 from tests.guards import assert_gaps_untouched, guarded_empty, poisoned_scratch
+from tests.running import plan
 
 FLOATS = ["f32", "f32", "f32", "f16", "bf16", "f64"]
 NUMBERS = [*FLOATS, "u8", "u8", "u8", "u8", "s8", "s16", "u16", "s32"]
@@ -134,7 +135,7 @@ class Problem:
     def make_arrays(self):
         """The arrays of `execute`, each against a protected page and full of random data."""
         arrays = []
-        for parameter in self.desc._plan(jr.model.isa.GENERIC).parameters:
+        for parameter in plan(self.desc).parameters:
             memory = parameter.memory
             array = guarded_empty(memory, at_end=self.rng.random() < 0.6, slack=pick(self.rng, [0, 0, 0, 1, 5]))
             logical = reference.random_array(self.rng, memory.dims, memory.dtype)
@@ -146,7 +147,7 @@ class Problem:
     def check(self, execute=None):
         """Runs the problem, by default on its own ISA and threads, and holds the result to the accuracy rules."""
         arrays = self.make_arrays()
-        memories = [parameter.memory for parameter in self.desc._plan(jr.model.isa.GENERIC).parameters]
+        memories = [parameter.memory for parameter in plan(self.desc).parameters]
         src, old, *operands = (
             reference.from_layout(array, memory.layout, memory.dims[1]).copy()
             for array, memory in zip(arrays, memories, strict=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import jitresample as jr
-from jitresample.model.isa import parse_isa
+from jitresample.runtime.cpu import choose_machine
 from tests import reference
 from tests.guards import assert_gaps_untouched, guarded_empty
 
@@ -72,7 +72,7 @@ def assert_same_bits(result, expected):
 
 
 def plan(desc, isa="generic"):
-    return desc._plan(parse_isa("isa", isa))
+    return desc._plan(choose_machine(isa, to_run=False))
 
 
 def spec(desc, isa):

@@ -8,9 +8,8 @@ import pytest
 
 import jitresample as jr
 from jitresample.functional import preprocessing
-from jitresample.model.isa import parse_isa
 from jitresample.pd import memo
-from jitresample.runtime import cache
+from jitresample.runtime import cache, cpu
 from tests.children import in_child
 from tests.running import ALL_ISAS, plan, random, spec
 
@@ -87,7 +86,7 @@ def test_a_cached_reorder_counts_its_tables(monkeypatch):
 def test_new_constants_need_no_new_batch_plan(monkeypatch):
     images = [np.zeros((20, 30, 3), np.uint8)]
     jr.preprocess(images, (8, 8), fit="letterbox", mean=0.5)
-    monkeypatch.setattr("jitresample.pd.resize.plan.plan_variant", None)
+    monkeypatch.setattr("jitresample.pd.resize.variants.Scratch", None)
     assert jr.preprocess(images, (8, 8), fit="letterbox", mean=0.25, std=0.5).max() == -0.5
 
 
@@ -139,9 +138,15 @@ def test_ten_thousand_shapes_need_few_kernels_and_level_memory():
 @pytest.mark.parametrize("isa", ALL_ISAS)
 def test_they_need_few_kernels_on_every_isa(isa, monkeypatch):
     specs, image = set(), random((800, 800, 3), "u8")
-    monkeypatch.setattr(preprocessing, "choose_isa", lambda _: parse_isa("isa", isa))
-    monkeypatch.setattr(preprocessing, "pack_job", lambda tasks, *_: specs.update(task.spec for task in tasks))
-    monkeypatch.setattr(preprocessing, "run_checked", lambda *_: None)
+
+    class Unrun:
+        def __init__(self, planned, *_):
+            specs.update(task.spec for task in planned(cpu.choose_machine(isa, to_run=False)).tasks)
+
+        def run(self, *_):
+            pass
+
+    monkeypatch.setattr(preprocessing, "Job", Unrun)
     for index, (height, width) in enumerate(np.random.default_rng(0).integers(64, 801, (10_000, 2))):
         jr.preprocess([image[:height, :width]], (224, 224), flips=[index % 2], mean=0.45, std=0.22)
     assert 1 < len(specs) <= 40

@@ -177,8 +177,8 @@ def test_no_plan_pads_a_window_further(isa, dtype):
     for name, size_in, channels in itertools.product(["linear", *WIDE], [9, 50, 90, 200, 333, 3000], [1, 2, 3]):
         desc = describe(random((1, channels, size_in), dtype), (64,), "nspc", **FILTERS[name])
         (task,) = plan(desc, isa).tasks
-        fetch, arguments = task.spec.fetch, task.arguments
-        taps = arguments["w.steps"] * fetch.fold if isinstance(fetch, WindowFetch) else arguments["w.taps"]
+        fetch, width = task.spec.fetch, task.arguments.sizes.row.width
+        taps = width.terms * fetch.fold if isinstance(fetch, WindowFetch) else width.taps
         assert taps <= (2 if name == "linear" else padded_window(name, size_in, 64))
 
 

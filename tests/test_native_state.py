@@ -77,5 +77,5 @@ def test_windows_gets_elf_objects_with_its_own_calling_convention(system, monkey
     monkeypatch.setattr(llvm, "get_process_triple", lambda: f"{HOST_ARCH}-{system}")
     monkeypatch.setattr(compiler, "_target_machine", compiler._target_machine.__wrapped__)
     kernel = spec(jr.EltwiseDesc(jr.MemoryDesc((1, 1, 64)), "log"), "generic")
-    assert compiler.compile_object(kernel, GENERIC).image.startswith(b"\x7fELF")
+    assert compiler.compile_object(kernel, GENERIC).startswith(b"\x7fELF")
     assert "-windows-" in compiler.llvm_ir(kernel, GENERIC)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import jitresample as jr
-from jitresample.functional import preprocessing
+from jitresample.runtime import launch
 from tests import reference
 from tests.guards import guarded_copy, poisoned_scratch
 from tests.running import ISAS, assert_same_bits, random
@@ -233,8 +233,9 @@ def test_u8_bytes_are_those_of_resize_on_every_isa_and_thread_count(monkeypatch)
 
 
 def test_a_batch_is_one_launch(monkeypatch):
-    launches, launch = [], preprocessing.run_checked
-    monkeypatch.setattr(preprocessing, "run_checked", lambda *job: launches.append(launch(*job)))
+    jr.get_num_threads()  # without it, the first launch of a process only asks for this number
+    launches, native = [], launch.launcher()
+    monkeypatch.setattr(launch, "launcher", lambda: lambda *call: launches.append(native(*call)))
     assert_normalised(jr.preprocess(IMAGES, SIZE, fit="letterbox"), IMAGES, fit="letterbox")
     assert len(launches) == 1
 

@@ -8,7 +8,6 @@ import pytest
 
 import jitresample as jr
 from jitresample.model.precision import Precision
-from jitresample.pd import schedule
 from jitresample.specs.resize.fetches import ChannelFetch, CopyFetch, Shuffle, StridedFetch, WindowFetch
 from jitresample.specs.resize.kernel import Strategy
 from jitresample.specs.resize.reducers import Blend
@@ -173,7 +172,7 @@ STREAMED = {
 def test_streaming_stores_change_no_bit_at_any_alignment(desc, isa):
     src = random(desc.src.dims, desc.src.dtype)
     expected = run(desc, src, isa=isa)
-    with retuned(schedule, STREAMING_BYTES=0):
+    with retuned(streaming_bytes=0):
         assert spec(desc, isa).output.streaming
         for slack in (0, 1, 4, 16, 32, 60):
             for at_end in (False, True):

@@ -1,16 +1,17 @@
 """What all descriptors share, and the primitive that they create."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 from ..model.errors import InvalidArgument, Unsupported
-from ..model.isa import Isa
+from ..model.machine import Machine
 from ..model.memory import MemoryDesc, may_overlap_itself, parse_memory
 from ..model.stored import FORMAT_VERSION, Stored, check_version
-from ..runtime import cache, verbose
-from ..runtime.checks import checked_arrays, expectations
-from ..runtime.cpu import choose_isa
-from ..runtime.launch import launcher, pack_job, run_checked
+from ..runtime import cache
+from ..runtime.checks import checked_arrays
+from ..runtime.cpu import choose_machine
+from ..runtime.launch import Job
 from ..runtime.threads import threads_or_default
 from ..specs.launch import Plan
 
@@ -18,21 +19,21 @@ from ..specs.launch import Plan
 class Descriptor(Stored):
     """An immutable, hashable and picklable request."""
 
-    def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
+    def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
         """`absent` names the optional parameters that are None, which the plan then leaves out."""
         raise NotImplementedError
 
     def create(self, isa: str | None = None, threads: int | None = None) -> "Primitive":
         """Builds the tables and the machine code. Without `threads`, each call uses `get_num_threads()`."""
-        return Primitive(self, choose_isa(isa), threads_or_default(threads))
+        return Primitive(self, choose_machine(isa), threads_or_default(threads))
 
     def explain(self, isa: str | None = None) -> str:
         """The plan in a few lines."""
         from ..pd.explain import explain  # it knows every kind of spec, which a first call need not import
 
-        target = choose_isa(isa, to_run=False)
+        target = choose_machine(isa, to_run=False)
         lines = [line for task in self._plan(target).tasks for line in explain(task)]
-        head = f"{type(self).__name__} on {target.name}, with {8 * target.vector_bytes}-bit vectors"
+        head = f"{type(self).__name__} on {target.isa.name}, with {8 * target.isa.vector_bytes}-bit vectors"
         return "\n  ".join([head, *(lines or ["nothing to do"])])
 
     def llvm_ir(self, isa: str | None = None) -> str:
@@ -44,8 +45,8 @@ class Descriptor(Stored):
         return self._text("assembly", isa)
 
     def _text(self, form: Literal["llvm_ir", "assembly"], isa: str | None) -> str:
-        target = choose_isa(isa, to_run=False)
-        return cache.text_of(form, [task.spec for task in self._plan(target).tasks], target)
+        target = choose_machine(isa, to_run=False)
+        return cache.text_of(form, [task.spec for task in self._plan(target).tasks], target.isa)
 
     def backward(self) -> "Descriptor":
         """The descriptor of the gradient."""
@@ -98,16 +99,13 @@ class Primitive:
 
     __module__ = "jitresample"
 
-    def __init__(self, desc: Descriptor, isa: Isa, threads: int | None, absent: frozenset[str] = frozenset()) -> None:
-        self._desc, self._isa, self._threads = desc, isa, threads
-        with verbose.logged("create", isa, desc):
-            self._plan = desc._plan(isa, absent)
-            self._job = pack_job(self._plan.tasks, isa, threads)
-            self._launch = launcher()
-        parameters = self._plan.parameters
-        # A logged call takes the long way round, which an expectation that nothing meets sends it on.
-        self._expected = b"\0" if verbose.enabled() else expectations(parameters)
-        written = [index for index, parameter in enumerate(parameters) if parameter.written]
+    def __init__(
+        self, desc: Descriptor, machine: Machine, threads: int | None, absent: frozenset[str] = frozenset()
+    ) -> None:
+        self._desc, self._machine, self._threads = desc, machine, threads
+        self._job = Job(partial(desc._plan, absent=absent), machine, threads, desc)
+        self._launch, self._parameters = self._job.checking(), self._job.plan.parameters
+        written = [index for index, parameter in enumerate(self._parameters) if parameter.written]
         self._result = written[0] if len(written) == 1 else slice(written[0], written[-1] + 1)
         self._without: dict[frozenset[str], Primitive] = {}
 
@@ -117,22 +115,22 @@ class Primitive:
 
     @property
     def isa(self) -> str:
-        return self._isa.name
+        return self._machine.isa.name
 
     @property
     def nbytes(self) -> int:
         """Roughly the memory that the primitive's tables take."""
-        return self._plan.nbytes
+        return self._job.nbytes
 
     def execute(self, *arrays: Any, **named: Any) -> Any:
         """Runs on the arrays that the descriptor lists, and returns the destination, or a tuple of several."""
-        if named or self._launch(self._job, self._expected, *arrays):
+        if named or self._launch(*arrays):
             arrays = self._in_order(arrays, named)
             self._adapt_and_run(arrays)
         return arrays[self._result]
 
     def _in_order(self, arrays: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
-        names = [parameter.name for parameter in self._plan.parameters]
+        names = [parameter.name for parameter in self._parameters]
         if len(arrays) + len(named) != len(names) or named.keys() != set(names[len(arrays) :]):
             keywords = f" and {', '.join(named)}" if named else ""
             raise InvalidArgument(
@@ -141,7 +139,7 @@ class Primitive:
         return (*arrays, *[named[name] for name in names[len(arrays) :]])
 
     def _adapt_and_run(self, given: Sequence[Any]) -> None:
-        parameters = self._plan.parameters
+        parameters = self._parameters
         pairs = list(zip(parameters, given, strict=True))
         if absent := frozenset([parameter.name for parameter, each in pairs if parameter.optional and each is None]):
             present = [(parameter, each) for parameter, each in pairs if parameter.name not in absent]
@@ -149,11 +147,10 @@ class Primitive:
                 checked_arrays(*zip(*present, strict=True))
                 return
             if absent not in self._without:
-                self._without[absent] = Primitive(self._desc, self._isa, self._threads, absent)
+                self._without[absent] = Primitive(self._desc, self._machine, self._threads, absent)
             self._without[absent].execute(*[each for _, each in present])
             return
-        with verbose.logged("execute", self._isa, self._desc):
-            run_checked(self._job, checked_arrays(parameters, given))
+        self._job.run(*checked_arrays(parameters, given))
 
     def __repr__(self) -> str:
         return f"<Primitive on {self.isa} of {self._desc!r}>"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..model.activations import ACTIVATIONS, parse_activation
 from ..model.errors import InvalidArgument, Unsupported
-from ..model.isa import Isa
+from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.parsing import flag, invalid
 from ..model.post_ops import Step, derivative_name
@@ -35,10 +35,10 @@ class EltwiseDesc(Descriptor):
 
     dst = src
 
-    def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
+    def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
         parameters = (Parameter("src", self.data), Parameter("dst", self.data, written=True, in_place_with=("src",)))
         steps = (Step(self.algorithm, (self.alpha, self.beta)),)
-        return Plan(parameters, plan_elementwise(parameters, "src", "dst", steps, (), isa))
+        return plan_elementwise(parameters, "src", "dst", steps, (), machine)
 
     def backward(self, use_dst: bool = False) -> "EltwiseBackwardDesc":
         """The descriptor of the gradient, from the forward input, or with `use_dst` from the forward output."""
@@ -74,7 +74,7 @@ class EltwiseBackwardDesc(Descriptor):
 
     dst = src
 
-    def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
+    def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
         forward, data = self.forward, self.forward.data
         derivative = Step(derivative_name(forward.algorithm, self.use_dst), (forward.alpha, forward.beta))
         gradient = () if absent else ("diff_dst",)
@@ -84,7 +84,7 @@ class EltwiseBackwardDesc(Descriptor):
             Parameter("diff_src", data, written=True, in_place_with=gradient),
         )
         steps = (derivative,) if absent else (derivative, Step("binary mul", operands=(data,)))
-        return Plan(parameters, plan_elementwise(parameters, "data", "diff_src", steps, gradient, isa))
+        return plan_elementwise(parameters, "data", "diff_src", steps, gradient, machine)
 
 
 @dataclass(frozen=True, init=False)
@@ -99,6 +99,6 @@ class ReorderDesc(Descriptor):
         if src.dims != dst.dims:
             raise invalid("the dims of dst", dst.dims, f"those of src, {src.dims}")
 
-    def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
+    def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
         parameters = (Parameter("src", self.src), Parameter("dst", self.dst, written=True))
-        return Plan(parameters, plan_elementwise(parameters, "src", "dst", (), (), isa))
+        return plan_elementwise(parameters, "src", "dst", (), (), machine)

@@ -10,10 +10,11 @@ import numpy as np
 from ..model.arrays import as_array, refuse_masked
 from ..model.dtypes import Array, DType
 from ..model.errors import InvalidArgument
-from ..model.isa import Isa
+from ..model.machine import Machine
 from ..model.memory import MemoryDesc
 from ..model.parsing import invalid
-from ..runtime.cpu import choose_isa
+from ..runtime.cpu import choose_machine
+from ..runtime.launch import Launcher
 from ..runtime.threads import threads_or_default
 from ..specs.launch import Plan
 from .base import Descriptor, Primitive
@@ -81,15 +82,15 @@ class PositionedDescriptor(Descriptor):
         """The array for the kernel, and its form."""
         raise NotImplementedError
 
-    def _plan_for(self, positions: MemoryDesc, isa: Isa, absent: frozenset[str]) -> Plan:
+    def _plan_for(self, positions: MemoryDesc, machine: Machine, absent: frozenset[str]) -> Plan:
         raise NotImplementedError
 
-    def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
-        return self._plan_for(self._usual_positions(), isa, absent)
+    def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
+        return self._plan_for(self._usual_positions(), machine, absent)
 
     def create(self, isa: str | None = None, threads: int | None = None) -> Primitive:
         """Builds the machine code. Without `threads`, each call uses `get_num_threads()`."""
-        return _PositionedPrimitive(self, choose_isa(isa), threads_or_default(threads))
+        return _PositionedPrimitive(self, choose_machine(isa), threads_or_default(threads))
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,8 +104,8 @@ class WithPositions(Descriptor):
     def post_ops(self) -> object:
         return getattr(self.desc, "post_ops", ())
 
-    def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
-        return self.desc._plan_for(self.positions, isa, absent)
+    def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
+        return self.desc._plan_for(self.positions, machine, absent)
 
     def __repr__(self) -> str:
         return repr(self.desc)
@@ -113,17 +114,17 @@ class WithPositions(Descriptor):
 class _PositionedPrimitive(Primitive):
     """Runs the usual form of positions itself, and keeps a primitive for each other one that it meets."""
 
-    def __init__(self, desc: PositionedDescriptor, isa: Isa, threads: int | None) -> None:
-        super().__init__(desc, isa, threads)
+    def __init__(self, desc: PositionedDescriptor, machine: Machine, threads: int | None) -> None:
+        super().__init__(desc, machine, threads)
         self._positioned = desc
-        self._slot = [parameter.name for parameter in self._plan.parameters].index(desc._POSITIONS)
+        self._slot = [parameter.name for parameter in self._parameters].index(desc._POSITIONS)
         self._by_dims: dict[tuple[int, ...], Primitive] = {}
-        #: For each shape of positions that has run: the job, its expectations, and the shape that they name.
-        self._shortcuts: dict[tuple[int, ...], tuple[bytes, bytes, tuple[int, ...]]] = {}
+        #: For each shape of positions that has run: what runs it, and the shape that this expects.
+        self._shortcuts: dict[tuple[int, ...], tuple[Launcher, tuple[int, ...]]] = {}
 
     def execute(self, *arrays: Any, **named: Any) -> Any:
         """Runs on the arrays that the descriptor lists, and returns the destination, or a tuple of several."""
-        if named or (self._launch(self._job, self._expected, *arrays) and not self._ran_by_shortcut(arrays)):
+        if named or (self._launch(*arrays) and not self._ran_by_shortcut(arrays)):
             arrays = self._in_order(arrays, named)
             self._adapt_and_run(arrays)
         return arrays[self._result]
@@ -134,19 +135,21 @@ class _PositionedPrimitive(Primitive):
         positions = arrays[slot] if len(arrays) > slot else None
         if type(positions) is not np.ndarray or positions.shape not in self._shortcuts:
             return False
-        job, expected, shape = self._shortcuts[positions.shape]
-        return not self._launch(job, expected, *arrays[:slot], positions.reshape(shape), *arrays[slot + 1 :])
+        launch, shape = self._shortcuts[positions.shape]
+        return not launch(*arrays[:slot], positions.reshape(shape), *arrays[slot + 1 :])
 
     def _adapt_and_run(self, given: Sequence[Any]) -> None:
         arrays, slot = list(given), self._slot
         arrays[slot], form = self._positioned._positions(given[slot])
         primitive: Primitive = self
-        if form.dims != self._plan.parameters[slot].memory.dims:
+        if form.dims != self._parameters[slot].memory.dims:
             if form.dims not in self._by_dims:
-                self._by_dims[form.dims] = Primitive(WithPositions(self._positioned, form), self._isa, self._threads)
+                self._by_dims[form.dims] = Primitive(
+                    WithPositions(self._positioned, form), self._machine, self._threads
+                )
             primitive = self._by_dims[form.dims]
         # The launcher checks no values, so the last row of a 4x4 matrix has to come this way each time.
         if type(given[slot]) is np.ndarray and given[slot].dtype == arrays[slot].dtype and form.shape[-2:] != (4, 4):
-            self._shortcuts[given[slot].shape] = primitive._job, primitive._expected, form.shape
-        if self._launch(primitive._job, primitive._expected, *arrays):
+            self._shortcuts[given[slot].shape] = primitive._launch, form.shape
+        if primitive._launch(*arrays):
             Primitive._adapt_and_run(primitive, arrays)

@@ -8,13 +8,14 @@ from typing import Any
 from ..model.errors import InvalidArgument, TooLarge, Unsupported
 from ..model.filters import ANTIALIAS_CUBIC_A, DEFAULT_CUBIC_A
 from ..model.geometry import MAX_AXIS, Interval, check_axis_limit
-from ..model.isa import Isa
+from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm, Coordinates, Edge, Rounding
 from ..model.parsing import flag, invalid, is_sequence, number, one_or_each, option, require_one_of, sequence
 from ..model.post_ops import PostOp, parse_post_ops, steps_of
 from ..pd.output import Destination, output_parameters
-from ..pd.resize.plan import Resize, plan_resize
+from ..pd.resize.plan import plan_resize
+from ..pd.resize.request import Resize
 from ..pd.resize.taps import AxisRule, AxisTaps, axis_taps, gradient_boxes
 from ..pd.tensors import Tensor
 from ..specs.launch import Parameter, Plan, Task
@@ -95,12 +96,17 @@ def refuse_filtered_labels(
 
 
 def resize_plan(
-    src: MemoryDesc, dst: MemoryDesc, axes: Sequence[AxisTaps], post_ops: Sequence[PostOp], isa: Isa, **arithmetic: Any
+    src: MemoryDesc,
+    dst: MemoryDesc,
+    axes: Sequence[AxisTaps],
+    post_ops: Sequence[PostOp],
+    machine: Machine,
+    **arithmetic: Any,
 ) -> Plan:
     """The plan of `execute(src, dst, *operands)`. `arithmetic` sets the last fields of `Resize`."""
     steps, (batch, channels) = steps_of(post_ops), src.dims[:2]
     resize = Resize(batch, channels, Tensor.of(0, src), Destination.of(1, dst, steps), axes, **arithmetic)
-    return Plan((Parameter("src", src), *output_parameters(dst, steps)), plan_resize(resize, isa))
+    return Plan((Parameter("src", src), *output_parameters(dst, steps)), (plan_resize(resize, machine),))
 
 
 @dataclass(frozen=True, init=False)
@@ -171,8 +177,8 @@ class ResamplingDesc(Descriptor):
         axes = zip(self.src.spatial, self.dst.spatial, self.roi or [None] * len(self.src.spatial), strict=True)
         return [axis_taps(rule, *axis) for axis in axes]
 
-    def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
-        return resize_plan(self.src, self.dst, self._axes(), self.post_ops, isa)
+    def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
+        return resize_plan(self.src, self.dst, self._axes(), self.post_ops, machine)
 
     def backward(self) -> "ResamplingBackwardDesc":
         """The descriptor of the gradient: the exact transpose."""
@@ -190,11 +196,11 @@ class ResamplingBackwardDesc(Gradient):
             raise invalid("forward", forward, "a ResamplingDesc")
         self._differentiate(forward)
 
-    def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
+    def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
         (batch, channels), diff_dst, diff_src = self.src.dims[:2], Tensor.of(0, self.dst), Tensor.of(1, self.src)
         tasks: list[Task] = []
         for corner, axes in gradient_boxes(self.forward._axes()):
             strides = (diff_src.d, diff_src.h, diff_src.w)[-len(axes) :]
             box = diff_src._replace(origin=sum([at * stride for at, stride in zip(corner, strides, strict=True)]))
-            tasks += plan_resize(Resize(batch, channels, diff_dst, Destination(box), axes), isa)
-        return Plan((Parameter("diff_dst", self.dst), Parameter("diff_src", self.src, written=True)), tuple(tasks))
+            tasks += plan_resize(Resize(batch, channels, diff_dst, Destination(box), axes), machine)
+        return Plan((Parameter("diff_dst", self.dst), Parameter("diff_src", self.src, written=True)), (tuple(tasks),))

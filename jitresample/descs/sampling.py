@@ -12,18 +12,18 @@ from ..model.borders import Border, Padding
 from ..model.dtypes import Array, DType, working_float
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.geometry import check_axis_limit
-from ..model.isa import Isa
+from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm
 from ..model.parsing import flag, invalid, is_sequence, number, option, sequence
 from ..model.post_ops import PostOp, parse_post_ops, steps_of
 from ..pd.output import Destination, output_parameters
-from ..pd.sampling import plan_sampling
-from ..pd.sampling_gradients import plan_position_gradient, plan_source_gradient
-from ..pd.sampling_request import Grid, Matrix, Sampling, border_of
+from ..pd.sampling.gradients import plan_position_gradient, plan_source_gradient
+from ..pd.sampling.plan import plan_sampling
+from ..pd.sampling.request import Grid, Matrix, Sampling, border_of
 from ..pd.tensors import Tensor
 from ..specs.launch import Parameter, Plan, Task
-from ..specs.sampling import TAPS
+from ..specs.sampling.kernel import TAPS
 from .base import Gradient, parse_destination
 from .positions import PositionedDescriptor, checked_grid, grid_memory, matrix_memory, matrix_values
 from .resampling import refuse_filtered_labels, require_same_batch_and_channels
@@ -86,12 +86,12 @@ class _SamplingDesc(PositionedDescriptor):
     def _positions(self, given: object) -> tuple[Array, MemoryDesc]:
         return checked_grid(self._POSITIONS, given, self.src, self.dst)
 
-    def _plan_for(self, positions: MemoryDesc, isa: Isa, absent: frozenset[str]) -> Plan:
+    def _plan_for(self, positions: MemoryDesc, machine: Machine, absent: frozenset[str]) -> Plan:
         steps = steps_of(self.post_ops)
         inputs = (Parameter("src", self.src), Parameter(self._POSITIONS, positions))
         dst = Destination.of(2, self.dst, steps)
-        tasks = plan_sampling(self._sampling(1, positions), Tensor.of(0, self.src), dst, isa)
-        return Plan((*inputs, *output_parameters(self.dst, steps)), tasks)
+        tasks = plan_sampling(self._sampling(1, positions), Tensor.of(0, self.src), dst, machine)
+        return Plan((*inputs, *output_parameters(self.dst, steps)), (tasks,))
 
 
 @dataclass(frozen=True, init=False)
@@ -237,7 +237,7 @@ class SamplingBackwardDesc(Gradient, PositionedDescriptor):
     def _positions(self, given: object) -> tuple[Array, MemoryDesc]:
         return checked_grid(self._POSITIONS, given, self.src, self.dst)
 
-    def _plan_for(self, positions: MemoryDesc, isa: Isa, absent: frozenset[str]) -> Plan:
+    def _plan_for(self, positions: MemoryDesc, machine: Machine, absent: frozenset[str]) -> Plan:
         if "src" in absent and "diff_grid" not in absent:
             raise InvalidArgument("src must be an array when diff_grid is wanted; got None")
         listed = (
@@ -252,8 +252,8 @@ class SamplingBackwardDesc(Gradient, PositionedDescriptor):
         sampling, diff_dst = self.forward._sampling(tensors["grid"].slot, positions), tensors["diff_dst"]
         tasks: tuple[Task, ...] = ()
         if "diff_src" in tensors:
-            tasks += plan_source_gradient(sampling, diff_dst, tensors["diff_src"], isa)
+            tasks += plan_source_gradient(sampling, diff_dst, tensors["diff_src"], machine)
         if "diff_grid" in tensors:
             src, diff_grid = tensors["src"], tensors["diff_grid"]
-            tasks += plan_position_gradient(sampling, src, diff_dst, diff_grid, positions.dims[0], isa)
-        return Plan(parameters, tasks)
+            tasks += plan_position_gradient(sampling, src, diff_dst, diff_grid, positions.dims[0], machine)
+        return Plan(parameters, (tasks,))

@@ -10,14 +10,12 @@ from ..descs.base import Descriptor
 from ..model.arrays import as_array, mark_written, require_memory
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument
-from ..model.isa import Isa
+from ..model.machine import Machine
 from ..model.memory import MemoryDesc
 from ..model.parsing import invalid, is_sequence, sequence, unboxed
 from ..model.post_ops import PostOp, Sum
-from ..runtime import verbose
 from ..runtime.checks import checked_arrays, refuse_overlap, refuse_read_only
-from ..runtime.launch import pack_job, run_checked
-from ..specs.launch import Plan
+from ..runtime.launch import Job
 from .frames import Frame, NewArray, frame_of, has_channels_last, parse_out_axes, spatial_axes
 
 #: Keyword options in a form that can be a cache key.
@@ -105,28 +103,22 @@ def result_memory(
 class Call(NamedTuple):
     """A plan that is ready to run on arrays with the frames that it was made for."""
 
-    desc: Descriptor
-    isa: Isa
-    plan: Plan
-    job: bytes
+    job: Job
     result: NewArray
-    logged: bool
 
     @staticmethod
-    def of(desc: Descriptor, isa: Isa, threads: int | None, result: NewArray, out: Frame | None) -> "Call":
+    def of(desc: Descriptor, machine: Machine, threads: int | None, result: NewArray, out: Frame | None) -> "Call":
         if out is None and any(isinstance(post_op, Sum) for post_op in getattr(desc, "post_ops", ())):
             raise InvalidArgument("a Sum post-op adds to what out holds, so out must be given")
-        with verbose.logged("create", isa, desc):
-            plan = desc._plan(isa)
-            return Call(desc, isa, plan, pack_job(plan.tasks, isa, threads), result, verbose.enabled())
+        return Call(Job(desc._plan, machine, threads, desc), result)
 
     @property
     def nbytes(self) -> int:
-        return self.plan.nbytes
+        return self.job.nbytes
 
     def run(self, inputs: Sequence[Array], out: Any = None, operands: object = NO_OPERANDS) -> Any:
         """Runs on `inputs`, the destination and the post-ops' operands, in that order."""
-        parameters = self.plan.parameters
+        parameters = self.job.plan.parameters
         extra: list[Array] = []
         if len(parameters) > len(inputs) + 1 or operands is not NO_OPERANDS:
             wanted = parameters[len(inputs) + 1 :]
@@ -135,9 +127,5 @@ class Call(NamedTuple):
                 raise invalid("operands", operands, allowed)
             extra = checked_arrays(wanted, operands)
         dst = self.result.make() if out is None else writable(out, (*inputs, *extra), "an input")
-        if self.logged:
-            with verbose.logged("execute", self.isa, self.desc):
-                run_checked(self.job, (*inputs, dst, *extra))
-        else:
-            run_checked(self.job, (*inputs, dst, *extra))
+        self.job.run(*inputs, dst, *extra)
         return dst if out is None else out

@@ -1,6 +1,7 @@
 """`preprocess` and `placement`."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,14 @@ from ..model.dtypes import Array, DType, parse_dtype, working_float
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.fitting import Placement, centred, fitted_size
 from ..model.geometry import check_axis_limit
-from ..model.isa import Isa
 from ..model.memory import MemoryDesc
 from ..model.options import Fit
 from ..model.parsing import flag, invalid, lookup, one_or_each, option, two_sides
 from ..pd.memo import memoised
 from ..pd.resize.batches import BatchPlanner
 from ..pd.tensors import Tensor
-from ..runtime import verbose
-from ..runtime.cpu import choose_isa
-from ..runtime.launch import pack_job, run_checked
+from ..runtime.cpu import choose_machine
+from ..runtime.launch import Job
 from ..runtime.threads import threads_or_default
 from .calls import freeze, out_frame, result_memory, writable
 from .frames import Frame, NewArray
@@ -79,15 +78,11 @@ def preprocess(
 
     names = (freeze("algorithm", algorithm), freeze("antialias", antialias), freeze("fit", fit))
     dims, layout = (len(arrays), channels, *_parse_size("size", size)), freeze("out_layout", out_layout)
-    isa = choose_isa(None)
-    planner, result = _planner(*names, dims, result_dtype, layout, out_frame(out), dtypes, normalised, isa)
-    with verbose.logged("create", isa, "preprocess"):
-        tasks = [task for index, crop in enumerate(crops) for task in planner.tasks(index, crop)]
-        job = pack_job(tasks, isa, threads_or_default(threads))
-
+    machine = choose_machine()
+    planner, result = _planner(*names, dims, result_dtype, layout, out_frame(out), dtypes, normalised)
+    job = Job(partial(planner.plan, crops), machine, threads_or_default(threads), "preprocess")
     dst = result.make() if out is None else writable(out, arrays, "images[{}]")
-    with verbose.logged("execute", isa, "preprocess"):
-        run_checked(job, (dst, *constants, *arrays))
+    job.run(dst, *constants, *arrays)
     return dst if out is None else out
 
 
@@ -146,7 +141,6 @@ def _planner(
     out: Frame | None,
     dtypes: tuple[DType, ...],
     normalised: tuple[bool, ...],
-    isa: Isa,
 ) -> tuple[BatchPlanner, NewArray]:
     rule, layout = parse_rule(algorithm, antialias=antialias), lookup("out_layout", out_layout, _LAYOUTS)
     if out_dtype.is_label:
@@ -154,4 +148,4 @@ def _planner(
     memory, result = result_memory(MemoryDesc((*dims[:2], 1, 1)), "nchw", dims[2:], out, out_dtype, layout)
     dst = Tensor.of(0, parse_destination("out", memory))
     sources = dict(zip(dtypes, normalised, strict=True))
-    return BatchPlanner(isa, rule, option("fit", fit, Fit), dims[2:], dims[1], dst, sources), result
+    return BatchPlanner(rule, option("fit", fit, Fit), dims[2:], dims[1], dst, sources), result

@@ -9,13 +9,13 @@ from ..descs.resampling import ResamplingDesc, refuse_filtered_labels, scaled_si
 from ..model.dtypes import Array
 from ..model.errors import InvalidArgument
 from ..model.geometry import check_axis_limit
-from ..model.isa import Isa
+from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm
 from ..model.parsing import integers, invalid, is_sequence, option
 from ..pd.memo import memoised
 from ..runtime.checks import checked_array
-from ..runtime.cpu import choose_isa
+from ..runtime.cpu import choose_machine
 from ..runtime.threads import threads_or_default
 from ..specs.launch import Parameter
 from .calls import NO_OPERANDS, Call, Options, freeze, freeze_options, out_frame, result_memory
@@ -57,7 +57,7 @@ def resize(
         freeze("out_layout", out_layout),
         out_frame(out),
         freeze_options("resize", options, OPTIONS) if options else (),
-        choose_isa(None),
+        choose_machine(),
         threads_or_default(threads),
     )
     return call.run((src,), out, operands)
@@ -91,7 +91,7 @@ def _resize_call(
     out_layout: Hashable,
     out: Frame | None,
     frozen_options: Options,
-    isa: Isa,
+    machine: Machine,
     threads: int | None,
 ) -> Call:
     options = dict(frozen_options)
@@ -112,7 +112,7 @@ def _resize_call(
         size = out.memory("out", parse_out_axes(out_layout, axes), spatial).spatial
     check_axis_limit("size", size)
     dst, result = result_memory(src, axes, size, out, out_dtype, out_layout)
-    return Call.of(resize_desc(src, dst, algorithm, options), isa, threads, result, out)
+    return Call.of(resize_desc(src, dst, algorithm, options), machine, threads, result, out)
 
 
 def reorder(array: Any, src_desc: MemoryDesc, dst_desc: MemoryDesc, *, threads: int | None = None) -> Array:
@@ -121,11 +121,11 @@ def reorder(array: Any, src_desc: MemoryDesc, dst_desc: MemoryDesc, *, threads: 
     if src_desc.dims != dst_desc.dims:
         raise invalid("the dims of dst_desc", dst_desc.dims, f"those of src_desc, {src_desc.dims}")
     src, dst = checked_array(Parameter("array", src_desc), array), dst_desc.empty()
-    primitive = _reorder_primitive(*descs, choose_isa(None), threads_or_default(threads))
+    primitive = _reorder_primitive(*descs, choose_machine(), threads_or_default(threads))
     result: Array = primitive.execute(src, dst)
     return result
 
 
 @memoised
-def _reorder_primitive(src: MemoryDesc, dst: MemoryDesc, isa: Isa, threads: int | None) -> Primitive:
-    return Primitive(ReorderDesc(src, dst), isa, threads)
+def _reorder_primitive(src: MemoryDesc, dst: MemoryDesc, machine: Machine, threads: int | None) -> Primitive:
+    return Primitive(ReorderDesc(src, dst), machine, threads)

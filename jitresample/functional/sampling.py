@@ -9,11 +9,11 @@ from ..descs.sampling import GridSampleDesc, RemapDesc, WarpDesc
 from ..model.dtypes import Array, DType
 from ..model.errors import InvalidArgument
 from ..model.geometry import check_axis_limit
-from ..model.isa import Isa
+from ..model.machine import Machine
 from ..model.memory import MemoryDesc
 from ..model.parsing import integers, invalid
 from ..pd.memo import memoised
-from ..runtime.cpu import choose_isa
+from ..runtime.cpu import choose_machine
 from ..runtime.threads import threads_or_default
 from .calls import NO_OPERANDS, Call, Options, freeze, freeze_options, out_frame, result_memory
 from .frames import Frame, frame_of, parse_axes, readable, readable_source, spatial_axes
@@ -116,7 +116,7 @@ def _call(
         freeze("layout", layout, 0),
         out_frame(out),
         freeze_options(function, options, allowed) if options else (),
-        choose_isa(None),
+        choose_machine(),
         threads_or_default(threads),
     )
 
@@ -131,7 +131,7 @@ def _cached_call(
     layout: Hashable,
     out: Frame | None,
     frozen_options: Options,
-    isa: Isa,
+    machine: Machine,
     threads: int | None,
 ) -> Call:
     """`size` is None for a grid or a map, which has its own."""
@@ -146,7 +146,7 @@ def _cached_call(
     check_axis_limit("size", size)
     dst, result = result_memory(src, axes, size, out, options.pop("out_dtype", None), options.pop("out_layout", None))
     desc = kind(src, parse_destination("out", dst), algorithm, **options)
-    return Call.of(WithPositions(desc, form), isa, threads, result, out)
+    return Call.of(WithPositions(desc, form), machine, threads, result, out)
 
 
 def _grid_memory(name: str, grid: Frame, axes: str, batch: int) -> MemoryDesc:

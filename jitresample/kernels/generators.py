@@ -7,7 +7,8 @@ from ..model.isa import Isa
 from ..specs.abi import LauncherSpec
 from ..specs.launch import Spec
 from ..specs.resize.kernel import ResampleSpec
-from ..specs.sampling import PositionGradientSpec, SampleSpec, SourceGradientSpec
+from ..specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
+from ..specs.sampling.kernel import SampleSpec
 from .lang import Function, Kernel
 from .launch.launcher import emit_launcher
 from .resize.separable import resample

@@ -7,6 +7,7 @@ from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
 from ..model.isa import BLOCK_BYTES
 from ..model.post_ops import FORMULAS
+from ..specs.arguments import OperandArguments, OutputArguments, TensorArguments
 from ..specs.stages import Access, OperandSpec, OutputSpec, Tail
 from . import vmath
 from .lang import Kernel, Pointer, Span, Value
@@ -23,12 +24,21 @@ _ROWS_AHEAD = 4
 class Output:
     """The destination and the post-ops' operands. Create it once, outside all loops."""
 
-    def __init__(self, k: Kernel, spec: OutputSpec, made_of: DType | None = None) -> None:
+    def __init__(
+        self,
+        k: Kernel,
+        spec: OutputSpec,
+        dst: TensorArguments[Value],
+        arguments: OutputArguments[Value],
+        made_of: DType | None = None,
+    ) -> None:
         """`made_of` is as for `convert`."""
-        self.k, self.spec, self.made_of = k, spec, made_of
-        self.dst = TensorView(k, "dst", spec.dtype)
+        self.k, self.spec, self.arguments, self.made_of = k, spec, arguments, made_of
+        self.dst = TensorView(k, dst, spec.dtype, arguments.offsets if spec.indexed else None)
         operands = [operand for post_op in spec.post_ops for operand in post_op.operands]
-        self._operands = [_Operand(k, f"operand{i}", each, spec) for i, each in enumerate(operands)]
+        self._operands = [_Operand(k, arguments.operands[i], each, spec) for i, each in enumerate(operands)]
+        count = sum(post_op.constants for post_op in spec.post_ops)
+        self.constants = [k.table(arguments.constants, DType.F64)[i].cast(spec.working) for i in range(count)]
 
     def finish(self) -> None:
         if self.spec.streaming:
@@ -36,7 +46,7 @@ class Output:
 
     def row(self, place: Place, pixels: Value, run: Value | int) -> "OutputRow":
         """The `pixels` pixels from `place` on, each with `run` adjacent channels, as one flat row."""
-        channels = minimum(self.k.integer("channels") - place.c, run)
+        channels = minimum(self.arguments.channels - place.c, run)
         operands = [operand.row(place, pixels, run, channels) for operand in self._operands]
         return OutputRow(self, self.dst.at(place), pixels * run, channels, operands)
 
@@ -90,14 +100,14 @@ class OutputRow:
 
     def _prefetch_later_ends(self) -> None:
         """Asks for the lines in which a later row meets the one before it, which take plain stores."""
-        later = self.first + _ROWS_AHEAD * self.output.dst.stride("h")
+        later = self.first + _ROWS_AHEAD * self.output.dst.strides.h
         line = Pointer.at((later.address + CACHE_LINE - 1) & -CACHE_LINE, DType.U8)
         for before in range(3):
             (line - before * CACHE_LINE).prefetch()
 
     def pixel(self, number: Value, channels: Value | int) -> "OutputRow":
         """One pixel of the row, to be covered by `pixel_spans`. The destination may have gaps between pixels."""
-        first, skipped = (self.first.opaque() + number * self.output.dst.stride("w")).opaque(), number * channels
+        first, skipped = (self.first.opaque() + number * self.output.dst.strides.w).opaque(), number * channels
         return replace(self, first=first, operands=[_from(operand, skipped) for operand in self.operands])
 
     def __setitem__(self, x: Span, value: Value) -> None:
@@ -110,27 +120,28 @@ class OutputRow:
             stored = self._zero_padding(stored, x)
             x = replace(x, lanes=stored.lanes)
         if x.fresh is not None:
-            stored = where(x.fresh, stored, dst.load(self.first, x, spec.indexed))
+            stored = where(x.fresh, stored, dst.load(self.first, x))
         if not spec.streaming:
             look_ahead(self.first, x, spec.lookahead)
-        dst.store(self.first, x, spec.indexed, stored)
+        dst.store(self.first, x, stored)
 
     def _zero_padding(self, stored: Value, x: Span) -> Value:
         k, spec, bits = self.output.k, self.output.spec, DType.integer(stored.dtype.size, signed=False)
-        masks = k.table("dst.masks", bits) + k.index(self.channels < spec.padded_block) * k.integer("dst.masks.pitch")
+        arguments = self.output.arguments
+        masks = k.table(arguments.masks, bits) + k.index(self.channels < spec.padded_block) * arguments.masks_pitch
         kept = stored.bitcast(bits) & (masks + (x.offset & spec.padded_block - 1)).load(x.lanes)
         if spec.skips_padding:
             kept = concat([kept] + [k.constant(0, bits, x.lanes)] * (spec.padded_block // x.lanes - 1))
         return kept.bitcast(stored.dtype)
 
     def _apply_post_ops(self, value: Value, x: Span) -> Value:
-        k, spec, operands = self.output.k, self.output.spec, iter(self.operands)
+        spec, constants, operands = self.output.spec, iter(self.output.constants), iter(self.operands)
         value = convert(value, spec.working)
-        for index, post_op in enumerate(spec.post_ops):
-            inputs = [k.real(f"post_op{index}.{each}", spec.working) for each in range(post_op.constants)]
+        for post_op in spec.post_ops:
+            inputs = [next(constants) for _ in range(post_op.constants)]
             inputs += [next(operands)(x) for _ in post_op.operands]
             if post_op.reads_dst:
-                inputs.insert(0, convert(self.output.dst.load(self.first, x, spec.indexed), spec.working))
+                inputs.insert(0, convert(self.output.dst.load(self.first, x), spec.working))
             value = FORMULAS[post_op.formula](vmath, value, *inputs)
         return value
 
@@ -140,10 +151,10 @@ def _from(row: Row, first: Value) -> Row:
 
 
 class _Operand:
-    def __init__(self, k: Kernel, name: str, spec: OperandSpec, output: OutputSpec) -> None:
+    def __init__(self, k: Kernel, arguments: OperandArguments[Value], spec: OperandSpec, output: OutputSpec) -> None:
         self._k, self._access, self._working = k, spec.access, output.working
         self._lookahead = output.lookahead if spec.access is Access.DENSE else 0
-        self._view = TensorView(k, name, spec.dtype)
+        self._view, self._row = TensorView(k, arguments.tensor, spec.dtype), arguments.row
         # What the scratch row holds: its address in the operand, its pixels and its channels.
         self._staged = [k.variable(0) for _ in range(3)]
 
@@ -163,7 +174,7 @@ class _Operand:
     def _stage(self, first: Pointer, pixels: Value, run: Value | int, channels: Value) -> Pointer:
         """Copies the row to scratch, unless it is there already, as an operand that is broadcast over rows is."""
         k, view = self._k, self._view
-        row, wanted = k.scratch(f"{view.name}.row", view.dtype), (first.address, pixels, channels)
+        row, wanted = k.scratch(self._row.offset, view.dtype), (first.address, pixels, channels)
         changes = [held.get() != each for held, each in zip(self._staged, wanted, strict=True)]
         with k.when(changes[0] | changes[1] | changes[2]):
             for held, each in zip(self._staged, wanted, strict=True):
@@ -171,5 +182,5 @@ class _Operand:
             for channel in k.nonempty_loop(0, channels):
                 source = first + view.channel_offset(channel)
                 for pixel in k.nonempty_loop(0, pixels):
-                    row[pixel * run + channel] = source[pixel * view.stride("w")]
+                    row[pixel * run + channel] = source[pixel * view.strides.w]
         return row

@@ -9,13 +9,13 @@ from .lang.shuffles import concat, shuffle, transpose
 
 
 def channel_runs(
-    k: Kernel, change: Relayout | None, first: Value, group: Value | int
+    k: Kernel, change: Relayout | None, first: Value, group: Value | int, channels: Value
 ) -> Iterator[tuple[Value | int, Value]]:
-    """The number and the first channel of each run that a tensor keeps a group of channels in."""
+    """The number and the first channel of each run that a tensor keeps a group of its `channels` in."""
     if change is None:
         yield 0, first
         return
-    for channel in k.nonempty_loop(0, minimum(k.integer("channels") - first, group), change.run):
+    for channel in k.nonempty_loop(0, minimum(channels - first, group), change.run):
         yield channel // change.run, channel + first
 
 
@@ -44,7 +44,7 @@ def relayout(
             for c in k.nonempty_loop(0, channels, spec.run):
                 move([run(c // spec.run) + x * spec.run], [interleaved + x * channels + c], spec.run, list)
     elif isinstance(channels, int) and channels < RELAYOUT_SQUARE:
-        lanes = k.isa.integer_bytes // interleaved.dtype.size
+        lanes = spec.step(channels, interleaved.dtype, k.isa)
         for x in k.nonempty_loop(0, pixels, lanes):
             planes = [run(k.index(each)) + x for each in range(channels)]
             (_to_planes if spec.to_runs else _to_pixels)(interleaved + x * channels, planes, lanes)

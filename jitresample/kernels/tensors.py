@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
+from ..specs.arguments import TensorArguments
 from .lang import Kernel, Pointer, Span, Value
 
 #: A row that need not be in memory: it emits the code for its elements at a span.
@@ -28,36 +29,29 @@ def look_ahead(row: Pointer, x: Span, distance: int) -> None:
 
 
 class TensorView:
-    """A tensor of any layout: a plain one is a blocked one whose single block holds all channels."""
-
-    def __init__(self, k: Kernel, name: str, dtype: DType) -> None:
-        self.k, self.name, self.dtype = k, name, dtype
-
-    def stride(self, axis: str) -> Value:
-        return self.k.integer(f"{self.name}.{axis}")
+    def __init__(self, k: Kernel, tensor: TensorArguments[Value], dtype: DType, offsets: Value | None = None) -> None:
+        """`offsets` is for an indexed tensor: the table of where each element of a row lies, from the first."""
+        self.k, self.strides, self.dtype = k, tensor, dtype
+        self._offsets = None if offsets is None else k.table(offsets, DType.S64)
 
     def channel_offset(self, channel: Value | int) -> Value:
-        index, shift = self.k.index(channel), self.k.integer(f"{self.name}.block_shift")
-        block = index >> shift
-        return block * self.stride("block") + (index - (block << shift)) * self.stride("c")
+        index, strides = self.k.index(channel), self.strides
+        block = index >> strides.block_shift
+        return block * strides.block + (index - (block << strides.block_shift)) * strides.c
 
     def at(self, place: Place) -> Pointer:
         # Terms come in the order in which loops vary them, so that the slow ones can leave the inner loops.
-        first = self.k.array(self.name, self.dtype) + self.k.integer(f"{self.name}.origin")
-        plane = first + place.n * self.stride("n") + place.w * self.stride("w") + place.d * self.stride("d")
-        return plane + self.channel_offset(place.c) + place.h * self.stride("h")
+        strides = self.strides
+        first = self.k.array(strides.slot, self.dtype) + strides.origin
+        plane = first + place.n * strides.n + place.w * strides.w + place.d * strides.d
+        return plane + self.channel_offset(place.c) + place.h * strides.h
 
-    @property
-    def offsets(self) -> Pointer:
-        """For an indexed tensor: where each element of a row lies, from the first."""
-        return self.k.table(f"{self.name}.offsets", DType.S64)
+    def load(self, row: Pointer, x: Span) -> Value:
+        return row[x] if self._offsets is None else row.gather(self._offsets + x.offset, x.lanes)
 
-    def load(self, row: Pointer, x: Span, indexed: bool) -> Value:
-        return row.gather(self.offsets + x.offset, x.lanes) if indexed else row[x]
-
-    def store(self, row: Pointer, x: Span, indexed: bool, value: Value) -> None:
-        if indexed:
-            row.scatter(self.offsets + x.offset, value)
+    def store(self, row: Pointer, x: Span, value: Value) -> None:
+        if self._offsets is not None:
+            row.scatter(self._offsets + x.offset, value)
         elif x.streamed:
             (row + x.offset).stream(value)
         else:

@@ -3,6 +3,7 @@
 import platform
 from dataclasses import dataclass, replace
 
+from .dtypes import DType
 from .parsing import lookup
 
 # Byte shuffles, interleaves and packs work within 128-bit blocks on every ISA.
@@ -37,6 +38,10 @@ class Isa:
 
     def __hash__(self) -> int:
         return hash(self.name)
+
+    def lanes(self, dtype: DType) -> int:
+        """Those of the widest register for this type."""
+        return (self.vector_bytes if dtype.size >= 4 and dtype.is_float else self.integer_bytes) // dtype.size
 
 
 GENERIC = Isa("generic", HOST_ARCH)

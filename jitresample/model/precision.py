@@ -52,7 +52,12 @@ class Precision(StrEnum):
         return self in (Precision.BITS, Precision.F32, Precision.F64)
 
     @property
-    def taps_per_step(self) -> int:
+    def rounds_sums(self) -> bool:
+        """Whether the order of the additions can show in the result."""
+        return self in (Precision.F32, Precision.F64, Precision.PILLOW16)
+
+    @property
+    def taps_per_term(self) -> int:
         """The taps that one multiply-add takes."""
         return 2 if self is Precision.FIXED else 1
 

@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator
 from functools import singledispatch
+from typing import Any
 
-from ..specs.launch import Arguments, Spec, Task
-from ..specs.resize.fetches import ChannelFetch, StridedFetch, WindowFetch, rows_of_band
+from ..specs.launch import Spec, Task
+from ..specs.resize.arguments import ResizeArguments
 from ..specs.resize.kernel import ResampleSpec
-from ..specs.resize.reducers import Blend
-from ..specs.sampling import PositionGradientSpec, SampleSpec, SourceGradientSpec
+from ..specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
+from ..specs.sampling.kernel import SampleSpec
 from ..specs.stages import OutputSpec, Relayout, Stepping
-from .explain_sampling import describe_sampling
+from .offers import describe_offers
+from .sampling.explain import describe_sampling
 
 
 def explain(task: Task) -> Iterator[str]:
     yield from describe(task.spec, task.arguments)
     yield f"work: {task.items} items; scratch: {task.scratch_bytes} bytes per thread"
+    yield from map(describe_offers, task.offers)
 
 
 @singledispatch
-def describe(spec: Spec, arguments: Arguments) -> Iterator[str]:
+def describe(spec: Spec, arguments: Any) -> Iterator[str]:
     """The passes of a kernel, in order. Each kind of spec registers its own."""
     raise TypeError(f"no description of {type(spec).__name__}")
 
@@ -40,20 +43,21 @@ def _relayout(change: Relayout) -> str:
 
 
 @describe.register
-def _resample(spec: ResampleSpec, arguments: Arguments) -> Iterator[str]:
-    bands = f" in bands of {rows_of_band(spec.fetch)} row(s)" if spec.strategy.is_banded else ""
+def _resample(spec: ResampleSpec, arguments: ResizeArguments[int]) -> Iterator[str]:
+    sizes = arguments.sizes
+    bands = f" in bands of {spec.fetch.band_rows} row(s)" if spec.strategy.is_banded else ""
     way = spec.strategy.replace("_", " ") + bands
-    yield f"strategy: {way}, {arguments['tile_count']} tile(s) a row, {spec.precision.name.lower()} arithmetic"
+    yield f"strategy: {way}, {sizes.tile_count} tile(s) a row, {spec.precision.name.lower()} arithmetic"
     read = "gathered" if spec.src_indexed else "loaded"
     yield f"source: {read} as {spec.src_dtype}" + (f", {_steps(spec.staging)}" if spec.staging else "")
-    height = f"pass across height: {arguments['h.taps']} tap(s)"
+    height = f"pass across height: {sizes.height.taps} tap(s)"
     if spec.depth:
-        yield f"pass across depth: {arguments['d.taps']} tap(s)"
+        yield f"pass across depth: {sizes.depth.taps} tap(s)"
     if not spec.height_last:
         yield height
     if spec.src_relayout:
         yield _relayout(spec.src_relayout)
-    yield f"pass along the row: {_fetch(spec, arguments)}"
+    yield f"pass along the row: {spec.fetch.describe(sizes.row.width.taps, arguments.group_channels)}"
     if spec.reads_through:
         yield "that pass reads all but the last rows from the source itself"
     if spec.writes_through:
@@ -61,26 +65,11 @@ def _resample(spec: ResampleSpec, arguments: Arguments) -> Iterator[str]:
     if spec.dst_relayout:
         yield _relayout(spec.dst_relayout)
     if spec.height_last:
-        yield f"{height}, from a ring of {arguments['ring.mask'] + 1} rows"
+        yield f"{height}, from a ring of {sizes.ring_mask + 1} rows"
     yield describe_output(spec.output)
 
 
-def _fetch(spec: ResampleSpec, arguments: Arguments) -> str:
-    fetch = spec.fetch
-    if isinstance(fetch, ChannelFetch):
-        return f"channels fetch, {arguments['w.taps']} tap(s), {arguments['group_channels']} channels"
-    if isinstance(fetch, StridedFetch):
-        return f"strided fetch, {len(fetch.taps)} tap(s) of every {fetch.stride} pixels"
-    if not isinstance(fetch, WindowFetch):
-        return "copy"
-    taps = 1 if fetch.axis.blend is Blend.PICK else arguments["w.steps"] * fetch.fold
-    return (
-        f"window fetch, {taps} tap(s), {fetch.lanes // fetch.piece} piece(s) of {fetch.window} "
-        f"for {fetch.lanes} lanes, shuffle {fetch.shuffle.name.lower()}, {fetch.outputs} outputs a group"
-    )
-
-
 @describe.register
-def _sampling(spec: SampleSpec | PositionGradientSpec | SourceGradientSpec, arguments: Arguments) -> Iterator[str]:
+def _sampling(spec: SampleSpec | PositionGradientSpec | SourceGradientSpec, arguments: Any) -> Iterator[str]:
     yield from describe_sampling(spec, arguments)
     yield describe_output(spec.output)

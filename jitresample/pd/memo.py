@@ -8,8 +8,6 @@ from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, TypeVar, TypeVarTuple
 
-from ..specs.launch import Table
-
 GENERATION_BYTES = 28 * 2**20
 # A key, an entry and the small objects around the arrays.
 _ENTRY_BYTES = 2000
@@ -61,11 +59,7 @@ def clear() -> None:
 
 
 def _held_bytes(value: object) -> int:
-    """The `nbytes` of a value, or of the items of a tuple, with those of the tables in a dict of arguments."""
-    total = 0
-    for item in value if isinstance(value, tuple) and not hasattr(value, "nbytes") else (value,):
-        if type(item) is dict:
-            total += sum([word.array.nbytes for word in item.values() if type(word) is Table])
-        else:
-            total += getattr(item, "nbytes", 0)
-    return total
+    """The `nbytes` of a value, or of all that a tuple or a dict holds."""
+    if hasattr(value, "nbytes"):
+        return int(value.nbytes)
+    return sum(map(_held_bytes, value.values() if type(value) is dict else value if isinstance(value, tuple) else ()))

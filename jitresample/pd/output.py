@@ -8,7 +8,8 @@ import numpy as np
 from ..model.dtypes import DType
 from ..model.memory import MemoryDesc
 from ..model.post_ops import Step
-from ..specs.launch import Parameter, Table, real
+from ..specs.arguments import OperandArguments, OutputArguments, ScratchRows, Table, blank
+from ..specs.launch import Parameter
 from ..specs.stages import Access, OperandSpec, OutputSpec, PostOpSpec, Stepping
 from .scratch import Scratch
 from .tensors import Tensor
@@ -64,33 +65,28 @@ class OutputRows(NamedTuple):
 
 def plan_output(
     dst: Destination, rows: OutputRows, working: DType, scratch: Scratch
-) -> tuple[OutputSpec, dict[str, int]]:
-    tensor = dst.tensor
-    arguments = tensor.arguments("dst")
-    arguments["channels"] = rows.channels
-    if rows.indexed:
-        arguments["dst.offsets"] = tensor.row_offsets(rows.run, rows.pixels)
+) -> tuple[OutputSpec, OutputArguments[int]]:
+    tensor, masks, masks_pitch = dst.tensor, 0, 0
+    offsets = tensor.row_offsets(rows.run, rows.pixels) if rows.indexed else 0
     padded_block = tensor.block if tensor.block and rows.channels % tensor.block else 0
     if padded_block:
-        # For a whole block and for the last: which of the lanes from a block's start are real channels.
-        length = padded_block + rows.stepping.lanes
-        real_lanes = np.arange(length) % padded_block < np.array([[padded_block], [rows.channels % padded_block]])
-        arguments["dst.masks"] = Table(real_lanes * -1, DType.integer(tensor.dtype.size, signed=True))
-        arguments["dst.masks.pitch"] = length
+        masks_pitch = padded_block + rows.stepping.lanes
+        real_lanes = np.arange(masks_pitch) % padded_block < np.array([[padded_block], [rows.channels % padded_block]])
+        masks = Table(real_lanes * -1, DType.integer(tensor.dtype.size, signed=True))
 
-    operands = []
-    for index, operand in enumerate(dst.operands):
-        name, access = f"operand{index}", _access(operand, rows, padded_block)
-        operands.append(OperandSpec(operand.dtype, access))
-        arguments |= operand.arguments(name)
+    operands, operand_arguments = [], []
+    for operand in dst.operands:
+        access, row = _access(operand, rows, padded_block), blank(ScratchRows)
         if access is Access.STAGED:
-            scratch.add(f"{name}.row", operand.dtype, rows.pixels * rows.run)
+            row = scratch.rows(operand.dtype, rows.pixels * rows.run)
+        operands.append(OperandSpec(operand.dtype, access))
+        operand_arguments.append(OperandArguments(operand.arguments, row))
 
     post_ops, remaining = [], iter(operands)
-    for index, step in enumerate(dst.steps):
+    for step in dst.steps:
         mine = tuple([next(remaining) for _ in step.operands])
         post_ops.append(PostOpSpec(step.formula, len(step.constants), mine, step.reads_dst))
-        arguments |= {f"post_op{index}.{number}": real(each) for number, each in enumerate(step.constants)}
+    constants = Table(np.array([each for step in dst.steps for each in step.constants]), DType.F64)
     spec = OutputSpec(
         dtype=tensor.dtype,
         stepping=rows.stepping,
@@ -102,7 +98,7 @@ def plan_output(
         lookahead=rows.lookahead,
         skips_padding=rows.skips_padding,
     )
-    return spec, arguments
+    return spec, OutputArguments(rows.channels, offsets, masks, masks_pitch, constants, tuple(operand_arguments))
 
 
 def _access(operand: Tensor, rows: OutputRows, padded_block: int) -> Access:

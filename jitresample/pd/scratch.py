@@ -2,20 +2,20 @@
 
 from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
+from ..specs.arguments import Region, ScratchRows
 
 
 class Scratch:
     def __init__(self) -> None:
         self.size = 0
-        #: Each region's offset in bytes, and the pitch of its rows in elements.
-        self.arguments: dict[str, int] = {}
 
-    def add(self, name: str, dtype: DType, length: int, rows: int = 1, margin: int = 0) -> None:
+    def rows(self, dtype: DType, length: int, count: int = 1, margin: int = 0) -> ScratchRows[int]:
         """Adds a region of rows, with `margin` elements to spare before and after it."""
         pitch, spare = padded_pitch(length, dtype), padded_pitch(margin, dtype) if margin else 0
-        self.arguments[name] = self.size + spare * dtype.size
-        self.arguments[name + ".pitch"] = pitch
-        self.size += (rows * pitch + 2 * spare) * dtype.size
+        reach = range(-margin * dtype.size, ((count - 1) * pitch + length + margin) * dtype.size)
+        region = Region(self.size + spare * dtype.size, reach)
+        self.size += (count * pitch + 2 * spare) * dtype.size
+        return ScratchRows(region, pitch)
 
 
 def padded_pitch(length: int, dtype: DType) -> int:

@@ -6,11 +6,8 @@ import numpy as np
 
 from ..model.dtypes import DType
 from ..model.memory import Layout, MemoryDesc
-from ..specs.launch import Table
+from ..specs.arguments import NO_BLOCKS, Table, TensorArguments
 from ..specs.stages import Relayout
-
-# A shift that puts every channel of a plain layout into block 0.
-_NO_BLOCKS = 62
 
 
 class Runs(NamedTuple):
@@ -93,16 +90,11 @@ class Tensor(NamedTuple):
         """Where each element of a row that is not dense lies."""
         return Table(np.arange(pixels)[:, None] * self.w + np.arange(run) * self.c, DType.S64)
 
-    def arguments(self, name: str) -> dict[str, int]:
-        """What `kernels.tensors.TensorView` asks for."""
-        return {
-            name: self.slot,
-            name + ".origin": self.origin,
-            name + ".n": self.n,
-            name + ".c": self.c,
-            name + ".d": self.d,
-            name + ".h": self.h,
-            name + ".w": self.w,
-            name + ".block": self.block_stride,
-            name + ".block_shift": self.block.bit_length() - 1 if self.block else _NO_BLOCKS,
-        }
+    def within_rows(self, run: int) -> "Tensor":
+        """Without the strides and the place that differ among tensors whose rows are alike."""
+        return Tensor(0, self.dtype, 0, self.c if run > 1 else 0, 0, 0, self.w, self.block)
+
+    @property
+    def arguments(self) -> TensorArguments[int]:
+        shift = self.block.bit_length() - 1 if self.block else NO_BLOCKS
+        return TensorArguments(self.slot, self.origin, self.n, self.c, self.d, self.h, self.w, self.block_stride, shift)

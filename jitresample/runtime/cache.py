@@ -15,7 +15,6 @@ from .shield import shielded
 
 class LoadedKernel(NamedTuple):
     address: int
-    argument_names: tuple[str, ...]
     #: "disk" or "compiled".
     origin: str
 
@@ -40,7 +39,7 @@ def _load(spec: Spec, isa: Isa) -> LoadedKernel:
 
             code, origin = compiler.compile_object(spec, isa), "compiled"
             disk.write(key, code)
-        _loaded[spec, isa] = LoadedKernel(_link(code.image), code.argument_names, origin)
+        _loaded[spec, isa] = LoadedKernel(_link(code), origin)
     return _loaded[spec, isa]
 
 

@@ -12,9 +12,8 @@ from ..model.arrays import address_of, as_array, mark_written
 from ..model.dtypes import Array
 from ..model.errors import InvalidArgument
 from ..model.memory import Layout, reach
-from ..specs.abi import MAX_NDIM
+from ..specs.abi import MAX_NDIM, pack_words
 from ..specs.launch import Parameter
-from .launch import pack_words
 
 # Far more than views that were made by slicing need; NumPy's search is exponential at worst.
 _OVERLAP_WORK = 100_000

@@ -14,7 +14,6 @@ from ..kernels.generators import generate
 from ..kernels.lang import Kernel
 from ..model.isa import GENERIC, HOST_ARCH, Isa
 from ..specs.launch import Spec
-from .disk import ObjectCode
 
 
 def llvm_version() -> str:
@@ -46,14 +45,14 @@ _target_machine = cache(_new_target_machine)
 
 
 @contextmanager
-def _optimised(spec: Spec, isa: Isa) -> Iterator[tuple[Any, tuple[str, ...]]]:
+def _optimised(spec: Spec, isa: Isa) -> Iterator[Any]:
     function, machine = generate(spec, isa), _target_machine(isa)
     function.module.triple, function.module.data_layout = machine.triple, str(machine.target_data)
     # A module must be freed before its context, and the garbage collector keeps no order.
     with llvm.create_context() as context, llvm.parse_assembly(str(function.module), context) as module:
         module.verify()
         _tidy(module, machine)
-        yield module, function.argument_names if isinstance(function, Kernel) else ()
+        yield module
 
 
 def _tidy(module: Any, machine: Any) -> None:
@@ -67,18 +66,18 @@ def _tidy(module: Any, machine: Any) -> None:
 
 
 def llvm_ir(spec: Spec, isa: Isa) -> str:
-    with _optimised(spec, isa) as (module, _):
+    with _optimised(spec, isa) as module:
         return str(module)
 
 
 def assembly(spec: Spec, isa: Isa) -> str:
-    with _optimised(spec, isa) as (module, _):
+    with _optimised(spec, isa) as module:
         return str(_target_machine(isa).emit_assembly(module))
 
 
-def compile_object(spec: Spec, isa: Isa) -> ObjectCode:
-    with _optimised(spec, isa) as (module, argument_names):
-        return ObjectCode(_target_machine(isa).emit_object(module), argument_names)
+def compile_object(spec: Spec, isa: Isa) -> bytes:
+    with _optimised(spec, isa) as module:
+        return bytes(_target_machine(isa).emit_object(module))
 
 
 def load(image: bytes) -> int:

@@ -8,6 +8,7 @@ from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[impor
 
 from ..model.errors import InvalidArgument
 from ..model.isa import HOST_ARCH, ISAS, Isa, parse_isa
+from ..model.machine import Machine
 from ..model.parsing import invalid
 from .environment import ISA_VARIABLE, isa_setting
 from .shield import shielded
@@ -61,3 +62,12 @@ def choose_isa(given: object, *, to_run: bool = True) -> Isa:
         if can_run(isa := parse_isa(name, given)):
             return isa
     raise invalid(name, given, "an ISA that this CPU has: " + ", ".join(available_isas()))
+
+
+@cache
+def machine_of(isa: Isa) -> Machine:
+    return Machine(isa)
+
+
+def choose_machine(isa: object = None, *, to_run: bool = True) -> Machine:
+    return machine_of(choose_isa(isa, to_run=to_run))

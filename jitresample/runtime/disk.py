@@ -1,6 +1,6 @@
 """The disk cache of compiled kernels. It holds code, so it trusts only what nobody but this user or root can write.
 
-An entry is one file: a SHA-256 of its key and the rest, a line of argument names, and the object code.
+An entry is one file: a SHA-256 of its key and its object code, and then that code.
 Any failure to read is a miss, and any failure to write is ignored. A cache that is refused gives one warning.
 """
 
@@ -12,7 +12,6 @@ import warnings
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import llvmlite
 
@@ -29,11 +28,6 @@ _READ_FLAGS = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", 
 # Why a look-up was last refused, and whether this process has said so.
 _refused: str | None = None
 _warned = False
-
-
-class ObjectCode(NamedTuple):
-    image: bytes
-    argument_names: tuple[str, ...]
 
 
 def directory() -> Path | None:
@@ -124,11 +118,11 @@ def warn_of_refusal() -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
-def _checksum(key: str, payload: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + payload).digest()
+def _checksum(key: str, code: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + code).digest()
 
 
-def read(key: str) -> ObjectCode | None:
+def read(key: str) -> bytes | None:
     global _refused
     folder = directory()
     if folder is None:
@@ -146,18 +140,14 @@ def read(key: str) -> ObjectCode | None:
             content = file.read(min(status.st_size, MAX_BYTES))
     except OSError:
         return None
-    payload = content[_DIGEST_BYTES:]
-    if content[:_DIGEST_BYTES] != _checksum(key, payload):
-        return None
-    names, _, image = payload.partition(b"\n")
-    return ObjectCode(image, tuple(names.decode().split()))
+    code = content[_DIGEST_BYTES:]
+    return code if content[:_DIGEST_BYTES] == _checksum(key, code) else None
 
 
-def write(key: str, code: ObjectCode) -> None:
+def write(key: str, code: bytes) -> None:
     folder = directory()
     if folder is None or not _generator_is_unchanged():
         return
-    payload = " ".join(code.argument_names).encode() + b"\n" + code.image
     draft = folder / f"{key}.{os.urandom(8).hex()}{_SUFFIX}"
     # Only root's cache can serve other users.
     folder_mode, file_mode = (0o755, 0o644) if _user() == _ROOT else (0o700, 0o600)
@@ -167,7 +157,7 @@ def write(key: str, code: ObjectCode) -> None:
             return
         try:
             with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, file_mode)) as file:
-                file.write(_checksum(key, payload) + payload)
+                file.write(_checksum(key, code) + code)
             draft.replace(folder / (key + _SUFFIX))
         finally:
             draft.unlink(missing_ok=True)

@@ -1,32 +1,27 @@
-"""Packs tasks into a job, and makes the native launcher a Python built-in."""
+"""The one way to run a plan: a job, and the native launcher as a Python built-in."""
 
 import ctypes
-import struct
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from ..model.arrays import CACHE_LINE
 from ..model.dtypes import Array
-from ..model.isa import GENERIC, Isa
-from ..specs.abi import MAX_THREADS, Imports, Job, JobTask, LauncherSpec, Status
-from ..specs.launch import Task
+from ..model.isa import GENERIC
+from ..model.machine import Machine
+from ..specs.abi import MAX_THREADS, WRITES_NEXT, Imports, LauncherSpec, StageHead, StageTask, Status, pack_words
+from ..specs.arguments import packed
+from ..specs.launch import Plan, Stage
 from . import cache as kernels
-from . import threads
+from . import threads, verbose
+from .checks import expectations
 
 Launcher = Callable[..., int]
 
-# Waking a sleeping thread costs its waker about a fifth of this.
-_NANOSECONDS_PER_THREAD = 40_000
-# A range of items starts with cold rows, so it should not be much shorter than this.
-_NANOSECONDS_PER_RANGE = 15_000
 _METH_FASTCALL = 0x80
-_JOB_WORDS, _TASK_WORDS = len(Job), len(JobTask)
-
-
-def pack_words(words: Sequence[int]) -> bytes:
-    return struct.pack(f"{len(words)}q", *words)
+# An expectation that no arrays meet. It sends a call that is to be logged the long way round.
+_UNMET = b"\0"
 
 
 def import_words() -> list[int]:
@@ -54,32 +49,55 @@ def launcher() -> Launcher:
     return make_launcher(import_words())
 
 
-def pack_job(tasks: Sequence[Task], isa: Isa, thread_count: int | None) -> bytes:
+def pack_job(stages: Sequence[Stage], machine: Machine, thread_count: int | None) -> bytes:
     """Loads the tasks' kernels and lays out their job, which is valid while the tasks' tables live."""
+    *earlier, last = stages
+    parts = [_pack_stage(stage, machine, is_last=False) for stage in earlier]
+    return b"".join([pack_words([thread_count or 0]), *parts, _pack_stage(last, machine, is_last=True)])
+
+
+def _pack_stage(tasks: Stage, machine: Machine, is_last: bool) -> bytes:
     records: list[int] = []
-    arguments: list[int] = []
-    first_argument = _JOB_WORDS + _TASK_WORDS * len(tasks)
+    arguments = [packed(task.arguments) for task in tasks]
+    size = 8 * (len(StageHead) + len(StageTask) * len(tasks))
     items, scratch, nanoseconds = 0, 0, 1.0
-    for task in tasks:
-        kernel = kernels.kernel(task.spec, isa)
-        records += (kernel.address, first_argument + len(arguments), items, items + task.items)
-        arguments += map(task.arguments.__getitem__, kernel.argument_names)
-        items += task.items
-        scratch = max(scratch, task.scratch_bytes)
-        nanoseconds += task.nanoseconds
-    useful_threads = max(1, min(int(nanoseconds / _NANOSECONDS_PER_THREAD), items, MAX_THREADS))
-    grain = 1 + min(items, int(items * _NANOSECONDS_PER_RANGE / nanoseconds))
-    head = (thread_count or 0, useful_threads, scratch + -scratch % CACHE_LINE, items, grain)
-    return pack_words([*head, *records, *arguments])
+    for task, block in zip(tasks, arguments, strict=True):
+        records += (kernels.kernel(task.spec, machine.isa).address, size, items, items + task.items)
+        size, items = size + len(block), items + task.items
+        scratch, nanoseconds = max(scratch, task.scratch_bytes), nanoseconds + task.nanoseconds
+    useful_threads = max(1, min(int(nanoseconds / machine.nanoseconds_per_thread), items, MAX_THREADS))
+    grain = 1 + min(items, int(items * machine.nanoseconds_per_range / nanoseconds))
+    following = WRITES_NEXT if any(task.spec.writes_next_stage for task in tasks) else 0 if is_last else size
+    head = (useful_threads, scratch + -scratch % CACHE_LINE, items, grain, following)
+    return b"".join([pack_words([*head, *records]), *arguments])
 
 
-def run_checked(job: bytes, arrays: Sequence[Array]) -> None:
-    """Runs a job on plain ndarrays that are known to be what its tasks were planned for."""
-    status = launcher()(job, b"", *arrays)
-    if not status:
-        return
-    if status == Status.NO_DEFAULT_THREADS:
-        threads.get_num_threads()
-        status = launcher()(job, b"", *arrays)
-    if status == Status.NO_MEMORY:
-        raise MemoryError("no memory for a kernel's scratch rows")
+class Job:
+    """A plan that is ready to run, from any number of threads. `subject` is what the log calls it."""
+
+    def __init__(self, plan: Callable[[Machine], Plan], machine: Machine, threads: int | None, subject: object) -> None:
+        self._isa, self._subject, self._is_logged = machine.isa, subject, verbose.enabled()
+        with verbose.logged("create", machine.isa, subject):
+            self.plan = plan(machine)
+            self._launch = partial(launcher(), pack_job(self.plan.stages, machine, threads))
+        #: As `run`, less a Python call. If it returns other than 0, nothing has run, and `run` has to follow.
+        self.attempt = partial(self._launch, _UNMET if self._is_logged else b"")
+
+    @property
+    def nbytes(self) -> int:
+        return self.plan.nbytes
+
+    def checking(self) -> Launcher:
+        """What runs the job on arrays that plainly match its parameters, and otherwise returns a status."""
+        return partial(self._launch, _UNMET if self._is_logged else expectations(self.plan.parameters))
+
+    def run(self, *arrays: Array) -> bool:
+        """Runs on plain ndarrays that are known to be what the plan is for. False if a stage has declined."""
+        status = self.attempt(*arrays)
+        if status and status != Status.DECLINED:
+            threads.get_num_threads()
+            with verbose.logged("execute", self._isa, self._subject):
+                status = self._launch(b"", *arrays)
+            if status == Status.NO_MEMORY:
+                raise MemoryError("no memory for a kernel's scratch rows")
+        return not status

@@ -1,5 +1,7 @@
 """The records that Python and the native launcher share. Each member is the index of a 64-bit word."""
 
+import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
@@ -14,6 +16,10 @@ class LauncherSpec(Spec):
     #: The sizes of a Python object's header, and of a bytes object up to its data.
     object_header: int
     bytes_header: int
+
+
+def pack_words(words: Sequence[int]) -> bytes:
+    return struct.pack(f"{len(words)}q", *words)
 
 
 class Words(IntEnum):
@@ -51,21 +57,32 @@ class Pool(Words):
 SLOT_WORDS = 16
 
 
-class Job(Words):
-    """The head of a launch. A `JobTask` for each task follows, and then their arguments."""
+class JobHead(Words):
+    """The first stage follows."""
 
     #: 0 for the default.
     THREADS = auto()
+
+
+class StageHead(Words):
+    """A `StageTask` for each task follows, and then their arguments."""
+
     USEFUL_THREADS = auto()
     SCRATCH_BYTES = auto()
     ITEMS = auto()
     #: The fewest items that a thread takes at once.
     GRAIN = auto()
+    #: Where the next stage starts, in bytes from this head; 0 if there is none, or `WRITES_NEXT`.
+    NEXT = auto()
 
 
-class JobTask(Words):
+#: Marks a stage of one brief task, whose kernel writes the next stage and returns its address, or else a `Status`.
+WRITES_NEXT = -1
+
+
+class StageTask(Words):
     KERNEL = auto()
-    #: Where the arguments start, in words from the head of the job.
+    #: Where the arguments start, in bytes from the head of the stage.
     ARGUMENTS = auto()
     #: The items of all tasks are numbered in one range.
     BEGIN = auto()
@@ -94,3 +111,5 @@ class Status(Words):
     MISMATCH = auto()
     NO_DEFAULT_THREADS = auto()
     NO_MEMORY = auto()
+    #: A stage could not write the next one.
+    DECLINED = auto()

@@ -1,52 +1,46 @@
 """What a planner hands to the runtime."""
 
-import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple
 
-import numpy as np
-
-from ..model.arrays import address_of
-from ..model.dtypes import Array, DType
 from ..model.memory import MemoryDesc
-
-#: A kernel's run-time arguments by name, each one 64-bit word. Names that it does not ask for are ignored.
-Arguments = Mapping[str, int]
+from .arguments import Record, Table, words_of
 
 
 @dataclass(frozen=True)
 class Spec:
     """Base of the specs of whole kernels."""
 
-
-class Table(int):
-    """An argument that is the address of an array, which it keeps alive."""
-
-    array: Array
-
-    def __new__(cls, values: Array, dtype: DType) -> Self:
-        array = np.ascontiguousarray(values, dtype.numpy)
-        table = super().__new__(cls, address_of(array))
-        table.array = array
-        return table
+    #: Whether the kernel plans, and so is a stage of its own: see `abi.WRITES_NEXT`.
+    writes_next_stage: ClassVar[bool] = False
 
 
-def real(number: float) -> int:
-    """An argument that is the bits of a float64."""
-    word: int = struct.unpack("q", struct.pack("d", number))[0]
-    return word
+class Declined(NamedTuple):
+    """The answer of a strategy or a fetch that cannot do the work. One that can answers with its cost."""
+
+    reason: str
+
+
+#: What each of some rival ways has answered, by its name.
+Offers = Mapping[str, float | Declined]
 
 
 class Task(NamedTuple):
     """One kernel and its work. Items are independent: any thread may do any range of them."""
 
     spec: Spec
-    arguments: Arguments
+    arguments: Record
     items: int
     scratch_bytes: int
     #: A rough time for all items on one thread. It only decides how many threads are worth waking.
     nanoseconds: float
+    #: The decisions behind the spec, for `explain`.
+    offers: tuple[Offers, ...] = ()
+
+
+#: Tasks that may run in any order.
+Stage = tuple[Task, ...]
 
 
 @dataclass(frozen=True)
@@ -65,11 +59,15 @@ class Parameter:
 @dataclass(frozen=True)
 class Plan:
     parameters: tuple[Parameter, ...]
-    #: These run in one launch, in any order.
-    tasks: tuple[Task, ...]
+    #: These run in one launch. Each ends before the next begins.
+    stages: tuple[Stage, ...]
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [task for stage in self.stages for task in stage]
 
     @property
     def nbytes(self) -> int:
         """Roughly the memory that the plan keeps alive."""
-        words = [word for task in self.tasks for word in task.arguments.values()]
-        return 100 * len(words) + sum(word.array.nbytes for word in words if isinstance(word, Table))
+        words = [word for task in self.tasks for word in words_of(task.arguments)]
+        return 40 * len(words) + sum({word: word.nbytes for word in words if isinstance(word, Table)}.values())

@@ -4,6 +4,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from ..model.dtypes import DType
+from ..model.isa import Isa
 
 
 class Tail(StrEnum):
@@ -76,3 +77,13 @@ class Relayout(NamedTuple):
 
     run: int
     to_runs: bool
+
+    def step(self, channels: int, dtype: DType, isa: Isa) -> int:
+        """The pixels that one turn of its loop moves."""
+        if self.run > 1:
+            return 1
+        return isa.integer_bytes // dtype.size if 0 < channels < RELAYOUT_SQUARE else RELAYOUT_SQUARE
+
+    def overrun(self, channels: int, dtype: DType, isa: Isa) -> int:
+        """How many pixels past a row it may touch. The last block of a pixel reaches into those that follow."""
+        return max(self.run, self.step(channels, dtype, isa)) - 1

@@ -8,20 +8,18 @@ As a plugin it does so for any test:
 import ctypes
 import itertools
 import os
-import sys
 from contextlib import ExitStack, contextmanager
 from unittest import mock
 
 from numpy.lib.array_utils import byte_bounds
 
-import jitresample as jr
 from jitresample.model.arrays import CACHE_LINE
 from jitresample.model.isa import parse_isa
 from jitresample.pd import memo
 from jitresample.runtime import cpu, launch
-from jitresample.specs.abi import Status
-from jitresample.specs.launch import Table
-from tests.guards import POISON
+from jitresample.specs.abi import Status, pack_words
+from jitresample.specs.arguments import Table, packed
+from tests.guards import POISON, with_words
 
 from . import bochs, qemu
 from .memory import PAGE, AddressSpace, in_pages
@@ -42,10 +40,11 @@ def _spans(arrays):
 
 
 def _calls(space, task, isa, arrays):
-    code, names = linked_kernel(task.spec, isa)
-    words = [task.arguments[name] for name in names]
-    words = [space.add(word.array.tobytes()) if isinstance(word, Table) else word for word in words]
-    kernel, arguments = space.add(code, offset=0), space.add(launch.pack_words(words))
+    def moved(word):
+        return space.add(word.array.tobytes()) if isinstance(word, Table) else word
+
+    kernel = space.add(linked_kernel(task.spec, isa), offset=0)
+    arguments = space.add(packed(with_words(task.arguments, moved)))
     size = max(task.scratch_bytes + -task.scratch_bytes % CACHE_LINE, CACHE_LINE)
     scratch = space.add(bytes([POISON]) * size, writable=True)
     # Threads may take any ranges in any order.
@@ -65,7 +64,7 @@ def emulate(tasks, isa, arrays):
     def moved(address):
         return next((address + by for (low, high), by in zip(spans, shifts, strict=True) if low <= address < high), 0)
 
-    addresses = space.add(launch.pack_words([moved(array.ctypes.data) for array in arrays]))
+    addresses = space.add(pack_words([moved(array.ctypes.data) for array in arrays]))
     space.set_calls([call for task in tasks for call in _calls(space, task, isa, addresses)])
     results = _EMULATORS[isa.arch].run(space.segments)
     for (low, high), before, pages in zip(spans, contents, results, strict=False):
@@ -87,20 +86,18 @@ def _launch(job, expected, *arrays):
 @contextmanager
 def running_on(isa, *, emulated=True):
     """In the block, `isa` is the only ISA of this CPU. Yields a list of the tasks that it creates."""
-    jr._import_everything()  # a module that is first imported in the block would keep the patch
     planned, pack_job = [], launch.pack_job
 
-    def pack(tasks, job_isa, threads):
+    def pack(stages, machine, threads):
+        tasks = [task for stage in stages for task in stage]
         planned.extend(tasks)
-        return (tasks, job_isa) if emulated else pack_job(tasks, job_isa, threads)
+        return (tasks, machine.isa) if emulated else pack_job(stages, machine, threads)
 
     with ExitStack() as stack:
         for forget in (memo.clear, launch.launcher.cache_clear):
             forget()
             stack.callback(forget)
-        for name, module in list(sys.modules.items()):
-            if name.startswith("jitresample.") and getattr(module, "pack_job", None) is pack_job:
-                stack.enter_context(mock.patch.object(module, "pack_job", pack))
+        stack.enter_context(mock.patch.object(launch, "pack_job", pack))
         stack.enter_context(mock.patch.dict(os.environ, {cpu.ISA_VARIABLE: ""}))
         stack.enter_context(mock.patch.multiple(cpu, _available=lambda: (isa,), can_run=lambda _: True))
         if emulated:

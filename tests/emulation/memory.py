@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from jitresample.runtime.launch import pack_words
+from jitresample.specs.abi import pack_words
 from tests.guards import POISON
 
 PAGE = 4096

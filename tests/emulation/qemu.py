@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from jitresample.runtime.launch import pack_words
+from jitresample.specs.abi import pack_words
 
 from .memory import PAGE, Segment, in_pages
 from .toolchain import assembled, program

@@ -11,6 +11,7 @@ from jitresample.model.isa import AVX512, GENERIC, NEON
 from jitresample.runtime import compiler
 from jitresample.specs.abi import LauncherSpec
 from tests.guards import guarded_copy
+from tests.running import plan
 
 from .machine import emulate
 from .toolchain import link, linked_kernel
@@ -84,8 +85,8 @@ def test_the_code_uses_what_its_isa_offers(case, name):
 @pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
 def test_neither_the_launcher_nor_generic_code_imports_a_symbol(arch):
     generic = replace(GENERIC, arch=arch)
-    specs = [task.spec for desc, *_ in CASES.values() for task in desc._plan(generic).tasks]
-    assert all(linked_kernel(spec, generic)[0] for spec in (LauncherSpec(16, 32), *specs))
+    specs = [task.spec for desc, *_ in CASES.values() for task in plan(desc, generic).tasks]
+    assert all(linked_kernel(spec, generic) for spec in (LauncherSpec(16, 32), *specs))
 
 
 @pytest.mark.slow
@@ -99,7 +100,7 @@ def test_the_linker_refuses_code_that_imports_a_symbol():
 @pytest.mark.parametrize("target", [AVX512, NEON], ids=lambda each: each.name)
 @pytest.mark.parametrize("short", [0, 1])
 def test_an_emulator_catches_an_access_one_element_too_far(target, short):
-    tasks = jr.EltwiseDesc(jr.MemoryDesc((1, 1, 37)), "abs")._plan(target).tasks
+    tasks = plan(jr.EltwiseDesc(jr.MemoryDesc((1, 1, 37)), "abs"), target).tasks
     arrays = [guarded_copy(np.full(37 - (each == short), -1, np.float32)) for each in range(2)]
     with pytest.raises(AssertionError, match="faulted"):
         emulate(tasks, target, arrays)

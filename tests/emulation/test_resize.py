@@ -16,6 +16,7 @@ from jitresample.specs.stages import Access, Tail
 from tests import reference, test_eltwise
 from tests.guards import guarded_copy
 from tests.problems import Problem
+from tests.running import plan
 from tests.test_strategies import strided_problems, three_lane_problems
 
 from .traits import choices, covering, traits
@@ -40,7 +41,7 @@ def resize_traits(spec):
 
 def test_every_strategy_keeps_the_accuracy_rules(isa, tasks):
     def traits_of(problem):
-        return set().union(*[resize_traits(task.spec) for task in problem.desc._plan(isa).tasks])
+        return set().union(*[resize_traits(task.spec) for task in plan(problem.desc, isa).tasks])
 
     for problem in covering(map(Problem.draw, range(1000)), traits_of):
         replace(problem, isa=isa).check()

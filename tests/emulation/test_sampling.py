@@ -9,17 +9,12 @@ import pytest
 import jitresample as jr
 from jitresample.kernels.generators import _KERNELS
 from jitresample.specs.resize.kernel import ResampleSpec
-from jitresample.specs.sampling import (
-    TAPS,
-    Extension,
-    Fold,
-    MatrixPositions,
-    PositionGradientSpec,
-    SampleSpec,
-    StoredPositions,
-)
+from jitresample.specs.sampling.gradients import PositionGradientSpec
+from jitresample.specs.sampling.kernel import TAPS, Extension, SampleSpec
+from jitresample.specs.sampling.positions import Fold, MatrixPositions, StoredPositions
 from tests import reference
 from tests.guards import guarded_copy
+from tests.running import plan
 from tests.sampling_problems import BORDERS, Problem
 
 from .traits import choices, covering, traits
@@ -30,7 +25,7 @@ pytestmark = pytest.mark.slow
 def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
     def traits_of(problem):
         desc = problem.desc.backward() if problem.is_backward else problem.desc
-        specs = [task.spec for task in desc._plan(isa).tasks]
+        specs = [task.spec for task in plan(desc, isa).tasks]
         of_families = {(type(spec), each) for spec in specs for each in traits(spec) if "output" not in each[0]}
         return of_families | {(type(desc), problem.perspective)}
 

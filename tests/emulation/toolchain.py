@@ -36,6 +36,5 @@ def assembled(name, arch):
 
 @functools.cache
 def linked_kernel(spec, isa):
-    """The image of the very object code that a CPU with `isa` would load, and the names of its arguments."""
-    code = compiler.compile_object(spec, isa)
-    return link(code.image), code.argument_names
+    """The image of the very object code that a CPU with `isa` would load."""
+    return link(compiler.compile_object(spec, isa))

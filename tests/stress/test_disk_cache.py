@@ -48,7 +48,7 @@ MISS, HIT, FOREIGN = ("compiled", 3), ("disk", 3), ("disk", 9)
 
 
 def spec_of(algorithm):
-    return jr.EltwiseDesc(DATA, algorithm)._plan(cpu.choose_isa(None)).tasks[0].spec
+    return jr.EltwiseDesc(DATA, algorithm)._plan(cpu.choose_machine()).tasks[0].spec
 
 
 def entry_of(algorithm):
@@ -281,7 +281,7 @@ def test_eight_processes_race_for_one_entry(folder):
 
 
 def test_the_size_is_bounded_and_other_files_stay(folder, monkeypatch):
-    code, rng = compiler.ObjectCode(bytes(1000), ()), np.random.default_rng(0)
+    code, rng = bytes(1000), np.random.default_rng(0)
     monkeypatch.setattr(disk, "MAX_BYTES", 100_000)
     folder.mkdir(0o700)
     (folder / "notes.kernel").write_text("mine")

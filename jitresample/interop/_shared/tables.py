@@ -14,14 +14,13 @@ from ...functional.frames import Frame, spatial_axes
 from ...model.dtypes import Array
 from ...model.errors import Unsupported
 from ...model.filters import Filter
-from ...model.isa import Isa
+from ...model.machine import Machine
 from ...model.memory import MemoryDesc
 from ...model.options import Edge
 from ...model.post_ops import PostOp
 from ...model.precision import Precision
 from ...pd.resize.taps import AxisTaps, filtered
-from ...runtime.cpu import choose_isa
-from ...runtime.launch import launcher
+from ...runtime.cpu import choose_machine
 from ...specs.launch import Plan
 
 
@@ -52,8 +51,8 @@ class TableResizeDesc(Descriptor):
     def __repr__(self) -> str:
         return f"TableResizeDesc(src={self.src}, dst={self.dst}, taps={[each.taps for each in self.tables]})"
 
-    def _plan(self, isa: Isa, absent: frozenset[str] = frozenset()) -> Plan:
-        return resize_plan(self.src, self.dst, self.tables, self.post_ops, isa, **self.arithmetic._asdict())
+    def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
+        return resize_plan(self.src, self.dst, self.tables, self.post_ops, machine, **self.arithmetic._asdict())
 
 
 def table_call(
@@ -75,7 +74,7 @@ def table_call(
     assert src.spatial == tuple([table.size_in for table in tables])
     dst, result = result_memory(src, axes, [table.size_out for table in tables], out, out_dtype, axes)
     desc = TableResizeDesc(src, parse_destination("dst", dst), tuple(tables), arithmetic, post_ops)
-    return Call.of(desc, choose_isa(None), threads, result, out)
+    return Call.of(desc, choose_machine(), threads, result, out)
 
 
 class Shortcut:
@@ -83,14 +82,14 @@ class Shortcut:
 
     def __init__(self, call: Call) -> None:
         self.nbytes = call.nbytes
-        self._call, self._job, self._logged, self._launch = call, call.job, call.logged, launcher()
+        self._job, self._launch = call.job, call.job.attempt
         shape, dtype, transpose, aligned = call.result
         self._new = call.result.make if transpose or aligned else partial(np.empty, shape, dtype)
 
     def run(self, src: Array) -> Array:
         dst: Array = self._new()
-        if self._logged or self._launch(self._job, b"", src, dst):
-            self._call.run((src,), dst)
+        if self._launch(src, dst):
+            self._job.run(src, dst)
         return dst
 
 

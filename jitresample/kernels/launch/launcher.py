@@ -1,7 +1,7 @@
 """The built-in function through which Python runs every kernel.
 
 `launch(job, expected, *arrays)` returns a `Status`. `job` and `expected` are bytes that hold the records of
-`model/abi.py`. If `expected` is empty, Python has checked the arrays already. The function's `self` is
+`specs/abi.py`. If `expected` is empty, Python has checked the arrays already. The function's `self` is
 the bytes of its `Imports`.
 """
 
@@ -10,7 +10,20 @@ from enum import auto
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.isa import Isa
-from ...specs.abi import EXPECTED_WORDS, MAX_NDIM, Expected, Imports, Job, LauncherSpec, Pool, Status, Words
+from ...specs.abi import (
+    EXPECTED_WORDS,
+    MAX_NDIM,
+    WRITES_NEXT,
+    Expected,
+    Imports,
+    JobHead,
+    LauncherSpec,
+    Pool,
+    StageHead,
+    StageTask,
+    Status,
+    Words,
+)
 from ..lang import Function, Kernel, Pointer, Value, Variable
 from ..lang.ops import minimum, where
 from .pool import Run, run_on_pool, words
@@ -44,25 +57,50 @@ def emit_launcher(spec: LauncherSpec, isa: Isa) -> Function:
         _check_overlap(k, spec, expected, arrays, count, status)
 
     default = words(imports[Imports.POOL])[Pool.DEFAULT_THREADS]
-    threads = minimum(where(job[Job.THREADS] == 0, default, job[Job.THREADS]), job[Job.USEFUL_THREADS])
+    threads = where(job[JobHead.THREADS] == 0, default, job[JobHead.THREADS])
     status.set(where((status.get() == Status.DONE) & (threads == 0), Status.NO_DEFAULT_THREADS, status.get()))
 
+    # This is the address of the next stage, or else the status.
     with k.when(status.get() == Status.DONE):
+        status.set((job + len(JobHead)).address)
+    for _ in k.repeat_while(lambda: status.get() >= len(Status)):
+        stage = words(status.get())
+        useful = minimum(threads, stage[StageHead.USEFUL_THREADS])
         # Scratch belongs to the call, so that one primitive can run from many threads.
-        memory = k.call(imports[Imports.PyMem_RawMalloc], 8 * count + CACHE_LINE + threads * job[Job.SCRATCH_BYTES])
-        status.set(where(memory == 0, Status.NO_MEMORY, status.get()))
+        size = 8 * count + CACHE_LINE + useful * stage[StageHead.SCRATCH_BYTES]
+        memory = k.call(imports[Imports.PyMem_RawMalloc], size)
+        status.set(Status.NO_MEMORY)
         with k.when(memory != 0):
             for index in k.loop(0, count):
                 words(memory)[index] = _fields(spec, arrays[index])[_Ndarray.DATA]
-            run = k.stack_array(DType.S64, len(Run))
-            run[Run.JOB] = job.address
-            run[Run.ARRAYS] = memory
-            run[Run.SCRATCH] = (memory + 8 * count + CACHE_LINE - 1) & -CACHE_LINE
-            run[Run.THREADS] = threads
-            run_on_pool(k, imports, run)
+            status.set(
+                _run_stage(k, imports, stage, memory, (memory + 8 * count + CACHE_LINE - 1) & -CACHE_LINE, useful)
+            )
             k.call(imports[Imports.PyMem_RawFree], memory)
     k.finish(k.call(imports[Imports.PyLong_FromLong], status.get()))
     return k
+
+
+def _run_stage(k: Function, imports: Pointer, stage: Pointer, arrays: Value, scratch: Value, threads: Value) -> Value:
+    """Returns the address of the next stage, or else a status."""
+    distance = stage[StageHead.NEXT]
+    following = k.variable(where(distance == 0, Status.DONE, stage.address + distance))
+    for writes_next in k.either(distance == WRITES_NEXT):
+        if writes_next:
+            # It keeps the GIL, which another thread might hold on to for far longer than the stage takes.
+            task = stage + len(StageHead)
+            arguments = stage.address + task[StageTask.ARGUMENTS]
+            following.set(k.call(task[StageTask.KERNEL], arguments, arrays, 0, task[StageTask.END], scratch))
+        else:
+            run = k.stack_array(DType.S64, len(Run))
+            run[Run.STAGE], run[Run.ARRAYS], run[Run.SCRATCH], run[Run.THREADS] = (
+                stage.address,
+                arrays,
+                scratch,
+                threads,
+            )
+            run_on_pool(k, imports, run)
+    return following.get()
 
 
 def _fields(spec: LauncherSpec, array: Value) -> Pointer:

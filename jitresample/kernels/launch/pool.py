@@ -13,7 +13,7 @@ CPython's own, used as semaphores, so no code here depends on the operating syst
 from enum import auto
 
 from ...model.dtypes import DType
-from ...specs.abi import SLOT_WORDS, Imports, Job, JobTask, Pool, Words
+from ...specs.abi import SLOT_WORDS, Imports, Pool, StageHead, StageTask, Words
 from ..lang import Function, Pointer, Value
 from ..lang.ops import maximum, minimum
 from ..lang.thread_state import float_mode, set_float_mode
@@ -23,9 +23,9 @@ _SPINS = 3000
 
 
 class Run(Words):
-    """One call of a job, on the caller's stack."""
+    """One stage of a call, on the caller's stack."""
 
-    JOB = auto()
+    STAGE = auto()
     ARRAYS = auto()
     SCRATCH = auto()
     THREADS = auto()
@@ -139,19 +139,19 @@ def _emit_work(beside: Function) -> Function:
     """
     k = Function(beside.isa, "work", 2, beside)
     run, thread = words(k.parameters[0]), k.parameters[1]
-    job, next_item = words(run[Run.JOB]), run + Run.NEXT_ITEM
-    scratch = run[Run.SCRATCH] + thread * job[Job.SCRATCH_BYTES]
-    items, shares = job[Job.ITEMS], 2 * run[Run.THREADS] - 1
-    cursor, taken = k.variable(len(Job)), k.variable(next_item.atomic_load())
+    stage, next_item = words(run[Run.STAGE]), run + Run.NEXT_ITEM
+    scratch = run[Run.SCRATCH] + thread * stage[StageHead.SCRATCH_BYTES]
+    items, shares = stage[StageHead.ITEMS], 2 * run[Run.THREADS] - 1
+    cursor, taken = k.variable(len(StageHead)), k.variable(next_item.atomic_load())
     for _ in k.repeat_while(lambda: taken.get() < items):
         begin = taken.get()
-        for _ in k.repeat_while(lambda: job[cursor.get() + JobTask.END] <= begin):  # noqa: B023
-            cursor.set(cursor.get() + len(JobTask))
-        task = job + cursor.get()
-        end = minimum(begin + maximum((items - begin) // shares, job[Job.GRAIN]), task[JobTask.END])
+        for _ in k.repeat_while(lambda: stage[cursor.get() + StageTask.END] <= begin):  # noqa: B023
+            cursor.set(cursor.get() + len(StageTask))
+        task = stage + cursor.get()
+        end = minimum(begin + maximum((items - begin) // shares, stage[StageHead.GRAIN]), task[StageTask.END])
         with k.when(next_item.replace_if(begin, end)):
-            first, arguments = task[JobTask.BEGIN], job + task[JobTask.ARGUMENTS]
-            k.call(task[JobTask.KERNEL], arguments.address, run[Run.ARRAYS], begin - first, end - first, scratch)
+            first, arguments = task[StageTask.BEGIN], stage.address + task[StageTask.ARGUMENTS]
+            k.call(task[StageTask.KERNEL], arguments, run[Run.ARRAYS], begin - first, end - first, scratch)
         taken.set(next_item.atomic_load())
     k.finish()
     return k

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.isa import BLOCK_BYTES
+from ...specs.resize.arguments import RowArguments
 from ...specs.resize.fetches import ChannelFetch, CopyFetch, Fetch, Shuffle, StridedFetch, WindowFetch
 from ...specs.resize.reducers import Blend
 from ..lang import Kernel, Pointer, Span, Value, Variable
@@ -14,7 +15,7 @@ from ..lang.ops import minimum, where
 from ..lang.shuffles import block_lanes, concat, from_scalars, resized, shuffle, split
 from ..tensors import Row
 from .arithmetic import Arithmetic, Fixed, Totals
-from .reducers import Axis
+from .axes import Axis
 
 Selection = Callable[[Value], Value]
 
@@ -27,6 +28,9 @@ class Columns(NamedTuple):
     channels: Value | int
     #: The place of the first element that the source row holds, in the whole row that the tables count in.
     fetch_offset: Value
+    #: From one pixel of that row to the next.
+    pitch: Value
+    tables: RowArguments[Value]
 
     def row_at(self, first: Pointer) -> Callable[[Value], Row]:
         """The source row that lies at `first`, as `pixels_by_channels` takes it."""
@@ -53,6 +57,7 @@ class Band(NamedTuple):
     #: This pass leaves the bus idle, so each step prefetches some lines of the source rows that are needed next.
     upcoming: Pointer
     prefetches: int
+    step_bytes: Value
     #: For a window fetch that writes through: the output rows, and the elements, in whole groups, that they take.
     through: tuple[Rows, Value] | None = None
 
@@ -61,7 +66,6 @@ def filter_band(k: Kernel, fetch: Fetch, arithmetic: Arithmetic, columns: Column
     if isinstance(fetch, WindowFetch):
         _filter_windows(k, fetch, arithmetic, columns, band)
         return
-    lanes = k.isa.vector_bytes // arithmetic.row_dtype.size
     upcoming = k.variable(band.upcoming.address)
     for row in k.nonempty_loop(0, band.rows):
         src, dst = band.src(row), band.dst.at(row)
@@ -69,35 +73,37 @@ def filter_band(k: Kernel, fetch: Fetch, arithmetic: Arithmetic, columns: Column
             for pixel, channels in pixels_by_channels(k, fetch, arithmetic, columns, columns.row_at(src)):
                 target = (dst + pixel * columns.channels).opaque()
                 for c in k.vectors(columns.channels, fetch.stepping):
-                    _prefetch(k, upcoming, band.prefetches)
+                    _prefetch(upcoming, band)
                     target[c] = channels(c)
         else:
             assert isinstance(fetch, CopyFetch)
-            for x in k.nonempty_loop(0, columns.pixels * columns.channels, lanes):
-                dst[Span(x, lanes)] = src[Span(x, lanes)]
+            for x in k.nonempty_loop(0, columns.pixels * columns.channels, fetch.lanes):
+                dst[Span(x, fetch.lanes)] = src[Span(x, fetch.lanes)]
 
 
-def _prefetch(k: Kernel, address: Variable, lines: int) -> None:
-    for line in range(lines):
+def _prefetch(address: Variable, band: Band) -> None:
+    for line in range(band.prefetches):
         (Pointer.at(address.get(), DType.U8) + line * CACHE_LINE).prefetch()
-    address.set(address.get() + k.integer("src.step_bytes"))
+    address.set(address.get() + band.step_bytes)
 
 
 def pixels_by_channels(
     k: Kernel, fetch: ChannelFetch, arithmetic: Arithmetic, columns: Columns, src: Callable[[Value], Row]
 ) -> Iterator[tuple[Value, Row]]:
     """Yields each output pixel's number and its channels. `src(element)` is the source row from that element on."""
-    width, pitch = Axis(k, "w", fetch.axis, arithmetic), k.integer("w.pitch")
+    width, pitch = Axis(k, columns.tables.width, fetch.axis, arithmetic), columns.pitch
     for pixel in k.nonempty_loop(0, columns.pixels):
         blend = width.window(columns.first + pixel, pitch)
         yield pixel, lambda c: blend(lambda tap: src(tap)(c))  # noqa: B023
 
 
 def strided_row(
-    k: Kernel, fetch: StridedFetch, arithmetic: Arithmetic, channels: int, src: Callable[[Selection], Row]
+    k: Kernel, fetch: StridedFetch, arithmetic: Arithmetic, columns: Columns, src: Callable[[Selection], Row]
 ) -> Row:
     """`src(select)` is the blend of source rows, from each of which `select` first takes what it wants."""
-    stride, blend = fetch.stride, Axis(k, "w", fetch.axis, arithmetic).of_taps(k.index(0))
+    channels = columns.channels
+    assert isinstance(channels, int)
+    stride, blend = fetch.stride, Axis(k, columns.tables.width, fetch.axis, arithmetic).of_taps(k.index(0))
 
     def cut_from_words(tap: int, samples: Value) -> Value:
         word, sample = (DType.integer(samples.dtype.size * each, signed=False) for each in (stride, 1))
@@ -115,7 +121,7 @@ def strided_row(
 
 def _filter_windows(k: Kernel, fetch: WindowFetch, arithmetic: Arithmetic, columns: Columns, band: Band) -> None:
     """Makes each group of outputs in all rows of the band, so that the group's tables are read once."""
-    width = Axis(k, "w", fetch.axis, arithmetic)
+    width = Axis(k, columns.tables.width, fetch.axis, arithmetic)
     first_group = columns.first * columns.channels // fetch.outputs
     groups = (columns.pixels * columns.channels + fetch.outputs - 1) // fetch.outputs
     # A short band repeats its last row.
@@ -125,8 +131,8 @@ def _filter_windows(k: Kernel, fetch: WindowFetch, arithmetic: Arithmetic, colum
     for begin, end, dst in _parts(k, band, groups, fetch.outputs):
         targets = [dst.at(row).opaque() for row in rows]
         for group in k.loop(begin, end):
-            _prefetch(k, upcoming, band.prefetches)
-            outputs_of, x = _group(width, fetch, first_group + group), (group * fetch.outputs).opaque()
+            _prefetch(upcoming, band)
+            outputs_of, x = _group(width, fetch, columns, first_group + group), (group * fetch.outputs).opaque()
             for first in range(0, fetch.rows, fetch.together):
                 some = slice(first, first + fetch.together)
                 for outputs, target in zip(outputs_of(sources[some]), targets[some], strict=True):
@@ -145,38 +151,38 @@ def _parts(k: Kernel, band: Band, groups: Value, outputs: int) -> Iterator[tuple
         yield part * edge, where(is_through, edge, groups), Rows(first, where(is_through, rows.pitch, band.dst.pitch))
 
 
-def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[list[Pointer]], list[Value]]:
+def _group(width: Axis, fetch: WindowFetch, columns: Columns, group: Value) -> Callable[[list[Pointer]], list[Value]]:
     """Reads the tables of one group of outputs, and returns what computes them from each of some rows."""
     k, arithmetic, lanes, fold = width.k, width.arithmetic, fetch.lanes, fetch.fold
-    vectors = [_Vector(k, fetch, arithmetic.row_dtype, group * fold + each) for each in range(fold)]
+    vectors = [_Vector(k, fetch, columns.tables, arithmetic.row_dtype, group * fold + each) for each in range(fold)]
     if fetch.axis.blend is Blend.PICK:
         return lambda rows: [vectors[0].taps(vectors[0].load(row)) for row in rows]
-    table = k.table("w.weights", arithmetic.row_dtype) + group * width.steps * (fold * lanes)
-    weights = width.per_step(lambda step: [(table + (step * fold + each) * lanes).load(lanes) for each in range(fold)])
-    advance = fold * k.integer("w.pitch")
+    table = k.table(width.arguments.weights, arithmetic.row_dtype) + group * width.terms * (fold * lanes)
+    weights = width.per_term(lambda term: [(table + (term * fold + each) * lanes).load(lanes) for each in range(fold)])
+    advance = fold * columns.pitch
 
     def outputs(rows: list[Pointer]) -> list[Value]:
         # Lists of vectors hold the `fold` of the first row, then those of the next.
-        def windows(step: Value | int) -> list[Value]:
-            moved = [row + step * advance for row in rows]
-            moved = [row.opaque() for row in moved] if isinstance(step, Value) else moved
+        def windows(term: Value | int) -> list[Value]:
+            moved = [row + term * advance for row in rows]
+            moved = [row.opaque() for row in moved] if isinstance(term, Value) else moved
             return [vector.load(row) for row in moved for vector in vectors]
 
         shared = windows(0) if fetch.shared else []
 
-        def taps(step: Value | int) -> list[Value]:
-            pairs = zip(vectors * len(rows), shared or windows(step), strict=True)
-            return [vector.taps(window, step * advance if shared else 0) for vector, window in pairs]
+        def taps(term: Value | int) -> list[Value]:
+            pairs = zip(vectors * len(rows), shared or windows(term), strict=True)
+            return [vector.taps(window, term * advance if shared else 0) for vector, window in pairs]
 
         if fetch.axis.blend is Blend.LERP:
             assert isinstance(arithmetic, Fixed)
             return list(map(arithmetic.lerp, taps(0), taps(1), weights(0) * len(rows)))
 
-        def add(totals: Totals | None, step: Value | int) -> Totals:
+        def add(totals: Totals | None, term: Value | int) -> Totals:
             so_far: Sequence[Value | None] = totals or [None] * (fold * len(rows))
-            return list(map(arithmetic.add_lanes, so_far, taps(step), weights(step) * len(rows)))
+            return list(map(arithmetic.add_lanes, so_far, taps(term), weights(term) * len(rows)))
 
-        totals, bits = width.accumulate(add), width.argument("weight_bits")
+        totals, bits = width.accumulate(add), width.arguments.weight_bits
         return [arithmetic.finish_lanes(totals[first : first + fold], bits) for first in range(0, len(totals), fold)]
 
     return outputs
@@ -185,12 +191,12 @@ def _group(width: Axis, fetch: WindowFetch, group: Value) -> Callable[[list[Poin
 class _Vector:
     """The offsets and the shuffle of one vector of a group."""
 
-    def __init__(self, k: Kernel, fetch: WindowFetch, dtype: DType, number: Value) -> None:
+    def __init__(self, k: Kernel, fetch: WindowFetch, tables: RowArguments[Value], dtype: DType, number: Value) -> None:
         self._k, self._fetch, self._dtype = k, fetch, dtype
         pieces, unsigned = fetch.lanes // fetch.piece, DType.integer(dtype.size, signed=False)
-        self._offsets = [k.table("w.offsets", DType.S64)[number * pieces + piece] for piece in range(pieces)]
+        self._offsets = [k.table(tables.offsets, DType.S64)[number * pieces + piece] for piece in range(pieces)]
         if fetch.shuffle is not Shuffle.NONE:
-            self._picks = (k.table("w.picks", unsigned) + number * fetch.lanes).load(fetch.lanes)
+            self._picks = (k.table(tables.picks, unsigned) + number * fetch.lanes).load(fetch.lanes)
 
     def load(self, row: Pointer) -> Value:
         """The pieces, side by side."""

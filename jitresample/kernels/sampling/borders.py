@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...model.dtypes import DType
-from ...specs.sampling import WindowSpec
+from ...specs.sampling.kernel import WindowSpec
 from ..lang import Value
 from ..lang.ops import clamp, floor, minimum, where
 from .positions import Coordinate, base_of

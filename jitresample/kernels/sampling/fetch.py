@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ...specs.sampling import SLOTS, AcrossPixels, InSlots
+from ...specs.sampling.fetches import SLOTS, AcrossPixels, InSlots
 from ..lang import Pointer, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import where

@@ -4,7 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...specs.sampling import SLOTS, AcrossChannels, AcrossPixels, InSlots, SampleSpec
+from ...specs.arguments import ScratchRows
+from ...specs.sampling.arguments import SampleArguments
+from ...specs.sampling.fetches import SLOTS, AcrossChannels, AcrossPixels, InSlots
+from ...specs.sampling.kernel import SampleSpec
 from ...specs.stages import Relayout
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.convert import convert
@@ -26,12 +29,13 @@ _Piece = tuple[int, Value]
 
 
 def sample(k: Kernel, spec: SampleSpec) -> None:
-    sampler = _Sampler(k, spec)
-    for tile in tiles(k, k.begin, k.end):
-        for stretch, near in near_source(k, spec.windows, tile):
+    arguments: SampleArguments[Value, Value] = k.arguments(SampleArguments)
+    sampler = _Sampler(k, spec, arguments)
+    for tile in tiles(k, arguments.walk, k.begin, k.end):
+        for stretch, near in near_source(sampler.windows, arguments.scratch.near, tile):
             if not spec.lead:
                 locate(sampler.windows, near.of(stretch))
-            for channel in k.nonempty_loop(0, k.integer("channels"), sampler.group):
+            for channel in k.nonempty_loop(0, arguments.output.channels, sampler.group):
                 sampler.write_group(stretch.at_channel(channel), near)
 
 
@@ -47,39 +51,40 @@ class _Run(NamedTuple):
 class _Sampler:
     """The channels of a group are interleaved in scratch. A tensor that has other runs is relaid there."""
 
-    def __init__(self, k: Kernel, spec: SampleSpec) -> None:
-        self.k, self.spec = k, spec
-        self.windows, self.output = Windows(k, spec.windows), Output(k, spec.output)
-        self.group = spec.channels or k.integer("group_channels")
+    def __init__(self, k: Kernel, spec: SampleSpec, arguments: SampleArguments[Value, Value]) -> None:
+        self.k, self.spec, self.arguments, self.scratch = k, spec, arguments, arguments.scratch
+        self.windows = Windows(k, spec.windows, arguments.windows)
+        self.output = Output(k, spec.output, arguments.dst, arguments.output)
+        self.group = spec.channels or arguments.group_channels
 
     def write_group(self, stretch: Stretch, near: Near) -> None:
         spec, (place, count) = self.spec, stretch
         if not spec.direct:
-            for channel, run, samples in self._runs(place, "src_runs", spec.src_relayout):
+            for channel, run, samples in self._runs(place, self.scratch.src_runs, spec.src_relayout):
                 self._sample_run(stretch.at_channel(channel), near, run, samples)
-            self._relayout(count, "src_runs", spec.src_relayout)
-            self._relayout(count, "dst_runs", spec.dst_relayout)
+            self._relayout(count, self.scratch.src_runs, spec.src_relayout)
+            self._relayout(count, self.scratch.dst_runs, spec.dst_relayout)
             self._write_samples(stretch)
         elif isinstance(spec.fetch, AcrossChannels):
             self._sample_run(stretch, near, self.group, self.output.row(place, count, self.group))
         else:
             # Whole vectors are stored, so they go by way of scratch unless they all lie within the stretch.
             fits = maximum(near.pixels, spec.fill_step) <= count & -spec.windows.lanes
-            address = where(fits, self.output.dst.at(place).address, self._scratch_row("samples", 0).address)
+            address = where(fits, self.output.dst.at(place).address, self._scratch_row(self.scratch.samples, 0).address)
             self._sample_run(stretch, near, self.group, Pointer.at(address, spec.sample_dtype))
             with self.k.when(~fits):
                 self._write_samples(stretch)
 
     def _write_samples(self, stretch: Stretch) -> None:
-        for channel, run, samples in self._runs(stretch.place, "dst_runs", self.spec.dst_relayout):
+        for channel, run, samples in self._runs(stretch.place, self.scratch.dst_runs, self.spec.dst_relayout):
             out = self.output.row(stretch.place._replace(c=channel), stretch.pixels, run)
             for x in out.spans():
                 out[x] = samples[x]
 
     def _sample_run(self, stretch: Stretch, near: Near, channels: Value | int, samples: Pointer | OutputRow) -> None:
         k, spec, place = self.k, self.spec, stretch.place
-        plane = TensorView(k, "src", spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
-        run = _Run(plane, k.table("fill", spec.windows.tap_dtype) + place.c, channels, samples)
+        plane = TensorView(k, self.arguments.src, spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
+        run = _Run(plane, k.table(self.arguments.fill, spec.windows.tap_dtype) + place.c, channels, samples)
         if isinstance(spec.fetch, AcrossChannels):
             self._sample_pixel_by_pixel(stretch, near, spec.fetch, run)
         else:
@@ -98,7 +103,7 @@ class _Sampler:
                         (run.samples[c + (near.first + pixel) * run.channels],) = interpolate(taps, dtype, watch)
 
     def _sample_vectors(self, stretch: Stretch, near: Near, fetch: AcrossPixels | InSlots, run: _Run) -> None:
-        k, lanes, lead = self.k, self.spec.windows.lanes, self.spec.lead
+        lanes, lead = self.spec.windows.lanes, self.spec.lead
         fill, located = run.fill.load(SLOTS), near.of(stretch)
         fill_samples = convert(fill, self.spec.sample_dtype)
 
@@ -108,7 +113,7 @@ class _Sampler:
 
         for pixel in near.others(stretch, self.spec.fill_step):
             write(pixel, self._only_fill(fill_samples, fetch.run, self.spec.fill_step))
-        next_dst = self.output.dst.at(stretch.place) + k.integer("dst.ahead") + near.first * fetch.run
+        next_dst = self.output.dst.at(stretch.place) + self.arguments.dst_ahead + near.first * fetch.run
         slots = fetch.run if isinstance(fetch, InSlots) else SLOTS
         for attempt, (windows, watch) in enumerate(self.windows.attempts(lanes, slots)):
             for x in locate_ahead(windows, located, lead) if lead and not attempt else windows.vectors(located):
@@ -147,16 +152,22 @@ class _Sampler:
         return [(x * fetch.run, pixel) for x, pixel in enumerate(pixels)]
 
     def _runs(
-        self, place: Place, region: str, change: Relayout | None
+        self, place: Place, region: ScratchRows[Value], change: Relayout | None
     ) -> Iterator[tuple[Value | int, Value | int, Pointer]]:
         """The first channel, the channels and the scratch row of each run that a tensor keeps a group in."""
-        for run, channel in channel_runs(self.k, change, self.k.index(place.c), self.group):
-            yield channel, change.run if change else self.group, self._scratch_row(region if change else "samples", run)
+        for run, channel in channel_runs(
+            self.k, change, self.k.index(place.c), self.group, self.arguments.output.channels
+        ):
+            yield (
+                channel,
+                change.run if change else self.group,
+                self._scratch_row(region if change else self.scratch.samples, run),
+            )
 
-    def _relayout(self, pixels: Value, region: str, change: Relayout | None) -> None:
+    def _relayout(self, pixels: Value, region: ScratchRows[Value], change: Relayout | None) -> None:
         if change:
-            samples = self._scratch_row("samples", 0)
+            samples = self._scratch_row(self.scratch.samples, 0)
             relayout(self.k, change, pixels, self.group, samples, lambda run: self._scratch_row(region, run))
 
-    def _scratch_row(self, region: str, row: Value | int) -> Pointer:
-        return self.k.scratch(region, self.spec.sample_dtype) + row * self.k.integer(f"{region}.pitch")
+    def _scratch_row(self, region: ScratchRows[Value], row: Value | int) -> Pointer:
+        return self.k.scratch(region.offset, self.spec.sample_dtype) + row * region.pitch

@@ -6,7 +6,9 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from ...model.dtypes import DType
-from ...specs.sampling import AcrossPixels, ChannelSteps, PositionGradientSpec, SourceGradientSpec
+from ...specs.sampling.arguments import PositionGradientArguments, SourceGradientArguments
+from ...specs.sampling.fetches import AcrossPixels, ChannelSteps
+from ...specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import fma, minimum, where
@@ -19,6 +21,9 @@ from .locate import Band, locate
 from .pixels import PixelRow, interleaved
 from .walk import Stretch, stretches
 from .windows import Tap, Window, Windows
+
+_ByPosition = PositionGradientArguments[Value, Value]
+_BySource = SourceGradientArguments[Value, Value]
 
 
 def _channel_spans(k: Kernel, steps: ChannelSteps, count: Value) -> Iterator[Span]:
@@ -34,21 +39,23 @@ def _channel_spans(k: Kernel, steps: ChannelSteps, count: Value) -> Iterator[Spa
 
 def position_gradient(k: Kernel, spec: PositionGradientSpec) -> None:
     """diff_grid = the sum over channels of diff_dst times the interpolant's slope. A work item is a tile."""
-    windows, output = Windows(k, spec.windows), Output(k, spec.output)
+    arguments: _ByPosition = k.arguments(PositionGradientArguments)
+    windows = Windows(k, spec.windows, arguments.windows)
+    output = Output(k, spec.output, arguments.diff_grid, arguments.output)
     dtype, rank = spec.windows.tap_dtype, spec.windows.rank
-    sums = [k.scratch("sums", dtype) + k.integer("sums.pitch") * axis for axis in range(rank)]
-    result = k.scratch("result", dtype)
-    for stretch in stretches(k, k.begin, k.end):
+    sums = [k.scratch(arguments.sums.offset, dtype) + arguments.sums.pitch * axis for axis in range(rank)]
+    result = k.scratch(arguments.result.offset, dtype)
+    for stretch in stretches(k, arguments.walk, k.begin, k.end):
         locate(windows, stretch)
         for attempt, watch in windows.attempts(spec.windows.lanes):
             for x in windows.vectors(stretch):
                 for row in sums:
                     row[x] = 0
             # A grid that the batch shares collects from every image.
-            for image in k.loop(stretch.place.n, stretch.place.n + k.integer("images")):
-                for channel in k.loop(0, k.integer("src_channels"), k.integer("run")):
+            for image in k.loop(stretch.place.n, stretch.place.n + arguments.images):
+                for channel in k.loop(0, arguments.channels, arguments.run):
                     place = stretch.place._replace(n=image, c=channel)
-                    _add_slopes(k, spec, attempt, stretch._replace(place=place), sums)
+                    _add_slopes(k, spec, arguments, attempt, stretch._replace(place=place), sums)
             for x in windows.vectors(stretch):
                 planes = [_weighed(row[x], windows.position_slopes(axis)[x]) for axis, row in enumerate(sums)]
                 watch(reduce(operator.add, planes))
@@ -63,11 +70,18 @@ def _weighed(value: Value, weight: Value) -> Value:
     return where(weight.splat(value.lanes) != 0, value * weight, 0)
 
 
-def _add_slopes(k: Kernel, spec: PositionGradientSpec, windows: Windows, stretch: Stretch, sums: list[Pointer]) -> None:
+def _add_slopes(
+    k: Kernel,
+    spec: PositionGradientSpec,
+    arguments: _ByPosition,
+    windows: Windows,
+    stretch: Stretch,
+    sums: list[Pointer],
+) -> None:
     """Adds what one run of channels contributes."""
     (place, count), fetch, dtype = stretch, spec.fetch, spec.windows.tap_dtype
-    plane = TensorView(k, "src", spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
-    diff_dst, fill = TensorView(k, "diff_dst", spec.diff_dst_dtype), k.table("fill", dtype) + place.c
+    plane = TensorView(k, arguments.src, spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
+    diff_dst, fill = TensorView(k, arguments.diff_dst, spec.diff_dst_dtype), k.table(arguments.fill, dtype) + place.c
 
     if isinstance(fetch, AcrossPixels):
         gradients = PixelRow(diff_dst, spec.reading, place, fetch.run, count)
@@ -81,12 +95,12 @@ def _add_slopes(k: Kernel, spec: PositionGradientSpec, windows: Windows, stretch
                         row[x] = fma(gradient, slope, row[x])
         return
 
-    first, channels = diff_dst.at(place), minimum(k.integer("src_channels") - place.c, k.integer("run"))
+    first, channels = diff_dst.at(place), minimum(arguments.channels - place.c, arguments.run)
     for pixel in k.nonempty_loop(0, count):
         for window in windows.touching(pixel):
             totals = {lanes: [k.variable(k.constant(0, dtype, lanes)) for _ in sums] for lanes in fetch.widths}
             for c in _channel_spans(k, fetch, channels):
-                gradient = convert((first + pixel * diff_dst.stride("w"))[c], dtype)
+                gradient = convert((first + pixel * diff_dst.strides.w)[c], dtype)
                 taps = across_channels(window, c, plane, fill)
                 for total, (slope,) in zip(totals[c.lanes], derivatives(taps), strict=True):
                     total.set(fma(gradient, slope, total.get()))
@@ -112,57 +126,65 @@ class _Share(NamedTuple):
 
 def source_gradient(k: Kernel, spec: SourceGradientSpec) -> None:
     """Adds weight times diff_dst to each tap. A thread visits all positions, and adds only in its share."""
-    windows, output = Windows(k, spec.windows, banded=True), Output(k, spec.output)
-    width, dst_run, tiles = k.integer("w.size"), k.integer("dst_run"), k.integer("tiles")
-    for share in _shares(k):
-        sums_at = partial(_in_scratch, k, share) if spec.sums_in_scratch else output.dst.at
-        for place in _rows(k, spec, share):
+    arguments: _BySource = k.arguments(SourceGradientArguments)
+    windows, walk = Windows(k, spec.windows, arguments.windows, banded=True), arguments.walk
+    output = Output(k, spec.output, arguments.diff_src, arguments.output)
+    width, dst_run, tiles = (
+        arguments.windows.axes[0].size,
+        arguments.dst_run,
+        walk.depth * walk.tiles_down * walk.tiles_across,
+    )
+    for share in _shares(k, arguments, spec.windows.rank):
+        sums_at = partial(_in_scratch, k, arguments, share) if spec.sums_in_scratch else output.dst.at
+        for place in _rows(k, spec, arguments, share):
             row = sums_at(place) if spec.sums_in_scratch else output.row(place, width, dst_run)
             for x in k.vectors(width * dst_run, spec.output.stepping):
                 row[x] = k.constant(0, DType.F32, x.lanes)
 
-        for stretch in stretches(k, share.n * tiles, (share.n + 1) * tiles):
+        for stretch in stretches(k, arguments.walk, share.n * tiles, (share.n + 1) * tiles):
             locate(windows, stretch, share.band)
-            for channel in k.nonempty_loop(*share.channels, k.integer("run")):
+            for channel in k.nonempty_loop(*share.channels, arguments.run):
                 plane = sums_at(Place(share.n, channel, 0, 0, 0))
-                _add_run(k, spec, windows, stretch.at_channel(channel), plane)
+                _add_run(k, spec, arguments, windows, stretch.at_channel(channel), plane)
 
-        for place in _rows(k, spec, share) if spec.sums_in_scratch else ():
+        for place in _rows(k, spec, arguments, share) if spec.sums_in_scratch else ():
             out = output.row(place, width, dst_run)
             for x in out.spans():
                 out[x] = sums_at(place)[x]
 
 
-def _shares(k: Kernel) -> Iterator[_Share]:
+def _shares(k: Kernel, arguments: _BySource, rank: int) -> Iterator[_Share]:
     """Consecutive bands are joined, as each share costs a pass over the positions."""
-    item, bands, slabs = k.variable(k.begin), k.integer("bands"), k.integer("slabs")
+    item, bands, slabs = k.variable(k.begin), arguments.shares, arguments.slabs
     for _ in k.repeat_while(lambda: item.get() < k.end):
         first, rest = item.get() % bands, item.get() // bands
         joined = minimum(bands - first, k.end - item.get())
         item.set(item.get() + joined)
-        channel, size = rest % slabs * k.integer("slab"), k.integer("outermost_size")
-        channels = Band(channel, minimum(channel + k.integer("slab"), k.integer("channels")))
+        channel, size = rest % slabs * arguments.slab, arguments.windows.axes[rank - 1].size
+        channels = Band(channel, minimum(channel + arguments.slab, arguments.output.channels))
         yield _Share(rest // slabs, channels, Band(first * size // bands, (first + joined) * size // bands))
 
 
-def _rows(k: Kernel, spec: SourceGradientSpec, share: _Share) -> Iterator[Place]:
-    for channel in k.nonempty_loop(*share.channels, k.integer("dst_run")):
+def _rows(k: Kernel, spec: SourceGradientSpec, arguments: _BySource, share: _Share) -> Iterator[Place]:
+    for channel in k.nonempty_loop(*share.channels, arguments.dst_run):
         for outermost in k.nonempty_loop(*share.band):
             if spec.windows.rank == 2:
                 yield Place(share.n, channel, 0, outermost, 0)
             else:
-                yield from (Place(share.n, channel, outermost, y, 0) for y in k.loop(0, k.integer("h.size")))
+                yield from (Place(share.n, channel, outermost, y, 0) for y in k.loop(0, arguments.windows.axes[1].size))
 
 
-def _in_scratch(k: Kernel, share: _Share, place: Place) -> Pointer:
-    sums = TensorView(k, "sums", DType.F32)
-    plane = k.scratch(sums.name, sums.dtype) + sums.channel_offset(place.c - share.channels.begin)
-    return plane + place.d * sums.stride("d") + place.h * sums.stride("h")
+def _in_scratch(k: Kernel, arguments: _BySource, share: _Share, place: Place) -> Pointer:
+    sums = TensorView(k, arguments.sums, DType.F32)
+    plane = k.scratch(arguments.sums_region, sums.dtype) + sums.channel_offset(place.c - share.channels.begin)
+    return plane + place.d * sums.strides.d + place.h * sums.strides.h
 
 
-def _add_run(k: Kernel, spec: SourceGradientSpec, windows: Windows, stretch: Stretch, plane: Pointer) -> None:
+def _add_run(
+    k: Kernel, spec: SourceGradientSpec, arguments: _BySource, windows: Windows, stretch: Stretch, plane: Pointer
+) -> None:
     (place, count), dtype = stretch, spec.windows.tap_dtype
-    diff_dst = TensorView(k, "diff_dst", spec.diff_dst_dtype)
+    diff_dst = TensorView(k, arguments.diff_dst, spec.diff_dst_dtype)
     if spec.steps is None:
         gradients = PixelRow(diff_dst, spec.reading, place, 1, count)
         for x in windows.vectors(stretch):
@@ -172,11 +194,11 @@ def _add_run(k: Kernel, spec: SourceGradientSpec, windows: Windows, stretch: Str
             for window in windows.touching(x):
                 _scatter(window, plane, None, gradient)
         return
-    first, channels = diff_dst.at(place), minimum(k.integer("channels") - place.c, k.integer("run"))
+    first, channels = diff_dst.at(place), minimum(arguments.output.channels - place.c, arguments.run)
     for pixel in k.nonempty_loop(0, count):
         for window in (case for each in windows.touching(pixel) for case in each.by_need_of_masks()):
             for c in _channel_spans(k, spec.steps, channels):
-                _scatter(window, plane, c, convert((first + pixel * diff_dst.stride("w"))[c], dtype))
+                _scatter(window, plane, c, convert((first + pixel * diff_dst.strides.w)[c], dtype))
 
 
 def _scatter(

@@ -7,7 +7,8 @@ from functools import reduce
 from typing import NamedTuple
 
 from ...model.options import Algorithm
-from ...specs.sampling import Extension
+from ...specs.sampling.arguments import SourceAxis
+from ...specs.sampling.kernel import Extension
 from ..lang import Span, Value
 from ..lang.ops import all_lanes, any_lane, clamp, minimum, where
 from . import borders
@@ -62,8 +63,9 @@ def locate_ahead(tables: Windows, stretch: Stretch, lead: int) -> Iterator[Span]
 class _Locator:
     def __init__(self, tables: Windows, stretch: Stretch, band: Band | None) -> None:
         self.k, self.spec, self.tables = tables.k, tables.spec, tables
-        self.positions = positions_of(self.k, self.spec, stretch)
-        self.bands = [Band(self.k.index(0), self.k.integer(f"{axis}.size")) for axis in self.spec.axes]
+        self.positions = positions_of(self.k, self.spec, tables.arguments, stretch)
+        self.axes = [tables.arguments.axes[axis] for axis in self.spec.axes]
+        self.bands = [Band(self.k.index(0), axis.size) for axis in self.axes]
         self.bands[-1] = band or self.bands[-1]
 
     def tabulate(self, x: Span) -> None:
@@ -72,7 +74,7 @@ class _Locator:
         for axis, each in enumerate(coordinates if spec.slopes else ()):
             self.tables.position_slopes(axis)[x] = each.slope.cast(spec.tap_dtype)
         # A fetch may load a few pixels past a window, and these must be inside too.
-        reaches = [k.integer("w.overread") + spec.taps, *[k.index(spec.taps)] * (spec.rank - 1)]
+        reaches = [self.tables.arguments.overread + spec.taps, *[k.index(spec.taps)] * (spec.rank - 1)]
         interior = [(band.begin, band.end - reach) for band, reach in zip(self.bands, reaches, strict=True)]
         for is_interior in k.either(all_lanes(self._starts_within(coordinates, interior)), likely=True):
             if is_interior:
@@ -80,7 +82,7 @@ class _Locator:
             elif spec.extension is Extension.FILL:
                 self._border_or_outside(x, coordinates)
             else:
-                self._border(x, list(map(self._brought_inside, spec.axes, coordinates)))
+                self._border(x, list(map(self._brought_inside, self.axes, coordinates)))
 
     def _starts_within(self, coordinates: Sequence[Coordinate], limits: Sequence[tuple[Value, Value]]) -> Value:
         """Whether the first tap along each axis lies between that axis's limits."""
@@ -90,14 +92,14 @@ class _Locator:
             tests += [each.base >= low, each.base <= high]
         return reduce(operator.and_, tests)
 
-    def _argument(self, axis: str, name: str) -> Value:
-        return self.k.integer(f"{axis}.{name}").cast(self.spec.offset_dtype)
+    def _narrow(self, argument: Value) -> Value:
+        return argument.cast(self.spec.offset_dtype)
 
     def _interior(self, x: Span, coordinates: Sequence[Coordinate]) -> None:
         spec, tables = self.spec, self.tables
         offsets = [
-            (as_index(each.base, spec) - spec.taps_before) * self._argument(axis, "stride")
-            for each, axis in zip(coordinates, spec.axes, strict=True)
+            (as_index(each.base, spec) - spec.taps_before) * self._narrow(axis.stride)
+            for each, axis in zip(coordinates, self.axes, strict=True)
         ]
         tables.regions[x] = Region.INTERIOR
         tables.first_offsets[x] = reduce(operator.add, offsets)
@@ -116,22 +118,22 @@ class _Locator:
                 self.tables.regions[x] = Region.OUTSIDE
                 self.tables.first_offsets[x] = 0
 
-    def _brought_inside(self, axis: str, at: Coordinate) -> AxisWindow:
+    def _brought_inside(self, axis: SourceAxis[Value, Value], at: Coordinate) -> AxisWindow:
         if self.spec.extension is Extension.CLAMP:
-            return borders.clamped(self.spec, at.position, self._argument(axis, "size"))
-        return borders.repeated(self.spec, at.position, self._argument(axis, "period"), self._argument(axis, "mirror"))
+            return borders.clamped(self.spec, at.position, self._narrow(axis.size))
+        return borders.repeated(self.spec, at.position, self._narrow(axis.period), self._narrow(axis.mirror))
 
     def _border(self, x: Span, along_axes: Sequence[AxisWindow]) -> None:
         spec, tables = self.spec, self.tables
         axes = [
             [self._entry(axis, index, band) for index in window.indices]
-            for axis, window, band in zip(spec.axes, along_axes, self.bands, strict=True)
+            for axis, window, band in zip(self.axes, along_axes, self.bands, strict=True)
         ]
         is_second = []
         if spec.loads_pairs:
             columns = along_axes[0].indices
-            left = clamp(minimum(*columns), 0, self._argument("w", "size") - 2)
-            axes[0] = [each._replace(offset=left * self._argument("w", "stride")) for each in axes[0]]
+            left = clamp(minimum(*columns), 0, self._narrow(self.axes[0].size) - 2)
+            axes[0] = [each._replace(offset=left * self._narrow(self.axes[0].stride)) for each in axes[0]]
             is_second = [column > left for column in columns]
         if spec.tabulates_corners:
             entries = [reduce(_Entry.joined, corner) for corner in itertools.product(*reversed(axes))]
@@ -146,10 +148,10 @@ class _Locator:
         flags = _Flags([entry.is_inside for entry in entries if tables.taps_may_be_outside], is_second)
         self._weigh(x, [window.fraction for window in along_axes], flags)
 
-    def _entry(self, axis: str, index: Value, band: Band) -> _Entry:
+    def _entry(self, axis: SourceAxis[Value, Value], index: Value, band: Band) -> _Entry:
         begin, end = (each.cast(self.spec.offset_dtype) for each in band)
         nearest = clamp(index, begin, end - 1) if self.tables.taps_may_be_outside else index
-        return _Entry(nearest * self._argument(axis, "stride"), nearest == index)
+        return _Entry(nearest * self._narrow(axis.stride), nearest == index)
 
     def _weigh(self, x: Span, fractions: Sequence[Value], flags: _Flags) -> None:
         spec, tables = self.spec, self.tables

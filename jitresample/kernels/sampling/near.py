@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...model.dtypes import DType
-from ...specs.sampling import WindowSpec
-from ..lang import Kernel, Span, Value
+from ...specs.arguments import ScratchRows
+from ..lang import Span, Value
 from ..lang.ops import maximum, minimum
 from .positions import matrix_lines
 from .walk import Stretch, Tile
+from .windows import Windows
 
 # Far more than rounding moves a position by, in pixels.
 _SLACK = 1 / 64
@@ -33,18 +34,19 @@ class Near(NamedTuple):
             yield last
 
 
-def near_source(k: Kernel, spec: WindowSpec, tile: Tile) -> Iterator[tuple[Stretch, Near]]:
+def near_source(windows: Windows, scratch: ScratchRows[Value], tile: Tile) -> Iterator[tuple[Stretch, Near]]:
     """The stretches of a tile, each with its outputs that may be more than fill."""
+    k, spec = windows.k, windows.spec
     if not spec.skips_fill:
         yield from ((stretch, Near(k.index(0), stretch.pixels, False)) for stretch in tile.stretches())
         return
     # All rows are worked out together, as each would otherwise start by waiting for a division.
-    firsts = k.scratch("near", DType.S32)
-    counts = firsts + k.integer("near.pitch")
+    firsts = k.scratch(scratch.offset, DType.S32)
+    counts = firsts + scratch.pitch
     lanes, width = spec.lanes // 2, tile.columns.cast(DType.S32)
     for row in k.nonempty_loop(0, tile.rows, lanes):
         ys = (row + tile.place.h).cast(DType.F64) + k.iota(lanes, DType.F64)
-        begin, end = _crossings(k, spec, tile, ys)
+        begin, end = _crossings(windows, tile, ys)
         pixels = minimum((maximum(end - begin, 0) + (spec.lanes - 1)) & -spec.lanes, width)
         firsts[Span(row, lanes)], counts[Span(row, lanes)] = minimum(begin, width - pixels), pixels
     for stretch in tile.stretches():
@@ -52,13 +54,14 @@ def near_source(k: Kernel, spec: WindowSpec, tile: Tile) -> Iterator[tuple[Stret
         yield stretch, Near(k.index(firsts[row]), k.index(counts[row]), True)
 
 
-def _crossings(k: Kernel, spec: WindowSpec, tile: Tile, ys: Value) -> tuple[Value, Value]:
+def _crossings(windows: Windows, tile: Tile, ys: Value) -> tuple[Value, Value]:
     """For the rows `ys`: the columns of the tile between which windows may touch the source."""
+    k, spec = windows.k, windows.spec
     width, reach = tile.columns.cast(DType.F64), spec.taps / 2 + _SLACK
     begin, end = k.constant(0, DType.F64), width
-    lines = matrix_lines(k, spec, spec.rank, tile.place._replace(h=ys))
+    lines = matrix_lines(k, spec, windows.arguments, spec.rank, tile.place._replace(h=ys))
     for axis, (step, origin) in zip(spec.axes, lines, strict=True):
-        edges = (-reach, k.integer(f"{axis}.size").cast(DType.F64) + (reach - 1))
+        edges = (-reach, windows.arguments.axes[axis].size.cast(DType.F64) + (reach - 1))
         a, b = ((edge - origin) / step for edge in edges)
         # A crossing that is NaN narrows nothing.
         begin, end = maximum(minimum(a, b), begin), minimum(maximum(a, b) + 1, end)

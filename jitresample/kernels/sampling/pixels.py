@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.isa import BLOCK_BYTES
-from ...specs.sampling import SLOTS, Reading
+from ...specs.sampling.fetches import SLOTS
+from ...specs.sampling.positions import Reading
 from ..lang import Pointer, Span, Value
 from ..lang.ops import minimum, where
 from ..lang.shuffles import concat, deinterleave, from_scalars, resized, shuffle
@@ -42,13 +43,13 @@ class PixelRow:
     def _loaded(self, x: Span) -> list[Value]:
         channels = self._channels
         if self._reading is Reading.PLANAR:
-            return [(self._first + self._view.stride("c") * c)[x] for c in range(channels)]
+            return [(self._first + self._view.strides.c * c)[x] for c in range(channels)]
         pixels = (self._first + x.offset * channels).load(x.lanes * channels)
         return [shuffle(pixels, range(c, pixels.lanes, channels)) for c in range(channels)]
 
     def _pixel(self, index: Value | int) -> list[Value]:
-        first = self._first + minimum(index, self._count - 1) * self._view.stride("w")
-        return [first[self._view.stride("c") * c] for c in range(self._channels)]
+        first = self._first + minimum(index, self._count - 1) * self._view.strides.w
+        return [first[self._view.strides.c * c] for c in range(self._channels)]
 
 
 def prefetch_lines(first: Pointer, elements: int) -> None:

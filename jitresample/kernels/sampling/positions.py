@@ -1,13 +1,15 @@
 """Where each output samples the source, in pixels. A position may be anything, NaN included."""
 
 import math
+import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
 from ...model.dtypes import DType
 from ...model.options import Algorithm
-from ...specs.launch import real
-from ...specs.sampling import WORD_POSITIONS, Fold, MatrixPositions, Reading, StoredPositions, WindowSpec
+from ...specs.sampling.arguments import WindowArguments
+from ...specs.sampling.kernel import WindowSpec
+from ...specs.sampling.positions import WORD_POSITIONS, Fold, MatrixPositions, Reading, StoredPositions
 from ..lang import Kernel, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import clamp, floor, fma, minimum, rint, where
@@ -38,49 +40,54 @@ def _coordinate(position: Value, slope: Value, spec: WindowSpec) -> Coordinate:
     return Coordinate(position, base_of(position, spec), position - floor(position), slope)
 
 
+_Arguments = WindowArguments[Value, Value]
 Positions = Callable[[Span], list[Coordinate]]
 
 
-def positions_of(k: Kernel, spec: WindowSpec, stretch: Stretch) -> Positions:
+def positions_of(k: Kernel, spec: WindowSpec, arguments: _Arguments, stretch: Stretch) -> Positions:
     """The result is to be asked for each vector of the stretch in turn."""
     if isinstance(spec.positions, MatrixPositions):
-        return _from_matrix(k, spec, spec.positions, stretch.place)
-    return _from_array(k, spec, spec.positions, stretch)
+        return _from_matrix(k, spec, arguments, spec.positions, stretch.place)
+    return _from_array(k, spec, arguments, spec.positions, stretch)
 
 
-def prefetch_positions(k: Kernel, spec: WindowSpec, stretch: Stretch, x: Span) -> None:
+def prefetch_positions(k: Kernel, spec: WindowSpec, arguments: _Arguments, stretch: Stretch, x: Span) -> None:
     """Asks for those at `x` in the stretch that follows this one."""
     source = spec.positions
     if isinstance(source, MatrixPositions) or source.reading is Reading.GATHERED:
         return
-    view = TensorView(k, "positions", source.dtype)
-    first = view.at(stretch.place._replace(c=0)) + k.integer("positions.ahead")
+    view = TensorView(k, arguments.positions, source.dtype)
+    first = view.at(stretch.place._replace(c=0)) + arguments.positions_ahead
     if source.reading is Reading.INTERLEAVED:
         prefetch_lines(first + x.offset * spec.rank, x.lanes * spec.rank)
     else:
         for axis in range(spec.rank):
-            prefetch_lines(first + view.stride("c") * axis + x.offset, x.lanes)
+            prefetch_lines(first + view.strides.c * axis + x.offset, x.lanes)
 
 
-def matrix_lines(k: Kernel, spec: WindowSpec, rows: int, place: Place) -> list[tuple[Value, Value]]:
+def matrix_lines(
+    k: Kernel, spec: WindowSpec, arguments: _Arguments, rows: int, place: Place
+) -> list[tuple[Value, Value]]:
     """For each of a matrix's first `rows`: its step from one output to the next, and its value at `place`."""
-    view, lines = TensorView(k, "positions", DType.F64), []
+    view, lines = TensorView(k, arguments.positions, DType.F64), []
     coordinates = [each if isinstance(each, Value) else k.index(each) for each in (place.w, place.h, place.d)]
     for index in range(rows):
         row = view.at(Place(place.n, index, 0, 0, 0))
-        *factors, origin = [row[view.stride("w") * column] for column in range(spec.rank + 1)]
+        *factors, origin = [row[view.strides.w * column] for column in range(spec.rank + 1)]
         for axis in reversed(range(spec.rank)):
             origin = fma(factors[axis], coordinates[axis].cast(DType.F64), origin)
         lines.append((factors[0], origin))
     return lines
 
 
-def _from_matrix(k: Kernel, spec: WindowSpec, source: MatrixPositions, place: Place) -> Positions:
+def _from_matrix(
+    k: Kernel, spec: WindowSpec, arguments: _Arguments, source: MatrixPositions, place: Place
+) -> Positions:
     """Steps along the row. In float64, one stretch gathers an error far below a millionth of a pixel."""
     # In this order of lanes, picking one word of each puts them back in order without crossing blocks.
     order = sorted(range(spec.lanes), key=lambda lane: lane & 2)
     bias = 3 * WORD_POSITIONS if source.as_words else 0
-    lines = matrix_lines(k, spec, spec.rank + source.perspective, place)
+    lines = matrix_lines(k, spec, arguments, spec.rank + source.perspective, place)
     starts = [fma(step, k.vector(order, DType.F64), origin) for step, origin in lines]
     rows = [k.variable(start if source.perspective else start + bias) for start in starts]
 
@@ -92,7 +99,9 @@ def _from_matrix(k: Kernel, spec: WindowSpec, source: MatrixPositions, place: Pl
         words = (rint(biased) if spec.algorithm is Algorithm.NEAREST else biased).bitcast(DType.U32)
         low, high = deinterleave(*split(words, spec.lanes))
         fraction = low if spec.is_fixed_point else (low >> 8).bitcast(DType.S32).cast(DType.F32) * 2.0**-24
-        return plain._replace(base=high.bitcast(DType.S32) - (real(bias) >> 32), fraction=fraction)
+        return plain._replace(
+            base=high.bitcast(DType.S32) - (struct.unpack("q", struct.pack("d", bias))[0] >> 32), fraction=fraction
+        )
 
     def following(x: Span) -> list[Coordinate]:
         mapped = [row.get() for row in rows]
@@ -107,21 +116,23 @@ def _from_matrix(k: Kernel, spec: WindowSpec, source: MatrixPositions, place: Pl
     return following
 
 
-def _from_array(k: Kernel, spec: WindowSpec, source: StoredPositions, stretch: Stretch) -> Positions:
-    view, dtype = TensorView(k, "positions", source.dtype), spec.position_dtype
+def _from_array(
+    k: Kernel, spec: WindowSpec, arguments: _Arguments, source: StoredPositions, stretch: Stretch
+) -> Positions:
+    view, dtype = TensorView(k, arguments.positions, source.dtype), spec.position_dtype
     row = PixelRow(view, source.reading, stretch.place, spec.rank, stretch.pixels)
 
-    def in_pixels(given: Value, axis: str) -> tuple[Value, Value]:
+    def in_pixels(given: Value, axis: int) -> tuple[Value, Value]:
         """The position and its slope."""
         if not source.normalised:
             return given, k.constant(1, dtype, given.lanes)
         # -1 is at `low`, and 1 a span higher. Rounding decides ties, so it is PyTorch's: fused in 2D only.
-        low, half_span = k.real("grid.low", dtype), k.real(f"{axis}.half_span", dtype)
+        low, half_span = arguments.grid_low.cast(dtype), arguments.axes[axis].half_span.cast(dtype)
         position = fma(given + 1, half_span, low) if spec.rank == 2 else (given + 1) * half_span + low
         at = position, half_span.splat(given.lanes)
         if source.fold is Fold.MIRROR:
-            at = _mirrored(*at, low, k.real(f"{axis}.twice_span", dtype))
-        return at if source.fold is Fold.NONE else _clamped(*at, k.real(f"{axis}.last", dtype))
+            at = _mirrored(*at, low, arguments.axes[axis].twice_span.cast(dtype))
+        return at if source.fold is Fold.NONE else _clamped(*at, arguments.axes[axis].last.cast(dtype))
 
     def at(x: Span) -> list[Coordinate]:
         given = zip(row[x], spec.axes, strict=True)

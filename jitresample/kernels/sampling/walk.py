@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...specs.sampling.arguments import Walk
 from ..lang import Kernel, Value
 from ..lang.ops import minimum, where
 from ..tensors import Place
@@ -30,19 +31,19 @@ class Tile(NamedTuple):
             yield Stretch(self.place._replace(h=y), self.columns)
 
 
-def tiles(k: Kernel, begin: Value, end: Value) -> Iterator[Tile]:
-    columns, rows = k.integer("tile_columns"), k.integer("tile_rows")
+def tiles(k: Kernel, walk: Walk[Value], begin: Value, end: Value) -> Iterator[Tile]:
+    columns, rows = walk.tile_columns, walk.tile_rows
     for tile in k.loop(begin, end):
         rest, indices = tile, []
-        for count in ("tiles_across", "tiles_down", "depth"):
-            indices.append(rest % k.integer(count))
-            rest = rest // k.integer(count)
+        for count in (walk.tiles_across, walk.tiles_down, walk.depth):
+            indices.append(rest % count)
+            rest = rest // count
         across, down, d = indices
         left, top = across * columns, down * rows
-        width = where(across + 1 == k.integer("tiles_across"), k.integer("width") - left, columns)
-        yield Tile(Place(rest, 0, d, top, left), minimum(rows, k.integer("height") - top), width)
+        width = where(across + 1 == walk.tiles_across, walk.width - left, columns)
+        yield Tile(Place(rest, 0, d, top, left), minimum(rows, walk.height - top), width)
 
 
-def stretches(k: Kernel, begin: Value, end: Value) -> Iterator[Stretch]:
+def stretches(k: Kernel, walk: Walk[Value], begin: Value, end: Value) -> Iterator[Stretch]:
     """Those of a range of tiles."""
-    return (stretch for tile in tiles(k, begin, end) for stretch in tile.stretches())
+    return (stretch for tile in tiles(k, walk, begin, end) for stretch in tile.stretches())

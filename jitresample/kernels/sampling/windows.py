@@ -7,7 +7,9 @@ from enum import IntEnum
 from functools import reduce
 
 from ...model.options import Algorithm
-from ...specs.sampling import SLOTS, TABLE_PITCH, Extension, WindowSpec
+from ...specs.sampling.arguments import WindowArguments
+from ...specs.sampling.fetches import SLOTS
+from ...specs.sampling.kernel import TABLE_PITCH, Extension, WindowSpec
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.ops import all_lanes, minimum
 from ..lang.shuffles import shuffle
@@ -35,12 +37,14 @@ class Region(IntEnum):
 class Windows:
     """Each table has an element for each output of the stretch. Create them once, outside all loops."""
 
-    def __init__(self, k: Kernel, spec: WindowSpec, *, banded: bool = False) -> None:
+    def __init__(
+        self, k: Kernel, spec: WindowSpec, arguments: WindowArguments[Value, Value], *, banded: bool = False
+    ) -> None:
         """With `banded`, a tap outside the band that `locate` is given counts as outside under any border."""
-        self.k, self.spec = k, spec
+        self.k, self.spec, self.arguments = k, spec, arguments
         self.taps_may_be_outside = banded or spec.extension is Extension.FILL
-        self._integers = k.scratch("offsets", spec.offset_dtype)
-        self._weights = k.scratch("weights", spec.tap_dtype)
+        self._integers = k.scratch(arguments.offsets, spec.offset_dtype)
+        self._weights = k.scratch(arguments.weights, spec.tap_dtype)
         self.regions, self.first_offsets = self._integers, self._integers + TABLE_PITCH
         #: Whether a weight of zero may meet a value that is not finite.
         self.needs_masks = spec.taps > 1 and not spec.is_finite
@@ -122,8 +126,8 @@ class Windows:
 
         The stages of a stretch each touch other memory, in bursts too short for the CPU's own prefetcher.
         """
-        prefetch_positions(self.k, self.spec, stretch, x)
-        (plane + self.k.integer("plane.ahead") + self.first_offsets[x.offset]).prefetch()
+        prefetch_positions(self.k, self.spec, self.arguments, stretch, x)
+        (plane + self.arguments.plane_ahead + self.first_offsets[x.offset]).prefetch()
 
 
 class Window:
@@ -195,7 +199,7 @@ class Window:
         tables = self._tables
         if self.region is Region.INTERIOR:
             for axis, tap in zip(self.spec.axes, taps, strict=True):
-                plane += self.k.integer(f"{axis}.stride") * tap
+                plane += tables.arguments.axes[axis].stride * tap
             return [plane + offset for offset in self._first_offsets]
         rows = [tables.offsets(entry) for entry in tables.entries(taps)]
         return [plane + reduce(operator.add, [row[pixel] for row in rows]) for pixel in self._pixels]

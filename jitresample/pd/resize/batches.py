@@ -7,19 +7,18 @@ import numpy as np
 
 from ...model.dtypes import DType, working_float
 from ...model.fitting import centred, fitted_size
-from ...model.isa import Isa
+from ...model.machine import Machine
 from ...model.memory import MemoryDesc
 from ...model.options import Algorithm, Fit
 from ...model.post_ops import Step
-from ...specs.launch import Task
+from ...specs.launch import Plan
 from ..memo import memoised
 from ..output import Destination
 from ..tensors import Tensor
-from .plan import ResizePlanner
-from .taps import AxisRule, AxisTaps, axis_taps, identity, picked
+from .plan import plan_resize
+from .request import Resize
+from .taps import AxisRule, AxisTaps, axis_taps, picked
 
-# Planar and transposed images have other strides at each size, and their planners would pile up.
-_MAX_PLANNERS = 16
 # No weight of these is negative, so their results stay within the range of the source.
 _WITHIN_RANGE = (Algorithm.NEAREST, Algorithm.LINEAR, Algorithm.AREA)
 
@@ -30,12 +29,8 @@ class Crop(NamedTuple):
 
 
 class BatchPlanner:
-    #: What the cache counts for the variants that pile up in its planners.
-    nbytes = 500_000
-
     def __init__(
         self,
-        isa: Isa,
         rule: AxisRule,
         fit: Fit,
         size: tuple[int, int],
@@ -48,40 +43,41 @@ class BatchPlanner:
         After the destination, the call has an array for each of these types, with three rows of one value per
         channel: the gain, the bias, and the fill in source units.
         """
-        self._isa, self._rule, self._fit, self._size, self._channels = isa, rule, fit, size, channels
-        self._dst, self._one_slice = dst, identity(1)
+        self._rule, self._fit, self._size, self._channels = rule, fit, size, channels
+        self._dst = dst
         self._destinations: dict[DType, Destination] = {}
         self._fills: dict[DType, Tensor] = {}
-        self._planners: dict[tuple[object, ...], ResizePlanner] = {}
         for slot, (dtype, normalised) in enumerate(sources.items(), 1):
             row = MemoryDesc((1, channels, 1, 1), working_float(dtype, dst.dtype))
             gains, biases, fills = (Tensor.of(slot, row)._replace(origin=each * channels) for each in range(3))
             normalise = Destination(dst, (Step("gain and bias", operands=(row, row)),), (gains, biases))
             self._destinations[dtype], self._fills[dtype] = (normalise if normalised else Destination(dst), fills)
 
-    def tasks(self, index: int, crop: Crop) -> list[Task]:
+    def plan(self, crops: list[Crop], machine: Machine) -> Plan:
+        parts = [part for index, crop in enumerate(crops) for part in self._parts(index, crop)]
+        return Plan((), (tuple([task for part in parts for task in plan_resize(part, machine)]),))
+
+    def _parts(self, index: int, crop: Crop) -> list[Resize]:
         image, (rows, columns), fitted = (crop.tensor, self._size, fitted_size(crop.size, self._size, self._fit))
         height = _visible_taps(self._rule, crop.size[0], fitted[0], rows)
         width = _visible_taps(self._rule, crop.size[1], fitted[1], columns)
         top, left = centred(height.size_out, rows), centred(width.size_out, columns)
-        tasks = [self._task(image.dtype, image, index, top, left, height, width)]
+        parts = [self._part(image.dtype, image, index, top, left, height, width)]
         if self._fit is Fit.LETTERBOX:
             bottom, right = top + height.size_out, left + width.size_out
             above, below = (0, 0, top, columns), (bottom, 0, rows - bottom, columns)
             for y, x, *bar in (above, below, (0, 0, rows, left), (0, right, rows, columns - right)):
                 if all(bar):
-                    tasks.append(self._task(image.dtype, self._fills[image.dtype], index, y, x, *map(_repeated, bar)))
-        return tasks
+                    parts.append(self._part(image.dtype, self._fills[image.dtype], index, y, x, *map(_repeated, bar)))
+        return parts
 
-    def _task(self, dtype: DType, src: Tensor, index: int, y: int, x: int, *axes: AxisTaps) -> Task:
+    def _part(self, dtype: DType, src: Tensor, index: int, y: int, x: int, *axes: AxisTaps) -> Resize:
         """Resizes `src`, which is an image of `dtype` or the fill that goes with one, to its place in the batch."""
-        key, dst = (dtype, src.dtype, src.w, src.c), self._dst
-        planner = self._planners.get(key)
-        if planner is None:
-            planner = ResizePlanner(self._isa, self._channels, src, self._clamped(self._destinations[dtype], src.dtype))
-            if len(self._planners) < _MAX_PLANNERS:
-                self._planners[key] = planner
-        return planner.task(1, src, index * dst.n + y * dst.h + x * dst.w, (self._one_slice, *axes))
+        dst, origin = (
+            self._clamped(self._destinations[dtype], src.dtype),
+            index * self._dst.n + y * self._dst.h + x * self._dst.w,
+        )
+        return Resize(1, self._channels, src, dst._replace(tensor=self._dst._replace(origin=origin)), axes)
 
     def _clamped(self, dst: Destination, src: DType) -> Destination:
         """Holds what overshoots to the range of an integer source, unless the conversion does that already."""

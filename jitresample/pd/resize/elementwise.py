@@ -3,19 +3,25 @@
 import math
 from collections.abc import Sequence
 
-from ...model.isa import Isa
+from ...model.machine import Machine
 from ...model.memory import MemoryDesc
 from ...model.post_ops import Step
-from ...specs.launch import Parameter, Task
+from ...specs.launch import Parameter, Plan
 from ..output import Destination
 from ..tensors import Tensor
-from .plan import Resize, plan_resize
+from .plan import plan_resize
+from .request import Resize
 from .taps import identity
 
 
 def plan_elementwise(
-    parameters: Sequence[Parameter], src: str, dst: str, steps: tuple[Step, ...], operands: Sequence[str], isa: Isa
-) -> tuple[Task, ...]:
+    parameters: tuple[Parameter, ...],
+    src: str,
+    dst: str,
+    steps: tuple[Step, ...],
+    operands: Sequence[str],
+    machine: Machine,
+) -> Plan:
     """`src`, `dst` and `operands` name parameters."""
     memories = [parameter.memory for parameter in parameters]
     first, size = memories[0], math.prod(memories[0].dims)
@@ -26,4 +32,5 @@ def plan_elementwise(
     in_place = any(parameter.in_place_with for parameter in parameters)
     destination = Destination(tensors[dst], steps, tuple([tensors[name] for name in operands]), in_place)
     batch, channels, *sizes = memories[0].dims
-    return plan_resize(Resize(batch, channels, tensors[src], destination, [identity(each) for each in sizes]), isa)
+    resize = Resize(batch, channels, tensors[src], destination, [identity(each) for each in sizes])
+    return Plan(parameters, (plan_resize(resize, machine),))

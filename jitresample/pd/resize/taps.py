@@ -94,10 +94,6 @@ class AxisTaps:
         low, high = int(starts.min()), int(starts.max()) + self.taps
         return slice(low, high), AxisTaps(high - low, starts - low, self.weights[begin:end], self.whole)
 
-    def widened(self, taps: int) -> "AxisTaps":
-        """The same sums with more taps, at most `size_in`. The added ones have no weight."""
-        return self if taps == self.taps else _banded(self.size_in, self.starts, self.weights, self.starts, taps)
-
 
 class _Identity(AxisTaps):
     """Makes its starts only on demand, since a row that is not resampled may be of any length and needs none."""

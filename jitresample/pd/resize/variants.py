@@ -1,44 +1,24 @@
-"""Chooses the kernel of a resize and lays out its scratch, from a few facts that many sizes share."""
+"""Makes the spec of a resize and lays out its scratch, from a few choices that many sizes share."""
 
 import math
 from typing import NamedTuple
 
+from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType, working_float
-from ...model.isa import BLOCK_BYTES, Isa
+from ...model.isa import BLOCK_BYTES
+from ...model.post_ops import LONG_CHAINS
 from ...model.precision import Precision
-from ...specs.resize.fetches import ChannelFetch, Fetch, StridedFetch, WindowFetch, rows_of_band
+from ...specs.arguments import ScratchRows, blank
+from ...specs.resize.arguments import ResizeArguments, ResizeScratch, Sizes
+from ...specs.resize.fetches import Fetch
 from ...specs.resize.kernel import ResampleSpec, Strategy
 from ...specs.resize.reducers import AxisSpec, Blend
-from ...specs.stages import RELAYOUT_SQUARE, Relayout, Stepping, Tail
-from .. import schedule
-from ..output import Destination, OutputRows, plan_output
+from ...specs.stages import Relayout, Stepping, Tail
+from ..output import OutputRows, plan_output
 from ..scratch import Scratch, padded_pitch
-from ..tensors import Runs, Tensor
-from .rows import Extents
-
-
-class Route(NamedTuple):
-    """The way of the data from one tensor to the other, whatever their sizes."""
-
-    isa: Isa
-    channels: int
-    src: Tensor
-    dst: Destination
-    premultiply: bool
-    runs: Runs
-    #: The distance between the pixels of a row that is filtered.
-    pitch: int
-    src_indexed: bool
-
-    @property
-    def dst_is_dense(self) -> bool:
-        return self.dst.tensor.is_dense(self.runs.dst)
-
-    @property
-    def pixel_lanes(self) -> int:
-        """The lanes that a kernel which goes pixel by pixel computes. It skips most of a lone block's padding."""
-        real = max(1 << (self.channels - 1).bit_length(), schedule.MIN_PIXEL_LANES)
-        return min(real, self.runs.group) if self.dst.tensor.block else self.runs.group
+from ..steps import channel_lanes, exact_stepping, step_lanes
+from .route import Route
+from .tiles import Extents
 
 
 class Choices(NamedTuple):
@@ -49,127 +29,130 @@ class Choices(NamedTuple):
     height: AxisSpec
     fetch: Fetch
     strategy: Strategy
-    #: The taps that the ring serves; 0 if the height is blended first.
-    ring_taps: int
-    #: The width of the output if it is large enough to stream, else 0.
-    streamed_width: int
+    ring_rows: int
     extents: Extents
     masks_zeros: bool
-    prefetches_src: bool
+    #: The width of the output if it is large enough to stream, else 0; and whether its rows follow each other.
+    streamed_width: int = 0
+    rows_adjoin: bool = False
+    prefetches_src: bool = False
+
+    @property
+    def height_last(self) -> bool:
+        return self.strategy is Strategy.HEIGHT_LAST
 
     @property
     def blends_first(self) -> bool:
         """Whether rows are blended before the pass along them."""
-        return self.height.blend is not Blend.PICK and not self.ring_taps
+        return self.height.blend is not Blend.PICK and not self.height_last
+
+    @property
+    def by_pixel(self) -> bool:
+        return self.fetch.goes_by_pixel and not self.strategy.is_banded
 
 
 class Variant(NamedTuple):
     spec: ResampleSpec
-    arguments: dict[str, int]
+    #: Their `sizes` are blank.
+    arguments: ResizeArguments[int]
     scratch_bytes: int
 
 
 def plan_variant(route: Route, choices: Choices) -> Variant:
-    src, dst, group = route.src, route.dst, route.runs.group
-    row_dtype, working = choices.precision.row_dtype(src.dtype), working_float(src.dtype, dst.tensor.dtype)
-    by_pixel = not choices.strategy.is_banded and isinstance(choices.fetch, ChannelFetch)
-    # Only a kernel that goes pixel by pixel can step over gaps between them.
-    dst_indexed = not route.dst_is_dense and not (by_pixel and dst.tensor.c == 1)
+    machine, src, dst, group, fetch = route.machine, route.src, route.dst, route.runs.group, choices.fetch
+    row_dtype, scratch = choices.precision.row_dtype(src.dtype), Scratch()
+    working = working_float(src.dtype, dst.tensor.dtype)
+    output, output_arguments = plan_output(dst, _output_rows(route, choices), working, scratch)
+    regions = _lay_out_scratch(route, choices, row_dtype, scratch)
+    src_offsets = src.row_offsets(route.runs.src, choices.extents.most_src) if route.src_indexed else 0
+    groups = -(-route.channels // group)
+    arguments = ResizeArguments(blank(Sizes), groups, group, route.pitch, src_offsets, regions, output_arguments)
 
-    scratch = Scratch()
-    stepping = _output_stepping(route, choices, by_pixel, dst_indexed)
-    streamed = _streamed(route, choices, by_pixel, stepping)
-    rows = OutputRows(
-        channels=route.channels,
-        run=route.runs.dst,
-        pixels=choices.extents.most_dst,
-        indexed=dst_indexed,
-        stepping=streamed or stepping,
-        streaming=streamed is not None,
-        lookahead=0 if dst_indexed else schedule.LOOKAHEAD_BYTES,
-        skips_padding=by_pixel and route.pixel_lanes < group,
-    )
-    output, arguments = plan_output(dst, rows, working, scratch)
-    arguments |= src.arguments("src")
-    arguments |= {"group_channels": group, "groups": -(-route.channels // group)}
-    if route.src_indexed:
-        arguments["src.offsets"] = src.row_offsets(route.runs.src, choices.extents.most_src)
-    if choices.strategy is not Strategy.DIRECT:
-        _add_band(route, choices, row_dtype, scratch)
-    if choices.strategy.is_banded:
-        _add_ring(route, choices, row_dtype, scratch)
-
-    plain_store = not (dst.steps or dst_indexed or streamed or output.padded_block or route.premultiply)
+    plain_store = not (dst.steps or output.indexed or output.streaming or output.padded_block or route.premultiply)
     only_copies = (
         plain_store
         and output.dtype is row_dtype
-        and route.runs.dst == group <= schedule.FEW_CHANNELS
+        and route.runs.dst == group <= machine.few_channels
         and choices.precision.is_plain
     )
-    by_windows = isinstance(choices.fetch, WindowFetch)
     spec = ResampleSpec(
         precision=choices.precision,
         src_dtype=src.dtype,
         src_indexed=route.src_indexed,
-        channels=group if group <= schedule.FEW_CHANNELS else 0,
+        channels=group if group <= machine.few_channels else 0,
         depth=choices.depth,
         height=choices.height,
-        fetch=choices.fetch,
+        fetch=fetch,
         output=output,
         strategy=choices.strategy,
         staging=None if choices.strategy is Strategy.DIRECT else _staging(route, choices, row_dtype),
-        writes_through=only_copies and by_windows and not choices.ring_taps,
-        reads_through=by_windows and _reads_through(route, choices, row_dtype),
+        writes_through=fetch.can_go_through and only_copies and not choices.height_last,
+        reads_through=fetch.can_go_through and _staging_only_copies(route, choices, row_dtype),
         src_relayout=route.runs.src_relayout,
         dst_relayout=route.runs.dst_relayout,
         masks_zeros=choices.masks_zeros,
-        src_lookahead=schedule.LOOKAHEAD_BYTES if choices.prefetches_src else 0,
-        band_prefetches=schedule.band_prefetches(choices.fetch, src.dtype, row_dtype, choices.blends_first),
+        src_lookahead=machine.lookahead_bytes if choices.prefetches_src else 0,
+        band_prefetches=_band_prefetches(route, choices, row_dtype),
         alpha_channels=route.channels if route.premultiply else 0,
     )
-    return Variant(spec, arguments | scratch.arguments, scratch.size)
+    return Variant(spec, arguments, scratch.size)
 
 
-def _streamed(route: Route, choices: Choices, by_pixel: bool, stepping: Stepping) -> Stepping | None:
+def _output_rows(route: Route, choices: Choices) -> OutputRows:
+    # Only a kernel that goes pixel by pixel can step over gaps between them.
+    indexed = not route.dst_is_dense and not (choices.by_pixel and route.dst.tensor.c == 1)
+    stepping = _output_stepping(route, choices, indexed)
+    streamed = _streamed(route, choices, stepping)
+    return OutputRows(
+        channels=route.channels,
+        run=route.runs.dst,
+        pixels=choices.extents.most_dst,
+        indexed=indexed,
+        stepping=streamed or stepping,
+        streaming=streamed is not None,
+        lookahead=0 if indexed else route.machine.lookahead_bytes,
+        skips_padding=choices.by_pixel and route.pixel_lanes < route.runs.group,
+    )
+
+
+def _output_stepping(route: Route, choices: Choices, dst_indexed: bool) -> Stepping:
+    machine, dst, stored = route.machine, route.dst, route.dst.tensor.dtype
+    computed = choices.precision.row_dtype(route.src.dtype)
+    if dst.steps or (stored.is_float and stored is not computed):
+        computed = working_float(route.src.dtype, stored)
+    # Long chains of operations, and wide pixels, gain from four registers a step.
+    gains = route.runs.group > machine.few_channels or any(step.formula in LONG_CHAINS for step in dst.steps)
+    lanes = step_lanes(machine, computed, stored, long_chains=gains and len(dst.steps) <= machine.max_wide_post_ops)
+    count = choices.extents.fewest_dst * route.runs.dst
+    if choices.by_pixel:
+        count = route.pixel_lanes
+        lanes = count if count < route.runs.group else channel_lanes(lanes, count, machine.isa.lanes(computed))
+        if count == 3 and not machine.isa.has_masks:
+            # Two overlapping steps would do the arithmetic twice.
+            return Stepping(count, Tail.OVERLAP)
+    indexed = dst_indexed or (choices.strategy is Strategy.DIRECT and route.src_indexed)
+    return exact_stepping(machine, lanes, count, indexed=indexed, output_is_read=dst.is_read)
+
+
+def _streamed(route: Route, choices: Choices, stepping: Stepping) -> Stepping | None:
     """The steps with which to stream the output, if streaming would fill whole cache lines."""
-    dst, size, width = route.dst.tensor, route.dst.tensor.dtype.size, choices.streamed_width
-    if not width or route.dst.is_read or not route.dst_is_dense or route.runs.dst != route.runs.group:
+    size, width, group = route.dst.tensor.dtype.size, choices.streamed_width, route.runs.group
+    if not width or route.dst.is_read or not route.dst_is_dense or route.runs.dst != group:
         return None
     # A streamed step starts wherever a cache line does, even inside a pixel.
-    if stepping.lanes.bit_count() > 1 or (isinstance(choices.fetch, StridedFetch) and route.runs.group > 1):
+    if stepping.lanes.bit_count() > 1 or (choices.fetch.needs_whole_pixels and group > 1):
         return None
-    length = route.runs.group * (1 if by_pixel else width)
-    if length * size >= schedule.STREAMING_ROW_BYTES and not by_pixel:
+    length = group * (1 if choices.by_pixel else width)
+    if length * size >= route.machine.streaming_row_bytes and not choices.by_pixel:
         lanes = stepping.lanes
-    elif dst.h in (0, width * route.runs.group):
+    elif choices.rows_adjoin:
         lanes = math.gcd(length, stepping.lanes)
     else:
         return None
     return stepping._replace(lanes=lanes) if lanes * size >= max(BLOCK_BYTES, stepping.lanes * size // 2) else None
 
 
-def _output_stepping(route: Route, choices: Choices, by_pixel: bool, dst_indexed: bool) -> Stepping:
-    isa, dst, stored = route.isa, route.dst, route.dst.tensor.dtype
-    computed = choices.precision.row_dtype(route.src.dtype)
-    if dst.steps or (stored.is_float and stored is not computed):
-        computed = working_float(route.src.dtype, stored)
-    lanes = schedule.step_lanes(
-        isa, computed, stored, long_chains=schedule.takes_wide_steps(dst.steps, route.runs.group)
-    )
-    count = choices.extents.fewest_dst * route.runs.dst
-    if by_pixel:
-        count = route.pixel_lanes
-        lanes = schedule.channel_lanes(lanes, count, schedule.register_lanes(isa, computed))
-        lanes = count if count < route.runs.group else lanes
-        if count == 3 and not isa.has_masks:
-            # Two overlapping steps would do the arithmetic twice.
-            return Stepping(count, Tail.OVERLAP)
-    indexed = dst_indexed or (choices.strategy is Strategy.DIRECT and route.src_indexed)
-    return schedule.exact_stepping(isa, lanes, count, indexed=indexed, output_is_read=dst.is_read)
-
-
-def _reads_through(route: Route, choices: Choices, row_dtype: DType) -> bool:
-    """Whether staging would only copy."""
+def _staging_only_copies(route: Route, choices: Choices, row_dtype: DType) -> bool:
     blends = choices.blends_first or (choices.depth and choices.depth.blend is not Blend.PICK)
     moves = route.src_indexed or route.runs.src_relayout or route.pitch < 0
     converts = route.src.dtype is not row_dtype or not choices.precision.is_plain
@@ -177,39 +160,43 @@ def _reads_through(route: Route, choices: Choices, row_dtype: DType) -> bool:
 
 
 def _staging(route: Route, choices: Choices, row_dtype: DType) -> Stepping:
-    blended = [choices.depth, None if choices.ring_taps else choices.height]
-    looped = any(axis and not axis.steps for axis in blended)
-    lanes = schedule.step_lanes(route.isa, row_dtype, route.src.dtype, long_chains=looped)
-    return schedule.exact_stepping(route.isa, lanes, choices.extents.shortest_src, indexed=route.src_indexed)
+    looped = any(axis and not axis.terms for axis in (choices.depth, None if choices.height_last else choices.height))
+    lanes = step_lanes(route.machine, row_dtype, route.src.dtype, long_chains=looped)
+    return exact_stepping(route.machine, lanes, choices.extents.shortest_src, indexed=route.src_indexed)
 
 
-def _spare_pixels(route: Route, relayout: Relayout | None) -> int:
-    """A relayout overruns its row by as many pixels as a step has lanes, or by one square."""
-    if relayout is None:
-        return 0
-    return schedule.MAX_STEP_LANES if route.runs.group < RELAYOUT_SQUARE else RELAYOUT_SQUARE
+def _band_prefetches(route: Route, choices: Choices, row_dtype: DType) -> int:
+    """About the most cache lines of the source that one step of the pass along a band uses up.
+
+    It follows from the fetch, in which a piece takes about 16 bytes of a row. The ratio would multiply the kernels.
+    """
+    pieces = choices.fetch.pieces_per_step * (2 if choices.blends_first else 1)
+    lines = pieces * BLOCK_BYTES * route.src.dtype.size // row_dtype.size // CACHE_LINE
+    return min(max(lines, 1), route.machine.max_prefetches)
 
 
-def _add_band(route: Route, choices: Choices, dtype: DType, scratch: Scratch) -> None:
-    runs, pitch, rows = route.runs, abs(route.pitch), rows_of_band(choices.fetch)
-    pixels = choices.extents.most_src + _spare_pixels(route, runs.src_relayout)
-    # A fetch overruns its row by up to two steps, and by the taps that fill up its last step.
-    margin = 2 * schedule.MAX_STEP_LANES + 8 * min(pitch, schedule.MAX_STEP_LANES * schedule.MAX_SPARSITY)
-    scratch.add("band", dtype, pixels * pitch + runs.group, rows, margin)
-    scratch.add("band.addresses", DType.S64, rows)
-    if runs.src_relayout:
-        scratch.add("src_runs", dtype, pixels * runs.src, -(-runs.group // runs.src))
+def _lay_out_scratch(route: Route, choices: Choices, dtype: DType, scratch: Scratch) -> ResizeScratch[int]:
+    """Each row has the slack that the fetch and the relayouts state. The ring comes last, so that it can grow."""
+    runs, fetch, extents = route.runs, choices.fetch, choices.extents
+    band = addresses = src_runs = filtered = ring = blank(ScratchRows)
+    run_pitch = 0
 
+    def with_slack(pixels: int, relayout: Relayout | None) -> int:
+        return pixels + (relayout.overrun(runs.group, dtype, route.machine.isa) if relayout else 0)
 
-def _add_ring(route: Route, choices: Choices, dtype: DType, scratch: Scratch) -> None:
-    runs, band_rows = route.runs, rows_of_band(choices.fetch)
-    pixels = choices.extents.most_dst + _spare_pixels(route, runs.dst_relayout)
-    length, run_pitch = pixels * runs.group + schedule.MAX_STEP_LANES, 0
-    if runs.dst_relayout:
-        scratch.add("filtered", dtype, length, band_rows)
-        run_pitch = padded_pitch(pixels * runs.dst, dtype)
-        length = run_pitch * -(-runs.group // runs.dst)
-    # A ring holds a band and the rows before it that an output still needs. Its size is a power of two.
-    rows = 1 << (band_rows + max(choices.ring_taps, 1) - 2).bit_length()
-    scratch.add("ring", dtype, length, rows)
-    scratch.arguments |= {"ring.mask": rows - 1, "ring.run_pitch": run_pitch}
+    if choices.strategy is not Strategy.DIRECT:
+        pixels = with_slack(extents.most_src, runs.src_relayout)
+        length = (pixels - 1) * abs(route.pitch) + runs.group
+        band = scratch.rows(dtype, length, fetch.band_rows, margin=fetch.margin(route.pitch))
+        addresses = scratch.rows(DType.S64, fetch.band_rows)
+        if runs.src_relayout:
+            src_runs = scratch.rows(dtype, pixels * runs.src, -(-runs.group // runs.src))
+    if choices.strategy.is_banded:
+        pixels = with_slack(extents.most_dst, runs.dst_relayout)
+        length = pixels * runs.group + fetch.overrun
+        if runs.dst_relayout:
+            filtered = scratch.rows(dtype, length, fetch.band_rows)
+            run_pitch = padded_pitch(pixels * runs.dst, dtype)
+            length = run_pitch * -(-runs.group // runs.dst)
+        ring = scratch.rows(dtype, length, choices.ring_rows)
+    return ResizeScratch(band, addresses, src_runs, filtered, ring, run_pitch)

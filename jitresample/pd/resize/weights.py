@@ -7,6 +7,7 @@ import numpy as np
 
 from ...model import maths
 from ...model.dtypes import Array, DType
+from ...model.machine import Machine
 from ...model.precision import (
     EXACT_WEIGHT_BITS,
     MIN_WEIGHT_BITS,
@@ -17,9 +18,9 @@ from ...model.precision import (
     most_bits,
     precisions,
 )
-from ...specs.launch import Arguments, Table
+from ...specs.arguments import Table
+from ...specs.resize.arguments import AxisArguments
 from ...specs.resize.reducers import AxisSpec, Blend
-from .. import schedule
 from ..memo import memoised
 from .taps import AxisTaps
 
@@ -92,22 +93,27 @@ def lerp_weights(weights: Array) -> Array:
     return weights[:, 1].astype(np.int32) * -2
 
 
+def unrolled_terms(machine: Machine, terms: int, precision: Precision) -> int:
+    return terms if terms * precision.taps_per_term <= machine.unrolled_taps else 0
+
+
 @memoised
-def broadcast_axis(name: str, precision: Precision, table: AxisTaps, is_first_pass: bool) -> tuple[AxisSpec, Arguments]:
+def broadcast_axis(
+    machine: Machine, precision: Precision, table: AxisTaps, is_first_pass: bool
+) -> tuple[AxisSpec, AxisArguments[int]]:
     """An axis whose kernel broadcasts each weight over a vector: depth, height, or width with many channels."""
-    arguments: dict[str, int] = {f"{name}.starts": Table(table.starts, DType.S64), f"{name}.taps": table.taps}
+    starts = Table(table.starts, DType.S64)
     if table.picks:
-        return AxisSpec(Blend.PICK), arguments
+        return AxisSpec(Blend.PICK), AxisArguments(table.size_out, starts, 1, 0, 1, 0)
     weights, bits = weights_in(precision, table, is_first_pass)
-    steps = -(-table.taps // precision.taps_per_step)
-    spec = AxisSpec(Blend.SUM, schedule.unrolled_steps(steps, precision))
+    terms = -(-table.taps // precision.taps_per_term)
+    spec = AxisSpec(Blend.SUM, unrolled_terms(machine, terms, precision))
     if precision is not Precision.FIXED:
         packed = Table(weights, precision.row_dtype(DType.F32))
     elif cheapest_blend(precision, table) is Blend.LERP:
         spec, packed = AxisSpec(Blend.LERP), Table(lerp_weights(weights), DType.S32)
     else:
-        pairs = np.zeros((table.size_out, 2 * steps), np.int16)
+        pairs = np.zeros((table.size_out, 2 * terms), np.int16)
         pairs[:, table.taps % 2 :] = weights
         packed = Table(pairs, DType.S16)
-    sums = {"weights": packed, "steps": steps, "odd": table.taps % 2, "weight_bits": bits}
-    return spec, arguments | {f"{name}.{key}": value for key, value in sums.items()}
+    return spec, AxisArguments(table.size_out, starts, table.taps, packed, terms, bits)

@@ -1,26 +1,91 @@
-"""The ways to find the taps along a row."""
+"""The ways to find the taps along a row. Each states what it touches beyond the row, which sizes the scratch."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import ClassVar
 
 from ..stages import Stepping
 from .reducers import AxisSpec
 
 
 @dataclass(frozen=True)
-class CopyFetch:
+class Fetch:
+    #: Whether, without a band, the kernel goes pixel by pixel rather than along flat rows.
+    goes_by_pixel: ClassVar[bool] = False
+    #: Whether it can read and write the tensors' own rows in place of scratch that would only hold a copy.
+    can_go_through: ClassVar[bool] = False
+    #: Whether each step must start at a pixel's first channel.
+    needs_whole_pixels: ClassVar[bool] = False
+
+    @property
+    def band_rows(self) -> int:
+        """The rows that it filters at once."""
+        return 1
+
+    @property
+    def outputs_per_step(self) -> int:
+        return 0
+
+    @property
+    def pieces_per_step(self) -> int:
+        return 0
+
+    @property
+    def overrun(self) -> int:
+        """How many elements past its row a store into scratch may reach."""
+        return 0
+
+    def margin(self, pitch: int) -> int:
+        """How many elements beyond either end of its row a load may reach, with pixels `pitch` apart."""
+        return self.overrun
+
+    def unit(self, channels: int) -> int:
+        """A tile must start at a multiple of this many pixels."""
+        return 1
+
+    def padded(self, taps: int) -> int:
+        """The taps that it reads for an output that has `taps`."""
+        return taps
+
+    def describe(self, taps: int, channels: int) -> str:
+        return "copy"
+
+
+@dataclass(frozen=True)
+class CopyFetch(Fetch):
     """The row keeps its length and order."""
 
+    lanes: int
 
-class ChannelFetch(NamedTuple):
+    @property
+    def overrun(self) -> int:
+        return self.lanes - 1
+
+
+@dataclass(frozen=True)
+class ChannelFetch(Fetch):
     """A vector is some channels of one pixel, and the weights are broadcast."""
 
     axis: AxisSpec
     stepping: Stepping
 
+    goes_by_pixel = True
 
-class StridedFetch(NamedTuple):
+    @property
+    def outputs_per_step(self) -> int:
+        return self.stepping.lanes
+
+    @property
+    def overrun(self) -> int:
+        return self.stepping.lanes - 1
+
+    def describe(self, taps: int, channels: int) -> str:
+        return f"channels fetch, {taps} tap(s), {channels} channels"
+
+
+@dataclass(frozen=True)
+class StridedFetch(Fetch):
     """Each output has `stride` pixels to itself and the same weights, so fixed shuffles find the taps."""
 
     axis: AxisSpec
@@ -29,6 +94,11 @@ class StridedFetch(NamedTuple):
     taps: tuple[int, ...]
     #: Whether those pixels are one word, from which shifts take the taps in place of shuffles.
     in_words: bool
+
+    needs_whole_pixels = True
+
+    def describe(self, taps: int, channels: int) -> str:
+        return f"strided fetch, {taps} tap(s) of every {self.stride} pixels"
 
 
 class Shuffle(StrEnum):
@@ -39,10 +109,11 @@ class Shuffle(StrEnum):
     WIDE = auto()
 
 
-class WindowFetch(NamedTuple):
+@dataclass(frozen=True)
+class WindowFetch(Fetch):
     """A vector is put together from pieces of the row, and a table shuffles each tap into its lane.
 
-    One group of outputs takes `fold` vectors, in which each output has `fold` adjacent lanes, one per tap.
+    One bundle of outputs takes `fold` vectors, in which each output has `fold` adjacent lanes, one per tap.
     """
 
     axis: AxisSpec
@@ -54,21 +125,44 @@ class WindowFetch(NamedTuple):
     #: How many of the piece's `piece / fold` outputs are real.
     live: int
     shuffle: Shuffle
-    #: Whether one load of the pieces holds the taps of all steps.
+    #: Whether one load of the pieces holds the taps of all terms.
     shared: bool = False
     #: The rows of a band, and how many of them share one loop over the taps.
     rows: int = 1
     together: int = 1
 
+    can_go_through = True
+
     @property
     def outputs(self) -> int:
-        """The real outputs of one group."""
+        """The real outputs of one bundle."""
         return self.lanes * self.fold // self.piece * self.live
 
+    @property
+    def band_rows(self) -> int:
+        return self.rows
 
-Fetch = CopyFetch | ChannelFetch | StridedFetch | WindowFetch
+    @property
+    def outputs_per_step(self) -> int:
+        return self.outputs * self.rows
 
+    @property
+    def pieces_per_step(self) -> int:
+        return self.fold * self.lanes // self.piece * self.rows
 
-def rows_of_band(fetch: Fetch) -> int:
-    """Only a window fetch has tables that are worth sharing among rows."""
-    return fetch.rows if isinstance(fetch, WindowFetch) else 1
+    @property
+    def overrun(self) -> int:
+        return self.lanes - 1
+
+    def margin(self, pitch: int) -> int:
+        return self.window - 1 + (self.fold - 1) * abs(pitch)
+
+    def unit(self, channels: int) -> int:
+        return math.lcm(self.outputs, channels) // channels
+
+    def padded(self, taps: int) -> int:
+        return taps + -taps % self.fold
+
+    def describe(self, taps: int, channels: int) -> str:
+        pieces = f"{self.lanes // self.piece} piece(s) of {self.window} for {self.lanes} lanes"
+        return f"window fetch, {self.padded(taps)} tap(s), {pieces}, shuffle {self.shuffle}, bundles of {self.outputs}"

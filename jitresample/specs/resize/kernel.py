@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from typing import Any, NamedTuple
 
 from ...model.dtypes import DType
 from ...model.precision import Precision
@@ -58,16 +57,3 @@ class ResampleSpec(Spec):
     @property
     def height_last(self) -> bool:
         return self.strategy is Strategy.HEIGHT_LAST
-
-
-class Tile(NamedTuple):
-    """A row of the table that cuts the rows of a resize into parts. Each field is a 64-bit word."""
-
-    dst_x: Any
-    dst_pixels: Any
-    #: The part of a source row that the tile reads: where it starts in memory, and its length in elements.
-    src_offset: Any
-    src_length: Any
-    src_pixels: Any
-    #: Where that part starts in the row that the fetch's tables count in.
-    fetch_offset: Any

@@ -17,4 +17,4 @@ class Blend(StrEnum):
 class AxisSpec(NamedTuple):
     blend: Blend
     #: The multiply-adds of a sum if they are unrolled; 0 for a run-time loop.
-    steps: int = 1
+    terms: int = 1

@@ -18,7 +18,7 @@ def compiled(isa, parameters, emit):
     emit(k, *k.parameters)
     k.finish()
     with mock.patch.object(compiler, "generate", return_value=k):
-        address = compiler.load(compiler.compile_object(None, isa).image)
+        address = compiler.load(compiler.compile_object(None, isa))
     function = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * parameters)(address)
     return lambda *arguments: function(*(each if isinstance(each, int) else each.ctypes.data for each in arguments))
 

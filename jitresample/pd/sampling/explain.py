@@ -1,28 +1,22 @@
 """The sampling kernels in a few readable lines."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from ..specs.launch import Arguments
-from ..specs.sampling import (
-    AcrossChannels,
-    AcrossPixels,
-    ChannelSteps,
-    InSlots,
-    MatrixPositions,
-    PositionGradientSpec,
-    SampleSpec,
-    SourceGradientSpec,
-    WindowSpec,
-)
+from ...specs.sampling.arguments import Walk
+from ...specs.sampling.fetches import AcrossChannels, AcrossPixels, ChannelSteps, InSlots
+from ...specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
+from ...specs.sampling.kernel import SampleSpec, WindowSpec
+from ...specs.sampling.positions import MatrixPositions
 
 
-def _windows(spec: WindowSpec, arguments: Arguments) -> Iterator[str]:
+def _windows(spec: WindowSpec, walk: Walk[int]) -> Iterator[str]:
     source = spec.positions
     if isinstance(source, MatrixPositions):
         origin = "a perspective matrix" if source.perspective else "an affine matrix"
     else:
         origin = f"a {'grid' if source.normalised else 'map'}, {source.reading.name.lower()}"
-    tiles = f"tiles of {arguments['tile_rows']} x {arguments['tile_columns']}"
+    tiles = f"tiles of {walk.tile_rows} x {walk.tile_columns}"
     yield f"positions: from {origin}, {spec.lanes} lanes of {spec.position_dtype}, in {tiles}"
     arithmetic = "fixed-point" if spec.is_fixed_point else spec.tap_dtype
     yield (
@@ -42,18 +36,16 @@ def _fetch(fetch: AcrossPixels | InSlots | AcrossChannels | ChannelSteps | None)
     return f"across channels, {lanes} lane(s) a step"
 
 
-def describe_sampling(
-    spec: SampleSpec | PositionGradientSpec | SourceGradientSpec, arguments: Arguments
-) -> Iterator[str]:
+def describe_sampling(spec: SampleSpec | PositionGradientSpec | SourceGradientSpec, arguments: Any) -> Iterator[str]:
     """Everything but the output stage."""
     if isinstance(spec, SampleSpec):
         yield f"strategy: {'direct' if spec.direct else 'through a scratch row'}"
     elif isinstance(spec, PositionGradientSpec):
         yield "gradient of the positions"
     else:
-        shares = f"{arguments['slabs']} slab(s) of channels x {arguments['bands']} band(s)"
+        shares = f"{arguments.slabs} slab(s) of channels x {arguments.shares} band(s)"
         yield f"gradient of the source: {shares}, summed in {'scratch' if spec.sums_in_scratch else 'place'}"
-    yield from _windows(spec.windows, arguments)
+    yield from _windows(spec.windows, arguments.walk)
     if isinstance(spec, SourceGradientSpec):
         yield f"scatter: {_fetch(spec.steps)}"
     else:

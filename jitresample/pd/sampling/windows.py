@@ -2,30 +2,20 @@
 
 import numpy as np
 
-from ..model.borders import Border, Padding, period_and_mirror
-from ..model.dtypes import DType
-from ..model.isa import BLOCK_BYTES, Isa
-from ..model.options import Algorithm
-from ..specs.launch import Table, real
-from ..specs.sampling import (
-    AXES,
-    TABLE_PITCH,
-    TAPS,
-    WORD_POSITIONS,
-    AcrossPixels,
-    Extension,
-    Fold,
-    InSlots,
-    MatrixPositions,
-    Reading,
-    StoredPositions,
-    WindowSpec,
-)
-from . import sampling_schedule as tuned
-from . import schedule
-from .sampling_request import Grid, Matrix, Sampling
-from .scratch import Scratch
-from .tensors import Tensor
+from ...model.borders import Border, Padding, period_and_mirror
+from ...model.dtypes import DType
+from ...model.isa import BLOCK_BYTES
+from ...model.machine import Machine, SamplingTuning
+from ...model.options import Algorithm
+from ...specs.arguments import Table, blank
+from ...specs.sampling.arguments import SourceAxis, WindowArguments
+from ...specs.sampling.fetches import SLOTS, AcrossPixels, InSlots
+from ...specs.sampling.kernel import TABLE_PITCH, TAPS, Extension, WindowSpec
+from ...specs.sampling.positions import WORD_POSITIONS, Fold, MatrixPositions, Reading, StoredPositions
+from ..scratch import Scratch
+from ..tensors import Tensor
+from .request import Grid, Matrix, Sampling
+from .tiles import Tiles
 
 # Up to this size, float32 holds every index near the source with a fraction to spare.
 _FLOAT32_SIZE = 2**22
@@ -34,9 +24,9 @@ _MODEST_FILL = 2.0**120
 _EXTENSIONS = {Border.CONSTANT: Extension.FILL, Border.REPLICATE: Extension.CLAMP}
 
 
-def has_many_planes(tensor: Tensor, channels: int) -> bool:
+def has_many_planes(tensor: Tensor, channels: int, tuning: SamplingTuning) -> bool:
     """If so, the next row would leave the cache before its turn, and the next plane is prefetched instead."""
-    return channels > tuned.FEW_PLANES and tensor.run(channels) == 1
+    return channels > tuning.few_planes and tensor.run(channels) == 1
 
 
 def reading_of(tensor: Tensor, channels: int) -> Reading:
@@ -49,18 +39,19 @@ def plan_windows(
     sampling: Sampling,
     src: Tensor,
     working: DType,
-    isa: Isa,
+    tiles: Tiles,
+    machine: Machine,
     scratch: Scratch,
     *,
     tap_dtype: DType | None = None,
     pieces: AcrossPixels | InSlots | None = None,
     slopes: bool = False,
-) -> tuple[WindowSpec, dict[str, int]]:
+) -> tuple[WindowSpec, WindowArguments[int, float]]:
     """Windows whose offsets follow the strides of `src`. `pieces` is the fetch, if it loads pieces of rows."""
     fold = _fold(sampling)
     border = sampling.border if fold is Fold.NONE else Border.REPLICATE
     extension = _EXTENSIONS.get(border, Extension.REPEAT)
-    axes = list(zip(AXES, reversed(sampling.src_sizes), (src.w, src.h, src.d), strict=False))
+    axes = list(zip(reversed(sampling.src_sizes), (src.w, src.h, src.d), strict=False))
     is_precise = isinstance(sampling.kind, Matrix) or max(sampling.src_sizes) > _FLOAT32_SIZE
     # Under any other border, the two taps of a row are one pixel or neighbours.
     has_pairs = sampling.algorithm is Algorithm.LINEAR and border is not Border.WRAP
@@ -69,28 +60,30 @@ def plan_windows(
         rank=sampling.rank,
         algorithm=sampling.algorithm,
         extension=extension,
-        lanes=schedule.register_lanes(isa, DType.F32),
+        lanes=machine.isa.lanes(DType.F32),
         position_dtype=DType.F64 if is_precise else working,
-        offset_dtype=DType.S32 if sum(abs(stride) * size for _, size, stride in axes) < 2**31 else DType.S64,
+        offset_dtype=DType.S32 if sum(abs(stride) * size for size, stride in axes) < 2**31 else DType.S64,
         tap_dtype=tap_dtype or working,
         slopes=slopes,
         loads_pairs=has_pairs and pieces is not None and pieces.pitch > 0,
         is_finite=not src.dtype.is_float and all(abs(value) < _MODEST_FILL for value in sampling.fill),
     )
-    scratch.add("offsets", spec.offset_dtype, TABLE_PITCH * spec.offset_rows)
-    scratch.add("weights", spec.tap_dtype, TABLE_PITCH * spec.weight_rows)
-
-    arguments = sampling.positions.arguments("positions")
-    ahead = src.c + src.h if has_many_planes(src, sampling.channels) else tuned.ROWS_AHEAD * src.h
-    arguments["plane.ahead"] = src.d + ahead
-    arguments["w.overread"] = _overread(pieces, spec.taps, src) if pieces else 0
-    for axis, size, stride in axes:
-        arguments |= {f"{axis}.size": size, f"{axis}.stride": stride}
-        if extension is Extension.REPEAT:
-            arguments[f"{axis}.period"], arguments[f"{axis}.mirror"] = period_and_mirror(border, size)
-        if isinstance(sampling.kind, Grid):
-            arguments |= _grid_lengths(sampling.kind, axis, size)
-    return spec, arguments
+    tuning, grid = machine.sampling, sampling.kind if isinstance(sampling.kind, Grid) else None
+    inset = int(grid is not None and grid.align_corners)
+    along = [
+        _source_axis(size, stride, border if extension is Extension.REPEAT else None, inset) for size, stride in axes
+    ]
+    ahead = src.c + src.h if has_many_planes(src, sampling.channels, tuning) else tuning.rows_ahead * src.h
+    return spec, WindowArguments(
+        positions=sampling.positions.arguments,
+        axes=(along[0], along[1], along[2] if sampling.rank == 3 else blank(SourceAxis)),
+        grid_low=0.0 if inset else -0.5,
+        overread=_overread(pieces, spec.taps, src) if pieces else 0,
+        positions_ahead=tiles.following(sampling.positions),
+        plane_ahead=src.d + ahead,
+        offsets=scratch.rows(spec.offset_dtype, TABLE_PITCH * spec.offset_rows).offset,
+        weights=scratch.rows(spec.tap_dtype, TABLE_PITCH * spec.weight_rows).offset,
+    )
 
 
 def _fold(sampling: Sampling) -> Fold:
@@ -110,11 +103,10 @@ def _positions(sampling: Sampling, working: DType, fold: Fold) -> MatrixPosition
     return StoredPositions(tensor.dtype, reading_of(tensor, sampling.rank), isinstance(kind, Grid), fold)
 
 
-def _grid_lengths(grid: Grid, axis: str, size: int) -> dict[str, int]:
-    """In pixels. The span is from the grid's -1, which is at `low`, to its 1."""
-    low, span = (0, size - 1) if grid.align_corners else (-0.5, size)
-    lengths = {"half_span": span / 2, "twice_span": 2 * span, "last": size - 1}
-    return {"grid.low": real(low)} | {f"{axis}.{name}": real(length) for name, length in lengths.items()}
+def _source_axis(size: int, stride: int, repeating: Border | None, inset: int) -> SourceAxis[int, float]:
+    """A grid spans `inset` pixels fewer than the size."""
+    period, mirror = period_and_mirror(repeating, size) if repeating else (0, 0)
+    return SourceAxis(size, stride, period, mirror, (size - inset) / 2, 2 * (size - inset), size - 1)
 
 
 def _overread(fetch: AcrossPixels | InSlots, taps: int, src: Tensor) -> int:
@@ -129,7 +121,7 @@ def adjacent_channels(tensor: Tensor, channels: int) -> int:
 
 
 def plan_pixel_fetch(sampling: Sampling, src: Tensor, run: int) -> AcrossPixels:
-    pitch = src.w if run <= src.w <= tuned.MAX_PIXEL_RUN else 0
+    pitch = src.w if run <= src.w <= SLOTS else 0
     piece = (TAPS[sampling.algorithm] - 1) * pitch + run
     # What is left after whole blocks is rounded up to one load, of at least a 32-bit lane.
     if src.w >= run and (rest := piece * src.dtype.size % BLOCK_BYTES):

@@ -1,59 +1,21 @@
-"""The specs of the kernels that sample at given positions. Axes are listed x first, as in a grid."""
+"""The spec of the sampling kernel, and that of the windows of taps, which its gradients share."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ..model.dtypes import DType
-from ..model.isa import Isa
-from ..model.options import Algorithm
-from .launch import Spec
-from .stages import RELAYOUT_SQUARE, OutputSpec, Relayout, Stepping
+from ...model.dtypes import DType
+from ...model.isa import Isa
+from ...model.options import Algorithm
+from ..launch import Spec
+from ..stages import OutputSpec, Relayout
+from .fetches import SLOTS, AcrossChannels, AcrossPixels, InSlots
+from .positions import MatrixPositions, StoredPositions
 
-#: The names of the source's axes in a kernel's arguments.
-AXES = "whd"
 #: The taps along each axis, for the filters that sampling offers.
 TAPS = {Algorithm.NEAREST: 1, Algorithm.LINEAR: 2, Algorithm.CUBIC: 4}
 #: The length of each row of the tables of windows. It is compiled in, so that one register addresses them
 #: all. It holds the longest stretch, and is an odd number of cache lines to spread over the cache's sets.
 TABLE_PITCH = 1072
-
-
-class Reading(Enum):
-    """How the few channels of consecutive pixels become one vector per channel."""
-
-    INTERLEAVED = auto()
-    PLANAR = auto()
-    GATHERED = auto()
-
-
-class Fold(Enum):
-    """How a position is brought into the source before its taps are found."""
-
-    NONE = auto()
-    CLAMP = auto()
-    MIRROR = auto()
-
-
-@dataclass(frozen=True)
-class StoredPositions:
-    """A grid, which is normalised to [-1, 1], or a map."""
-
-    dtype: DType
-    reading: Reading
-    normalised: bool
-    fold: Fold
-
-
-#: Add three times this to a float64 position of a lesser magnitude, and its two 32-bit words are its whole
-#: part, plus a constant, and its fraction.
-WORD_POSITIONS = 2**19
-
-
-@dataclass(frozen=True)
-class MatrixPositions:
-    perspective: bool
-    #: Whether to split positions by their words, after which they take half as many registers.
-    as_words: bool
 
 
 class Extension(Enum):
@@ -86,8 +48,8 @@ class WindowSpec:
     is_finite: bool
 
     @property
-    def axes(self) -> str:
-        return AXES[: self.rank]
+    def axes(self) -> range:
+        return range(self.rank)
 
     @property
     def taps(self) -> int:
@@ -134,39 +96,6 @@ class WindowSpec:
 
 
 @dataclass(frozen=True)
-class AcrossPixels:
-    """A vector is one channel of consecutive outputs. Each lane loads a piece of a source row."""
-
-    #: The adjacent channels that are fetched together: 1 to 4.
-    run: int
-    #: The elements from one tap to the next if a piece holds all taps of a row; 0 if each has its own piece.
-    pitch: int
-    #: The elements in a piece, away from the border. The last few may only round it up to one load.
-    piece: int
-
-
-#: The lanes that `InSlots` gives to each pixel.
-SLOTS = 4
-
-
-@dataclass(frozen=True)
-class InSlots:
-    """A vector is a few whole pixels, so nothing is transposed. The fields are those of `AcrossPixels`."""
-
-    run: int
-    #: Only bytes have a pitch. Their piece is then one 128-bit block.
-    pitch: int
-    piece: int
-
-
-@dataclass(frozen=True)
-class AcrossChannels:
-    """A vector is some channels of one output, and the weights are broadcast."""
-
-    stepping: Stepping
-
-
-@dataclass(frozen=True)
 class SampleSpec(Spec):
     windows: WindowSpec
     src_dtype: DType
@@ -194,54 +123,10 @@ class SampleSpec(Spec):
         if not isinstance(self.fetch, AcrossChannels):
             reaches.append(self.windows.in_whole_vectors(pixels))
         for change in filter(None, (self.src_relayout, self.dst_relayout)):
-            if change.run > 1:
-                # The last block of a pixel may reach into the pixels that follow, each of at least one channel.
-                reaches.append(pixels + change.run - 1)
-            else:
-                is_few = 0 < self.channels < RELAYOUT_SQUARE
-                step = isa.integer_bytes // self.sample_dtype.size if is_few else RELAYOUT_SQUARE
-                reaches.append(pixels + -pixels % step)
+            reaches.append(pixels + change.overrun(self.channels, self.sample_dtype, isa))
         return max(reaches)
 
     @property
     def fill_overread(self) -> int:
         """The elements of the fill that are read past a run of channels."""
         return 0 if isinstance(self.fetch, AcrossChannels) else SLOTS - self.fetch.run
-
-
-@dataclass(frozen=True)
-class ChannelSteps:
-    """Covers a run of channels, each exactly once: whole vectors, then a shorter one."""
-
-    lanes: int
-    #: Whether any run has a whole vector, and the lanes that the tensor's last run leaves over.
-    has_whole: bool
-    rest: int
-
-    @property
-    def widths(self) -> list[int]:
-        """The lanes of the steps that occur, widest first."""
-        return [lanes for lanes in (self.lanes * self.has_whole, self.rest) if lanes]
-
-
-@dataclass(frozen=True)
-class PositionGradientSpec(Spec):
-    windows: WindowSpec
-    src_dtype: DType
-    diff_dst_dtype: DType
-    fetch: AcrossPixels | ChannelSteps
-    #: How `diff_dst` is read when the vector is across pixels.
-    reading: Reading
-    output: OutputSpec
-
-
-@dataclass(frozen=True)
-class SourceGradientSpec(Spec):
-    windows: WindowSpec
-    diff_dst_dtype: DType
-    #: None if a vector is one channel of consecutive outputs.
-    steps: ChannelSteps | None
-    reading: Reading
-    #: Whether the sums are kept in scratch, because `diff_src` is too narrow a type to hold them.
-    sums_in_scratch: bool
-    output: OutputSpec

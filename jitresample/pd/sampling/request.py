@@ -3,11 +3,11 @@
 import math
 from typing import NamedTuple
 
-from ..model.borders import Border, Padding
-from ..model.options import Algorithm
-from ..specs.sampling import TAPS
-from .sampling_schedule import LOCATING_NANOSECONDS
-from .tensors import Tensor
+from ...model.borders import Border, Padding
+from ...model.machine import SamplingTuning
+from ...model.options import Algorithm
+from ...specs.sampling.kernel import TAPS
+from ..tensors import Tensor
 
 
 class Grid(NamedTuple):
@@ -40,10 +40,10 @@ class Sampling(NamedTuple):
     def rank(self) -> int:
         return len(self.src_sizes)
 
-    def nanoseconds(self, per_tap: float) -> float:
+    def nanoseconds(self, tuning: SamplingTuning, per_tap: float) -> float:
         """`per_tap` is for one tap of one channel."""
         taps = TAPS[self.algorithm] ** self.rank
-        per_position = LOCATING_NANOSECONDS + per_tap * taps * self.channels
+        per_position = tuning.locating_nanoseconds + per_tap * taps * self.channels
         return float(self.batch * math.prod(self.dst_sizes) * per_position)
 
 

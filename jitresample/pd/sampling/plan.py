@@ -2,38 +2,41 @@
 
 import math
 
-from ..model.dtypes import DType, working_float
-from ..model.isa import BLOCK_BYTES, Isa
-from ..model.options import Algorithm
-from ..specs.launch import Task
-from ..specs.sampling import SLOTS, AcrossChannels, AcrossPixels, InSlots, SampleSpec
-from ..specs.stages import Stepping
-from . import sampling_schedule as tuned
-from . import schedule
-from .output import Destination, OutputRows, plan_output
-from .sampling_request import Matrix, Sampling
-from .sampling_tiles import Tiles, plan_tiles, with_long_rows
-from .sampling_windows import (
+from ...model.dtypes import DType, working_float
+from ...model.isa import BLOCK_BYTES
+from ...model.machine import Machine
+from ...model.options import Algorithm
+from ...specs.arguments import ScratchRows, blank
+from ...specs.launch import Stage, Task
+from ...specs.sampling.arguments import SampleArguments, SampleScratch
+from ...specs.sampling.fetches import SLOTS, AcrossChannels, AcrossPixels, InSlots
+from ...specs.sampling.kernel import SampleSpec
+from ...specs.stages import Stepping
+from ..output import Destination, OutputRows, plan_output
+from ..scratch import Scratch
+from ..steps import channel_lanes, exact_stepping, step_lanes
+from ..tensors import Runs, Tensor
+from .request import Matrix, Sampling
+from .tiles import Tiles, plan_tiles, with_long_rows
+from .windows import (
     adjacent_channels,
     fill_table,
     has_many_planes,
     plan_pixel_fetch,
     plan_windows,
 )
-from .scratch import Scratch
-from .tensors import Runs, Tensor
 
 
-def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, isa: Isa) -> tuple[Task, ...]:
+def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, machine: Machine) -> Stage:
     if sampling.batch == 0 or sampling.channels == 0:
         return ()
-    sampling, (tensor, *operands) = with_long_rows(sampling, dst.tensor, *dst.operands)
-    return (_Planner(sampling, src, dst._replace(tensor=tensor, operands=tuple(operands)), isa).task(),)
+    sampling, (tensor, *operands) = with_long_rows(sampling, machine.sampling, dst.tensor, *dst.operands)
+    return (_Planner(sampling, src, dst._replace(tensor=tensor, operands=tuple(operands)), machine).task(),)
 
 
 class _Planner:
-    def __init__(self, sampling: Sampling, src: Tensor, dst: Destination, isa: Isa) -> None:
-        self.sampling, self.src, self.dst, self.isa = sampling, src, dst, isa
+    def __init__(self, sampling: Sampling, src: Tensor, dst: Destination, machine: Machine) -> None:
+        self.sampling, self.src, self.dst, self.machine = sampling, src, dst, machine
         channels, tensor = sampling.channels, dst.tensor
         self.runs = Runs.of(channels, src, adjacent_channels(src, channels), tensor)
         self.src_run, self.dst_run, self.group = self.runs
@@ -59,33 +62,31 @@ class _Planner:
 
     def task(self) -> Task:
         sampling, src, dst, scratch = self.sampling, self.src, self.dst, Scratch()
-        fetch = self._fetch()
+        machine, tuning, fetch = self.machine, self.machine.sampling, self._fetch()
         pieces = None if isinstance(fetch, AcrossChannels) else fetch
-        windows, arguments = plan_windows(
-            sampling, src, self.working, self.isa, scratch, tap_dtype=self.tap_dtype.stored, pieces=pieces
-        )
         planes = sampling.channels // self.src_run
         if self.direct and isinstance(fetch, AcrossChannels):
-            tiles, stepping = plan_tiles(sampling, planes), fetch.stepping
+            tiles, stepping = plan_tiles(sampling, tuning, planes), fetch.stepping
         else:
-            tiles = plan_tiles(sampling, planes, self.group * self.sample_dtype.size)
+            tiles = plan_tiles(sampling, tuning, planes, self.group * self.sample_dtype.size)
             stepping = self._output_stepping(tiles)
+        windows, window_arguments = plan_windows(
+            sampling, src, self.working, tiles, machine, scratch, tap_dtype=self.tap_dtype.stored, pieces=pieces
+        )
+        regions = blank(SampleScratch)
         if windows.skips_fill:
-            scratch.add("near", DType.S32, windows.in_whole_vectors(tiles.rows), rows=2)
+            regions = regions._replace(near=scratch.rows(DType.S32, windows.in_whole_vectors(tiles.walk.tile_rows), 2))
         rows = OutputRows(sampling.channels, self.dst_run, tiles.most, self.dst_indexed, stepping)
         output, output_arguments = plan_output(dst, rows, self.working, scratch)
 
-        arguments |= output_arguments | tiles.arguments | src.arguments("src")
-        by_planes = has_many_planes(dst.tensor, sampling.channels)
-        arguments["dst.ahead"] = dst.tensor.c if by_planes else tiles.following(dst.tensor)
         overlaps = isinstance(sampling.kind, Matrix) and sampling.channels == self.src_run == 1
         spec = SampleSpec(
             windows=windows,
             src_dtype=src.dtype,
             fetch=fetch,
             sample_dtype=self.sample_dtype,
-            channels=self.group if self.group <= schedule.FEW_CHANNELS else 0,
-            lead=tuned.LOCATING_LEAD if overlaps else 0,
+            channels=self.group if self.group <= machine.few_channels else 0,
+            lead=tuning.locating_lead if overlaps else 0,
             fill_step=self._fill_step(windows.lanes) if pieces and windows.skips_fill else 1,
             direct=self.direct,
             src_relayout=self.runs.src_relayout,
@@ -93,19 +94,34 @@ class _Planner:
             output=output,
         )
         if pieces or not self.direct:
-            self._add_sample_rows(spec.sample_pixels(tiles.most, self.isa), scratch)
+            regions = SampleScratch(
+                regions.near, *self._sample_rows(spec.sample_pixels(tiles.most, machine.isa), scratch)
+            )
         fill = fill_table(sampling, self.tap_dtype, src.padded(sampling.channels) + spec.fill_overread)
-        arguments |= scratch.arguments | {"group_channels": self.group, "fill": fill}
-        time = sampling.nanoseconds(tuned.ACROSS_PIXELS_NANOSECONDS if pieces else tuned.ACROSS_CHANNELS_NANOSECONDS)
+        by_planes = has_many_planes(dst.tensor, sampling.channels, tuning)
+        arguments = SampleArguments(
+            windows=window_arguments,
+            walk=tiles.walk,
+            src=src.arguments,
+            dst=dst.tensor.arguments,
+            dst_ahead=dst.tensor.c if by_planes else tiles.following(dst.tensor),
+            group_channels=self.group,
+            fill=fill,
+            scratch=regions,
+            output=output_arguments,
+        )
+        time = sampling.nanoseconds(
+            tuning, tuning.across_pixels_nanoseconds if pieces else tuning.across_channels_nanoseconds
+        )
         return Task(spec, arguments, sampling.batch * tiles.per_image, scratch.size, time)
 
     def _fetch(self) -> AcrossPixels | InSlots | AcrossChannels:
         src, run, algorithm = self.src, self.src_run, self.sampling.algorithm
-        if run > tuned.MAX_PIXEL_RUN:
-            register = schedule.register_lanes(self.isa, self.tap_dtype)
-            lanes = schedule.channel_lanes(min(2 * register, schedule.MAX_STEP_LANES), run, register)
+        if run > SLOTS:
+            register = self.machine.isa.lanes(self.tap_dtype)
+            lanes = channel_lanes(min(2 * register, self.machine.max_step_lanes), run, register)
             # Four lanes are the fewest that every vector operation takes.
-            return AcrossChannels(schedule.exact_stepping(self.isa, max(lanes, 4), run, indexed=False))
+            return AcrossChannels(exact_stepping(self.machine, max(lanes, 4), run, indexed=False))
         # Transposing wins where slots would be half empty, where taps are many, and for 16-bit integers.
         size, is_linear = src.dtype.size, algorithm is Algorithm.LINEAR
         if 2 * run > SLOTS:
@@ -118,17 +134,16 @@ class _Planner:
     def _fill_step(self, lanes: int) -> int:
         """The fewest outputs that are both whole vectors and whole registers."""
         pixel_bytes = self.src_run * self.sample_dtype.size
-        return math.lcm(lanes * pixel_bytes, self.isa.vector_bytes) // pixel_bytes
+        return math.lcm(lanes * pixel_bytes, self.machine.isa.vector_bytes) // pixel_bytes
 
     def _output_stepping(self, tiles: Tiles) -> Stepping:
-        lanes = schedule.step_lanes(self.isa, self.sample_dtype, self.dst.tensor.dtype)
+        lanes = step_lanes(self.machine, self.sample_dtype, self.dst.tensor.dtype)
         count = tiles.fewest * self.dst_run
-        return schedule.exact_stepping(
-            self.isa, lanes, count, indexed=self.dst_indexed, output_is_read=self.dst.is_read
-        )
+        return exact_stepping(self.machine, lanes, count, indexed=self.dst_indexed, output_is_read=self.dst.is_read)
 
-    def _add_sample_rows(self, pixels: int, scratch: Scratch) -> None:
-        scratch.add("samples", self.sample_dtype, pixels * self.group)
-        for name, run in (("src_runs", self.src_run), ("dst_runs", self.dst_run)):
-            if run != self.group:
-                scratch.add(name, self.sample_dtype, pixels * run, -(-self.group // run))
+    def _sample_rows(self, pixels: int, scratch: Scratch) -> list[ScratchRows[int]]:
+        dtype, group = self.sample_dtype, self.group
+        return [scratch.rows(dtype, pixels * group)] + [
+            scratch.rows(dtype, pixels * run, -(-group // run)) if run != group else blank(ScratchRows)
+            for run in (self.src_run, self.dst_run)
+        ]

@@ -1,0 +1,59 @@
+"""The records of `specs/arguments.py`, as they lie in memory."""
+
+from contextlib import nullcontext
+from typing import Any, get_args, get_origin
+
+from ...model.dtypes import DType
+from ...specs.arguments import R, Record, W, members, word_codes, words_of
+from .memory import Pointer
+from .values import Value
+
+
+class _View:
+    """Has the fields of a record, and loads each when it is asked for."""
+
+    def __init__(self, words: Pointer, kind: Any, first: int, at_entry: bool) -> None:
+        self._words, self._kind, self._first, self._at_entry = words, kind, first, at_entry
+        self._held: dict[str | int, Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return self[name]
+
+    def __getitem__(self, field: str | int) -> Any:
+        if field in self._held:
+            return self._held[field]
+        kind, offset = _place(self._kind, field)
+        if kind not in (W, R):
+            return self._held.setdefault(field, _View(self._words, kind, self._first + offset, self._at_entry))
+        with self._words.k.at_entry() if self._at_entry else nullcontext():
+            word = self._words.cast(DType.S64 if kind is W else DType.F64)[self._first + offset]
+        return self._held.setdefault(field, word) if self._at_entry else word
+
+
+def _place(kind: Any, field: str | int) -> tuple[Any, int]:
+    """The type of a field, and its first word."""
+    if get_origin(kind) is tuple and isinstance(field, int) and not members(kind):
+        item = get_args(kind)[0]
+        return item, field * word_count(item)
+    offset = 0
+    for name, member in members(kind).items():
+        if name == field:
+            return member, offset
+        offset += word_count(member)
+    raise (IndexError if isinstance(field, int) else AttributeError)(f"{kind} has no field {field!r}")
+
+
+def word_count(kind: Any) -> int:
+    return len(word_codes(kind))
+
+
+def record_at(words: Pointer, kind: Any, index: Value | int = 0, *, at_entry: bool = False) -> Any:
+    """Record `index` of those at `words`. With `at_entry`, a field is loaded once, where the function starts."""
+    return _View(words.cast(DType.S64) + index * word_count(kind), kind, 0, at_entry)
+
+
+def store_record(words: Pointer, record: Record, index: Value | int = 0) -> None:
+    codes = word_codes(type(record))
+    first = words.cast(DType.S64) + index * len(codes)
+    for offset, (code, word) in enumerate(zip(codes, words_of(record), strict=True)):
+        first.cast(DType.S64 if code == "q" else DType.F64)[offset] = word

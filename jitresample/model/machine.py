@@ -1,0 +1,128 @@
+"""The CPU as planners see it: its ISA and every tuned number. No 8-bit result depends on any of them."""
+
+from typing import NamedTuple
+
+from .isa import Isa
+
+
+class ResizeCosts(NamedTuple):
+    """The cost model of resizing, which only has to rank the choices.
+
+    The unit is one tap of one vector. `python -m bench.strategies` measures how much slower the chosen strategy is than
+    the best.
+    """
+
+    store: float = 2
+    #: A tap that has to be widened first.
+    converted_tap: float = 1.6
+    #: Reading a pixel's table and making its addresses.
+    pixel: float = 5
+    #: A window fetch costs this much, and more for each tap and for each source pixel that it passes.
+    window: float = 1.6
+    window_tap: float = 1.4
+    window_pixel: float = 0.3
+    #: Copying a row from the ring, which a fetch that writes through is spared.
+    copy: float = 2.7
+    #: The ring of wide pixels outgrows the L1 cache.
+    wide_ring_stalls: float = 1.1
+    post_op: float = 6
+    #: A factor for each `Strategy`, in their order.
+    handicaps: tuple[float, ...] = (1, 1, 1, 1)
+    #: In cycles. A permute across a whole register is slow on AMD's cores, where two loads and a byte shuffle beat it.
+    block_shuffle: float = 0.5
+    wide_shuffle: float = 1.3
+    taps_per_nanosecond: float = 5
+    bytes_per_nanosecond: float = 60
+
+
+class SamplingTuning(NamedTuple):
+    """The tuned sizes of sampling and of its gradients."""
+
+    #: Up to this many planes are sampled before the next row of the first has left the cache.
+    few_planes: int = 4
+
+    #: A stretch's tables should stay in the L1 cache. With many planes, long runs in each matter more.
+    tile_columns: int = 512
+    tile_columns_of_many_planes: int = 1024
+    #: Tiles are multiples of this wide, which is whole vectors on every ISA. The last takes in a shorter rest.
+    tile_column_step: int = 32
+    #: The samples of a stretch share the L1 cache with its tables.
+    sample_bytes: int = 16 * 1024
+    #: The top rows of a tile find nothing in the cache. In one this high, they are few.
+    tile_rows: int = 64
+    #: Small outputs get lower tiles, so that threads have this many to share.
+    enough_tiles: int = 128
+    #: Setting up a tile takes as long as about fifty outputs, so none is cut down to fewer than this many.
+    min_tile_outputs: int = 4096
+
+    #: How far below a window the source is prefetched. It has to clear the rows that a turned vector crosses.
+    rows_ahead: int = 5
+    #: Mapping by a matrix is all arithmetic, and fetching one channel nearly all loads, so one loop overlaps them.
+    #: Locating is this many vectors ahead, which hides its latency. Wider pixels leave it too few registers.
+    locating_lead: int = 3
+
+    #: Each share of the source's gradient costs a pass over all positions, which this many planes make up for.
+    slab_planes: int = 8
+    #: Slabs are thinner where there would be fewer than this.
+    min_slabs: int = 4
+    #: Until there are enough shares, a slab is cut once for each this many channels or part of them.
+    channels_per_share: int = 4
+    enough_shares: int = 16
+
+    #: Rough times, which decide how many threads a call is worth: for a position, and for a tap of one channel.
+    locating_nanoseconds: float = 0.4
+    across_pixels_nanoseconds: float = 0.15
+    across_channels_nanoseconds: float = 0.04
+    slope_nanoseconds: float = 0.1
+    #: This one is for all the channels that a vector holds.
+    scatter_nanoseconds: float = 0.4
+
+
+class Machine(NamedTuple):
+    isa: Isa
+    costs: ResizeCosts = ResizeCosts()
+    sampling: SamplingTuning = SamplingTuning()
+
+    #: No step along a row is wider.
+    max_step_lanes: int = 64
+    #: Gathers and scatters are a few instructions for each lane, so wider steps only lengthen the code.
+    indexed_lanes: int = 8
+    #: With more post-ops than this, steps stay narrow to keep compiling quick.
+    max_wide_post_ops: int = 3
+    #: Up to a cubic's taps are unrolled; more would multiply the kernels for little gain.
+    unrolled_taps: int = 4
+
+    #: Channel counts up to this are compiled in, so that a pixel needs no loop.
+    few_channels: int = 16
+    #: In a band, up to this many channels always share vectors with other pixels.
+    narrow_pixel: int = 4
+    #: A kernel that goes pixel by pixel computes at least this many lanes, and gains nothing from fewer.
+    min_pixel_lanes: int = 4
+    #: A source row with gaps is read whole up to this many elements per wanted one; beyond, it is gathered.
+    max_sparsity: int = 4
+
+    #: A window fetch keeps the addresses of a band's rows in registers.
+    band_rows: int = 4
+    #: Tiles that are much shorter than a page would defeat the hardware prefetcher.
+    tile_bytes: int = 96 * 1024
+    #: Without bands, tiles only serve to share a long row among threads, and to bound the tables of offsets.
+    unbanded_tile_bytes: int = 256 * 1024
+    #: A tile of this many pixels fills whole cache lines of each plane when the layout changes.
+    min_tile_pixels: int = 64
+
+    #: Stores that miss the cache hold up all later ones, scratch included, so their lines are asked for this early.
+    lookahead_bytes: int = 4096
+    #: A core tracks about this many misses at once.
+    max_prefetches: int = 12
+    #: Tensors this large push each other out of a typical last-level cache, and streaming saves reading the output.
+    streaming_bytes: int = 14 * 2**20
+    #: The ends of an unaligned row are not streamed, and are slow. They matter little in a row this long.
+    streaming_row_bytes: int = 1536
+
+    #: Waking a sleeping thread costs its waker about a fifth of this.
+    nanoseconds_per_thread: float = 40_000
+    #: A range of work items starts with cold rows, so it should not be much shorter than this.
+    nanoseconds_per_range: float = 15_000
+
+    def __hash__(self) -> int:
+        return hash(self.isa.name)

@@ -1,0 +1,48 @@
+"""A resize as its planner sees it."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...model.precision import Precision
+from ..axes import Space
+from ..output import Destination
+from ..tensors import Tensor
+from .taps import AxisTaps, identity
+
+
+class Resize(NamedTuple):
+    batch: int
+    channels: int
+    src: Tensor
+    dst: Destination
+    #: One to three, the last for the width.
+    axes: Sequence[AxisTaps]
+    #: None for the fastest that is accurate enough.
+    precision: Precision | None = None
+    #: With `Precision.PILLOW8`: the last of 2 or 4 densely interleaved channels is alpha.
+    premultiply: bool = False
+    #: Whether the height is blended after the width. None for the faster order.
+    height_last: bool | None = None
+
+    @property
+    def outputs(self) -> int:
+        return self.batch * self.dst.tensor.padded(self.channels) * math.prod([axis.size_out for axis in self.axes])
+
+    def simplified(self) -> "Resize":
+        """The same work on three axes, with rows as long and as many as the strides allow."""
+        axes = dict(zip("dhw", [identity(1)] * (3 - len(self.axes)) + list(self.axes), strict=True))
+        free = {"c": self.channels} | {name: axis.size_in for name, axis in axes.items() if axis.is_identity}
+        space = Space((self.src, self.dst.tensor, *self.dst.operands), free)
+        space = space.joined("h", "w").moved("d", "h").joined("h", "w")
+        is_planar = space.tensors[0].run(self.channels) == space.tensors[1].run(self.channels) == 1
+        if is_planar and space.free.get("d") == 1 and not any(each.block for each in space.tensors):
+            space = space.moved("c", "h").joined("h", "w")
+
+        (src, dst, *operands), channels = space.tensors, space.free["c"]
+        depth, height, width = (identity(space.free[name]) if name in free else axes[name] for name in axes)
+        # A lone pixel has no stride, and is as good as dense.
+        src = src._replace(w=src.run(channels)) if width.size_in == 1 else src
+        dst = dst._replace(w=dst.run(channels)) if width.size_out == 1 else dst
+        destination = self.dst._replace(tensor=dst, operands=tuple(operands))
+        return self._replace(channels=channels, src=src, dst=destination, axes=(depth, height, width))

@@ -1,0 +1,111 @@
+"""The shapes that the pieces of a `WindowFetch` can have, and what each costs."""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from ...model.dtypes import DType
+from ...model.isa import BLOCK_BYTES, Isa
+from ...model.machine import Machine
+from ...model.precision import Precision
+from ...specs.resize.fetches import Shuffle, WindowFetch
+from ...specs.resize.reducers import AxisSpec, Blend
+from .taps import AxisTaps
+from .weights import cheapest_blend, unrolled_terms
+
+
+class RowFormat(NamedTuple):
+    """A source row as the fetch finds it."""
+
+    precision: Precision
+    dtype: DType
+    channels: int
+    #: The distance from a pixel to the next, and from a channel to the next. Either may be negative.
+    pitch: int
+    channel_step: int
+    #: How many such rows are filtered at once; 0 without bands.
+    band_rows: int
+    #: The fold that float sums must have; 0 where any gives the same bits.
+    fold: int
+
+
+def window_candidates(machine: Machine, row: RowFormat, table: AxisTaps) -> Iterator[tuple[float, WindowFetch]]:
+    """The cheapest first. Most shapes that cannot hold the taps are plain from the average ratio, and are left out."""
+    ratio = (table.extent[1] - table.extent[0] - table.taps) / max(table.size_out - 1, 1)
+    for cost, fetch in _candidates(machine, row, table.taps, cheapest_blend(row.precision, table)):
+        apart = math.ceil((fetch.live - 1) // row.channels * ratio - 0.01) + fetch.fold - 1 + later_taps(fetch)
+        if apart * abs(row.pitch) < fetch.window:
+            yield cost, fetch
+
+
+def later_taps(fetch: WindowFetch) -> int:
+    """How many taps a window must hold beyond those of the first term."""
+    if not fetch.shared:
+        return 0
+    return 1 if fetch.axis.blend is Blend.LERP else (fetch.axis.terms - 1) * fetch.fold
+
+
+def window_cost(machine: Machine, fetch: WindowFetch, terms: int) -> float:
+    """Rough cycles per output."""
+    pieces = fetch.lanes // fetch.piece
+    loads = 0.5 * pieces * fetch.window / fetch.piece + 0.3 * (pieces - 1)
+    shuffles = {Shuffle.NONE: 0, Shuffle.BLOCK: machine.costs.block_shuffle, Shuffle.WIDE: machine.costs.wide_shuffle}
+    vector = loads / (terms if fetch.shared else 1) + shuffles[fetch.shuffle] + 0.4
+    compaction = fetch.outputs < fetch.lanes
+    return (fetch.fold * (terms * vector + 0.3 * pieces + 0.8) + compaction) / fetch.outputs
+
+
+def rows_together(axis: AxisSpec, fold: int, rows: int) -> int:
+    """A loop over taps wants four sums at once, to hide their latency and to share its overhead."""
+    return 1 if axis.terms else min(max(4 // fold, 1), rows)
+
+
+@lru_cache(maxsize=512)
+def _candidates(machine: Machine, row: RowFormat, taps: int, blend: Blend) -> list[tuple[float, WindowFetch]]:
+    lanes, rows, costed = machine.isa.lanes(row.dtype), row.band_rows, []
+    for axis, fold in _sums(machine, row, taps, blend):
+        terms, together = -(-taps // fold), rows_together(axis, fold, rows)
+        for piece, window, live, shuffle in _shapes(machine.isa, row, lanes, fold):
+            can_share = axis.terms > 0 and terms > 1 and shuffle is not Shuffle.NONE
+            # A wide window that only just fails to hold all terms is rare, and would be one more kernel.
+            for shared in [True] if can_share and shuffle is Shuffle.WIDE else [False, True][: 1 + can_share]:
+                fetch = WindowFetch(axis, lanes, fold, piece, window, live, shuffle, shared, rows, together)
+                costed.append((window_cost(machine, fetch, terms), fetch))
+    return sorted(costed, key=lambda each: each[0])
+
+
+def _sums(machine: Machine, row: RowFormat, taps: int, blend: Blend) -> Iterator[tuple[AxisSpec, int]]:
+    """Each form that the sum of an output's taps can take, with its fold."""
+    if blend is not Blend.SUM:
+        yield AxisSpec(blend), 1
+    if blend is not Blend.PICK:
+        fewest = row.precision.taps_per_term
+        most = min(BLOCK_BYTES // row.dtype.size, max(fewest, 2 * taps - 1))
+        for fold in [row.fold] if row.fold else _powers_of_two(fewest, most):
+            terms = -(-taps // fold)
+            yield AxisSpec(Blend.SUM, terms if terms == 1 else unrolled_terms(machine, terms, row.precision)), fold
+
+
+def _powers_of_two(first: int, last: int) -> list[int]:
+    return [first << shift for shift in range((last // first).bit_length())]
+
+
+def _shapes(isa: Isa, row: RowFormat, lanes: int, fold: int) -> Iterator[tuple[int, int, int, Shuffle]]:
+    """Each (piece, window, live, shuffle) that the ISA can do."""
+    block = BLOCK_BYTES // row.dtype.size
+    for piece in _powers_of_two(fold, lanes if fold == 1 else block):
+        room = piece // fold
+        # Without a shuffle, a piece is one output's adjacent taps, or one tap of a pixel's adjacent channels.
+        if room == 1 and (fold == 1 or row.pitch == 1):
+            yield piece, piece, 1, Shuffle.NONE
+        if fold == 1 and row.channel_step == 1 and row.channels <= room:
+            yield piece, piece, row.channels, Shuffle.NONE
+        if isa.has_byte_shuffle and 1 < piece <= block:
+            whole_pixels = [*_powers_of_two(row.channels, room), room - room % row.channels]
+            for live in sorted({*_powers_of_two(1, room), *whole_pixels} - {0}):
+                yield piece, piece, live, Shuffle.BLOCK
+    if row.dtype.size in isa.permute_sizes:
+        for sources in range(1, isa.permute_sources + 1):
+            if sources * lanes > block:
+                yield lanes, sources * lanes, lanes // fold, Shuffle.WIDE

@@ -1,0 +1,1 @@
+"""Plans sampling at given positions, and its gradients."""

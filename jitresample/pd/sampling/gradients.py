@@ -1,0 +1,132 @@
+"""Plans the gradients of sampling: one task for each, as neither needs anything of the other."""
+
+import math
+
+from ...model.dtypes import DType, working_float
+from ...model.machine import Machine
+from ...model.memory import Layout, MemoryDesc
+from ...model.options import Algorithm
+from ...specs.launch import Stage, Task
+from ...specs.sampling.arguments import PositionGradientArguments, SourceGradientArguments
+from ...specs.sampling.fetches import SLOTS, ChannelSteps
+from ...specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
+from ..output import Destination, OutputRows, plan_output
+from ..scratch import Scratch
+from ..steps import exact_stepping, step_lanes
+from ..tensors import Tensor
+from .request import Sampling
+from .tiles import plan_tiles, with_long_rows
+from .windows import adjacent_channels, fill_table, plan_pixel_fetch, plan_windows, reading_of
+
+
+def _shared_run(src: Tensor, diff_dst: Tensor, channels: int) -> int:
+    """How many channels one load can take from a pixel of either tensor."""
+    runs = [adjacent_channels(each, max(channels, 1)) for each in (src, diff_dst)]
+    if src.block == diff_dst.block:
+        return min(runs)
+    # A run that divides every block stays within one.
+    return min(*runs, Layout.BLOCKED8.block)
+
+
+def _channel_steps(machine: Machine, dtype: DType, run: int, channels: int) -> ChannelSteps:
+    lanes = machine.isa.lanes(dtype)
+    if run < channels:
+        lanes = min(lanes, run)
+    return ChannelSteps(lanes, channels >= lanes, channels % lanes)
+
+
+def plan_position_gradient(
+    sampling: Sampling, src: Tensor, diff_dst: Tensor, diff_grid: Tensor, grids: int, machine: Machine
+) -> Stage:
+    """`grids` is the batch of the grid: 1 if the images share it."""
+    if grids == 0:
+        return ()
+    scratch, tuning, channels, rank = Scratch(), machine.sampling, sampling.channels, sampling.rank
+    sampling, (diff_dst, diff_grid) = with_long_rows(sampling, tuning, diff_dst, diff_grid)
+    images = sampling.batch // grids
+    if sampling.algorithm is Algorithm.NEAREST:
+        # Its gradient is zero, as is that of any filter over no images.
+        sampling, images = sampling._replace(algorithm=Algorithm.LINEAR), 0
+
+    working = working_float(src.dtype, diff_dst.dtype)
+    run = _shared_run(src, diff_dst, channels)
+    pieces = plan_pixel_fetch(sampling, src, run) if run <= SLOTS else None
+    fetch = pieces or _channel_steps(machine, working, run, channels)
+    tiles = plan_tiles(sampling._replace(batch=grids), tuning, channels // run)
+    windows, window_arguments = plan_windows(
+        sampling, src, working, tiles, machine, scratch, pieces=pieces, slopes=True
+    )
+
+    sums = scratch.rows(working, windows.in_whole_vectors(tiles.most), rank)
+    result = scratch.rows(working, windows.in_whole_vectors(tiles.most) * rank)
+    stepping = exact_stepping(machine, windows.lanes, tiles.fewest * rank, indexed=False)
+    rows = OutputRows(rank, rank, tiles.most, False, stepping)
+    output, output_arguments = plan_output(Destination(diff_grid), rows, working, scratch)
+
+    arguments = PositionGradientArguments(
+        windows=window_arguments,
+        walk=tiles.walk,
+        src=src.arguments,
+        diff_dst=diff_dst.arguments,
+        diff_grid=diff_grid.arguments,
+        images=images,
+        channels=channels,
+        run=run,
+        fill=fill_table(sampling, working, src.padded(channels)),
+        sums=sums,
+        result=result,
+        output=output_arguments,
+    )
+    spec = PositionGradientSpec(windows, src.dtype, diff_dst.dtype, fetch, reading_of(diff_dst, run), output)
+    time = sampling.nanoseconds(tuning, tuning.slope_nanoseconds if images else 0)
+    return (Task(spec, arguments, grids * tiles.per_image, scratch.size, time),)
+
+
+def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor, machine: Machine) -> Stage:
+    scratch, tuning = Scratch(), machine.sampling
+    batch, channels, sizes = sampling.batch, sampling.channels, sampling.src_sizes
+    if batch == 0 or channels == 0:
+        return ()
+    sampling, (diff_dst,) = with_long_rows(sampling, tuning, diff_dst)
+
+    # A slab is whole runs of `diff_src`, so that no two threads write to one pixel.
+    dst_run = diff_src.run(channels)
+    planes = min(max(batch * channels // tuning.min_slabs, 1), channels, tuning.slab_planes)
+    slab = dst_run if dst_run > 1 else planes
+    slabs = -(-channels // slab)
+    worthwhile = 1 + -(-slab // tuning.channels_per_share)
+    shares = min(-(-tuning.enough_shares // (batch * slabs)), worthwhile, sizes[0])
+
+    sums, sums_region, sums_in_scratch = diff_src, 0, diff_src.dtype.size < 4
+    if sums_in_scratch:
+        sums = Tensor.of(0, MemoryDesc((1, slab, *sizes), DType.F32, "nspc" if dst_run > 1 else "ncsp"))
+        sums_region = scratch.rows(DType.F32, slab * math.prod(sizes)).offset
+    working = working_float(diff_src.dtype, diff_dst.dtype)
+    run = _shared_run(diff_src, diff_dst, channels)
+    tiles = plan_tiles(sampling, tuning, slab // run)
+    windows, window_arguments = plan_windows(sampling, sums, working, tiles, machine, scratch)
+
+    indexed = not diff_src.is_dense(dst_run, sizes[-1])
+    lanes = step_lanes(machine, sums.dtype, diff_src.dtype)
+    stepping = exact_stepping(machine, lanes, sizes[-1] * dst_run, indexed=indexed)
+    rows = OutputRows(channels, dst_run, sizes[-1], indexed, stepping)
+    output, output_arguments = plan_output(Destination(diff_src), rows, working, scratch)
+
+    arguments = SourceGradientArguments(
+        windows=window_arguments,
+        walk=tiles.walk,
+        diff_dst=diff_dst.arguments,
+        diff_src=diff_src.arguments,
+        run=run,
+        dst_run=dst_run,
+        slab=slab,
+        slabs=slabs,
+        shares=shares,
+        sums=sums.arguments,
+        sums_region=sums_region,
+        output=output_arguments,
+    )
+    steps = _channel_steps(machine, working, run, channels) if run > 1 else None
+    spec = SourceGradientSpec(windows, diff_dst.dtype, steps, reading_of(diff_dst, 1), sums_in_scratch, output)
+    time = sampling.nanoseconds(tuning, tuning.scatter_nanoseconds / min(run, windows.lanes))
+    return (Task(spec, arguments, batch * slabs * shares, scratch.size, time),)

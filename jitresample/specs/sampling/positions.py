@@ -1,0 +1,44 @@
+"""Where the positions of a sampling come from."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from ...model.dtypes import DType
+
+
+class Reading(Enum):
+    """How the few channels of consecutive pixels become one vector per channel."""
+
+    INTERLEAVED = auto()
+    PLANAR = auto()
+    GATHERED = auto()
+
+
+class Fold(Enum):
+    """How a position is brought into the source before its taps are found."""
+
+    NONE = auto()
+    CLAMP = auto()
+    MIRROR = auto()
+
+
+@dataclass(frozen=True)
+class StoredPositions:
+    """A grid, which is normalised to [-1, 1], or a map."""
+
+    dtype: DType
+    reading: Reading
+    normalised: bool
+    fold: Fold
+
+
+#: Add three times this to a float64 position of a lesser magnitude, and its two 32-bit words are its whole
+#: part, plus a constant, and its fraction.
+WORD_POSITIONS = 2**19
+
+
+@dataclass(frozen=True)
+class MatrixPositions:
+    perspective: bool
+    #: Whether to split positions by their words, after which they take half as many registers.
+    as_words: bool
