@@ -2,7 +2,7 @@
 
 As a plugin it does so for any test:
 
-    JITRESAMPLE_ISA=neon python -m pytest -p tests.emulation.machine tests/test_eltwise.py
+    JITRESAMPLE_ISA=neon python -m pytest -p tests.emulation.machine tests/descs/test_eltwise.py
 """
 
 import ctypes

@@ -13,11 +13,12 @@ from jitresample.specs.resize.fetches import Fetch, Shuffle
 from jitresample.specs.resize.kernel import Strategy
 from jitresample.specs.resize.reducers import Blend
 from jitresample.specs.stages import Access, Tail
-from tests import reference, test_eltwise
+from tests import reference
+from tests.descs import test_eltwise
 from tests.guards import guarded_copy
+from tests.pd.test_strategies import strided_problems, three_lane_problems
 from tests.problems import Problem
 from tests.running import plan
-from tests.test_strategies import strided_problems, three_lane_problems
 
 from .traits import choices, covering, traits
 

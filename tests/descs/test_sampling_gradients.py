@@ -7,9 +7,9 @@ import pytest
 
 import jitresample as jr
 from tests import reference
+from tests.descs.test_sampling import WILD
 from tests.guards import guarded_copy, poisoned_scratch
 from tests.sampling_problems import ALGORITHMS, BORDERS, ISAS_AND_LAYOUTS, PADDINGS, Problem
-from tests.test_sampling import WILD
 
 
 def arrays_for(desc, batch=None):

@@ -1,7 +1,7 @@
 """Pickles of descriptors and primitives.
 
 `pickles/format1` holds what the first format wrote. Those files must load in every later release: add to
-them with `python -m tests.test_pickling`, and never change one.
+them with `python -m tests.model.test_pickling`, and never change one.
 """
 
 import copy
@@ -15,7 +15,7 @@ import jitresample as jr
 from jitresample.model import stored
 from tests.running import ISAS, assert_resized, random
 
-FOLDER = Path(__file__).parent / "pickles"
+FOLDER = Path(__file__).parents[1] / "pickles"
 SRC, DST = jr.MemoryDesc((1, 2, 6, 40)), jr.MemoryDesc((1, 2, 12, 80))
 BIAS = jr.MemoryDesc((1, 2, 1, 1), "bf16", "blocked8")
 CHAIN = [jr.Sum(0.5, 3), jr.Eltwise("clip", -1, 6), jr.Binary("add", BIAS), jr.Select(BIAS, BIAS)]

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import jitresample as jr
-
-from . import reference
+from tests import reference
 
 ISAS = jr.available_isas()
 ALGORITHMS = [name for name in reference.ACTIVATIONS if name != "clip_v2"]
