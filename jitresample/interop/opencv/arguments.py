@@ -1,93 +1,48 @@
-"""OpenCV's maps, matrices and border values, as the engine takes them."""
+"""The arguments that all of OpenCV's functions have."""
 
-import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from ...functional.frames import readable
-from ...model.arrays import converted
-from ...model.dtypes import Array, parse_dtype
-from ...model.errors import InvalidArgument
-from ...model.parsing import invalid, is_sequence, sequence
-from .._shared.fill import parse_fill
-
-# A fixed-point map holds whole pixels, and beside them an index into a table of 32 x 32 fractions.
-_FRACTIONS = 32
-_SCALAR_CHANNELS = 4
-# Half of it is still exact in a float32 position up to 32768.
-_FINEST_FRACTION = 2**-8
+from ...functional.frames import readable_source
+from ...model.arrays import as_array
+from ...model.dtypes import Array
+from ...model.geometry import check_axis_limit
+from ...model.parsing import integer, invalid, two_sides
 
 
-def map_of(map1: object, map2: object, *, relative: bool, nearest: bool) -> Array:
-    """Any of OpenCV's forms of a map as one array of (x, y)."""
-    first = readable("map1", map1)
-    second = np.empty(0) if map2 is None else readable("map2", map2)
-    first, second = (each[..., 0] if each.shape[2:] == (1,) else each for each in (first, second))
-    is_pairs = first.shape[2:] == (2,)
-    if is_pairs and first.dtype == np.float32 and not second.size:
-        points = first
-    elif first.ndim == 2 and first.shape == second.shape and first.dtype == second.dtype == np.float32:
-        points = np.stack([first, second], axis=-1)
-    elif is_pairs and first.dtype == np.int16 and not second.size:
-        points = first.astype(np.float32)
-    elif is_pairs and first.dtype == np.int16 and second.shape == first.shape[:2] and second.dtype.kind in "iu":
-        fractions = np.stack([second % _FRACTIONS, second // _FRACTIONS % _FRACTIONS], axis=-1) / _FRACTIONS
-        points = (first + (fractions >= 0.5 if nearest else fractions)).astype(np.float32)
-    else:
-        raise InvalidArgument(
-            "map1 and map2 must be two float32 planes, float32 (x, y) pairs and None, or the result of "
-            f"convertMaps; got {first.dtype} {first.shape} and {second.dtype} {second.shape}"
-        )
-    if points.size == 0:
-        raise invalid("the shape of map1", first.shape, "not empty")
-    if relative:
-        return points + np.indices(points.shape[:2], np.float32)[::-1].transpose(1, 2, 0)
-    return points
+def parse_constant(name: str, given: object, default: int) -> int:
+    """OpenCV's bindings take None for any argument's default."""
+    return default if given is None else integer(name, given, minimum=0)
 
 
-def matrix_of(given: object, rows: int, *, invert: bool) -> Array:
-    """The matrix from output to source pixels. As in OpenCV, the inverse of a singular one is zero."""
-    try:
-        matrix = given if type(given) is np.ndarray else converted("M", given)
-    except InvalidArgument:
-        raise
-    except (TypeError, ValueError, MemoryError):
-        matrix = np.empty(0)
-    if matrix.shape != (rows, 3) or matrix.dtype.kind not in "fiu":
-        raise invalid("M", given, f"a {rows}x3 matrix of real numbers")
-    matrix = matrix.astype(np.float64, copy=False)
-    if not invert:
-        return matrix
-    # Cofactors keep a whole-pixel shift or a right angle exact, and take less time than LAPACK's call.
-    (a, b, c), (d, e, f), (g, h, i) = [*matrix.tolist(), (0, 0, 1)][:3]
-    adjugate = [
-        [e * i - f * h, c * h - b * i, b * f - c * e],
-        [f * g - d * i, a * i - c * g, c * d - a * f],
-        [d * h - e * g, b * g - a * h, a * e - b * d],
-    ]
-    determinant = a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0]
-    scale = 1 / determinant if determinant else 0
-    return np.array([[each * scale for each in row] for row in adjugate[:rows]], np.float64)
+def image_of(src: object, algorithm: str) -> Array:
+    """As in OpenCV, an image of one channel has no axis for it."""
+    image = readable_source(src, algorithm, "src")
+    if image.ndim not in (2, 3) or image.size == 0:
+        raise invalid("the shape of src", image.shape, "(height, width[, channels]), and not empty")
+    return image[..., 0] if image.shape[2:] == (1,) else image
 
 
-def with_ties_up(matrix: Array) -> Array:
-    """With its two usual borders, `warpAffine` rounds a tie up, and the engine to even.
-
-    Ties come in numbers only where all positions are simple fractions. Half of the finest one moves no other.
-    """
-    nudged = matrix.copy()
-    with np.errstate(invalid="ignore"):
-        nudged[(matrix % _FINEST_FRACTION == 0).all(axis=1), 2] += _FINEST_FRACTION / 2
-    return nudged
+def parse_dsize(dsize: object) -> tuple[int, ...]:
+    """The size in array order, or nothing if it is empty."""
+    sides = (0, 0) if dsize is None else two_sides("dsize", dsize, "(width, height)", minimum=-(2**31))
+    if min(sides) <= 0:
+        return ()
+    check_axis_limit("dsize", sides)
+    return sides[::-1]
 
 
-def fill_of(given: object, image: Array) -> float | tuple[float, ...]:
-    """A `Scalar` has four numbers and pads with zeros, so one number fills only the first channel."""
-    if given is None or (type(given) is int and given == 0):
-        return 0
-    allowed = f"up to {_SCALAR_CHANNELS} numbers"
-    items = sequence("borderValue", given, allowed, _SCALAR_CHANNELS) if is_sequence(given) else (given,)
-    dtype = parse_dtype("the dtype of src", image.dtype)
-    values = [parse_fill("borderValue", each, dtype) for each in items]
-    values += [0] * (_SCALAR_CHANNELS - len(values))
-    return tuple([values[channel % _SCALAR_CHANNELS] for channel in range(math.prod(image.shape[2:]))])
+def reusable(dst: object, image: Array, size: Sequence[int]) -> Array | None:
+    """`dst`, if it has the result's shape and type. OpenCV ignores any other."""
+    if dst is None:
+        return None
+    if not isinstance(dst, np.ndarray):
+        raise invalid("dst", dst, "an array or None (interpolation and flags go by keyword)")
+    out = as_array("dst", dst[..., 0] if dst.shape[2:] == (1,) else dst)
+    return out if (out.shape, out.dtype) == ((*size, *image.shape[2:]), image.dtype) else None
+
+
+def apart(array: Array, out: Array | None) -> Array:
+    """OpenCV lets `dst` be the source."""
+    return array.copy() if out is not None and np.may_share_memory(array, out) else array
