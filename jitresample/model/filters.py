@@ -1,16 +1,23 @@
 """Interpolation filters. Resizing tabulates them, and sampling evaluates the same pieces in registers."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from . import maths
 from .dtypes import Array
 from .options import Algorithm
 
 DEFAULT_CUBIC_A = -0.75
 ANTIALIAS_CUBIC_A = -0.5
+# sin(pi r) / r by falling powers of r^2, for |r| <= 1/2: a Chebyshev fit in mpmath, within 3e-18.
+_SINPI = (
+    *(7.725743030789876e-07, -2.1906201655131958e-05, 0.00046630087411496363, -0.007370430719634586),
+    *(0.08214588659675232, -0.599264529320343, 2.55016403987734, -5.16771278004997, math.pi),
+)
 
 
 @dataclass(frozen=True)
@@ -50,11 +57,28 @@ def cubic(a: float) -> Filter:
     return piecewise(cubic_pieces(a))
 
 
+def sinpi(r: Any) -> Any:
+    """sin(pi r) for |r| <= 1/2. A library's sine would differ between machines, and kernels call none."""
+    square = r * r
+    total = square * _SINPI[0]
+    for coefficient in _SINPI[1:-1]:
+        total += coefficient
+        total *= square
+    return (total + _SINPI[-1]) * r
+
+
+def sinc(m: Any, t: Any) -> Any:
+    """For t >= 0. It is exactly one at zero, and zero at the other whole numbers."""
+    t = m.maximum(t, 2.0**-60)
+    phase = t - 2 * m.floor(t * 0.5 + 0.25)
+    return sinpi(m.minimum(phase, 1 - phase)) / (math.pi * t)
+
+
 def lanczos(lobes: int) -> Filter:
-    def weight(t: Array) -> Array:
-        # sin(pi * t) is not quite zero at whole t in floating point.
-        vanishes = (np.abs(t) >= lobes) | ((t == np.rint(t)) & (t != 0))
-        return np.where(vanishes, 0.0, np.sinc(t) * np.sinc(t / lobes))
+    def weight(distance: Array) -> Array:
+        t = np.minimum(abs(distance), lobes)
+        weights: Array = sinc(maths, t) * sinc(maths, t / lobes)
+        return weights
 
     return Filter(lobes, weight)
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...model import filters
+from ...model import filters, maths
 from ...model.dtypes import Array
 from ...model.filters import Filter
 from ...model.geometry import Interval
@@ -15,9 +15,11 @@ from ...pd.resize.taps import AxisTaps, averaging, from_weights, identity, picke
 NEAREST, LANCZOS, BILINEAR, BICUBIC, BOX, HAMMING, MKS2013, MKS2021 = range(8)
 
 
-def _hamming(t: Array) -> Array:
-    window = float(np.float32(0.54)) + float(np.float32(0.46)) * np.cos(np.pi * t)
-    return np.where(np.abs(t) < 1, np.sinc(t) * window, 0.0)
+def _hamming(distance: Array) -> Array:
+    t = np.minimum(abs(distance), 1)
+    window = float(np.float32(0.54)) + float(np.float32(0.46)) * filters.sinpi(0.5 - t)
+    weights: Array = filters.sinc(maths, t) * window
+    return weights
 
 
 def _magic_kernel(divisor: int, *quadratics: tuple[int, int, int]) -> Filter:

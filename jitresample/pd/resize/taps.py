@@ -133,7 +133,7 @@ def filtered(size_in: int, floors: Array, fractions: Array, kernel: Filter, stre
         inside = min(taps, size_in)
         starts = np.minimum(np.maximum(firsts, 0), size_in - inside)
         weights = weights_from(starts, inside)
-        if (sums := _row_sums(weights)).all():
+        if (sums := row_sums(weights)).all():
             return _trimmed(AxisTaps(size_in, starts, weights / sums))
     return from_weights(size_in, firsts, weights_from(firsts, taps), edge)
 
@@ -144,9 +144,9 @@ def from_weights(size_in: int, firsts: Array, weights: Array, edge: Edge) -> Axi
         indices = firsts[:, None] + np.arange(weights.shape[1])
         inside = np.where((indices >= 0) & (indices < size_in), weights, 0.0)
         # An output with no weight inside the source has nothing to renormalise, and is clamped.
-        weights = np.where(_row_sums(inside) != 0, inside, weights)
+        weights = np.where(row_sums(inside) != 0, inside, weights)
     table = _trimmed(_banded(size_in, firsts, weights, firsts, min(weights.shape[1], size_in)))
-    return AxisTaps(size_in, table.starts, table.weights / _row_sums(table.weights))
+    return AxisTaps(size_in, table.starts, table.weights / row_sums(table.weights))
 
 
 def averaging(table: AxisTaps, sliver: float = 0) -> AxisTaps:
@@ -156,9 +156,11 @@ def averaging(table: AxisTaps, sliver: float = 0) -> AxisTaps:
     return table
 
 
-def _row_sums(weights: Array) -> Array:
-    # For short rows einsum is several times faster than sum; for long ones sum's pairwise order is needed.
-    sums: Array = np.einsum("ot->o", weights) if weights.shape[1] <= 32 else np.ascontiguousarray(weights).sum(axis=1)
+def row_sums(weights: Array) -> Array:
+    """Each output's weights, added from the first tap to the last as a kernel adds them."""
+    # NumPy adds pairwise along the axis that is contiguous, and in order along any other.
+    by_tap = np.ascontiguousarray(weights.T)
+    sums: Array = np.add.reduce(by_tap) if len(weights) > 1 else np.add.accumulate(by_tap)[-1]
     return sums[:, None]
 
 

@@ -22,7 +22,7 @@ from ...specs.arguments import Table
 from ...specs.resize.arguments import AxisArguments
 from ...specs.resize.reducers import AxisSpec, Blend
 from ..memo import memoised
-from .taps import AxisTaps
+from .taps import AxisTaps, row_sums
 
 
 class FixedWeights(NamedTuple):
@@ -57,8 +57,8 @@ def fixed_weights(table: AxisTaps, most: int) -> FixedWeights:
     peak = float((magnitudes if table.whole is table else np.abs(table.whole.weights)).max())
     bits = next((bits for bits in range(most, MIN_WEIGHT_BITS - 1, -1) if peak * 2**bits < 2**15 - 2), 0)
     weights = _rounded_to_sum(table.weights, bits)
-    gain = np.add.reduce(magnitudes, axis=1).max()
-    error = np.add.reduce(np.abs(weights * 2.0**-bits - table.weights), axis=1).max() if bits else np.inf
+    gain = row_sums(magnitudes).max()
+    error = row_sums(np.abs(weights * 2.0**-bits - table.weights)).max() if bits else np.inf
     return FixedWeights(weights.astype(np.int16), bits, float(gain), float(error))
 
 
