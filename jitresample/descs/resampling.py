@@ -7,16 +7,17 @@ from typing import Any
 
 from ..model.errors import InvalidArgument, TooLarge, Unsupported
 from ..model.filters import ANTIALIAS_CUBIC_A, DEFAULT_CUBIC_A
-from ..model.geometry import MAX_AXIS, Interval, check_axis_limit
+from ..model.geometry import MAX_AXIS, Axis, Interval, check_axis_limit
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm, Coordinates, Edge, Rounding
 from ..model.parsing import flag, invalid, is_sequence, number, one_or_each, option, require_one_of, sequence
 from ..model.post_ops import PostOp, parse_post_ops, steps_of
+from ..model.rules import AxisRule
 from ..pd.output import Destination, output_parameters
 from ..pd.resize.plan import plan_resize
 from ..pd.resize.request import Resize
-from ..pd.resize.taps import AxisRule, AxisTaps, axis_taps, gradient_boxes
+from ..pd.resize.taps import AxisTaps, axis_taps, gradient_boxes
 from ..pd.tensors import Tensor
 from ..specs.launch import Parameter, Plan, Task
 from .base import Descriptor, Gradient, parse_destination
@@ -167,7 +168,7 @@ class ResamplingDesc(Descriptor):
         self._set(
             src=src,
             dst=dst,
-            **rule._asdict(),
+            **vars(rule),
             roi=None if roi is None else _parse_roi(roi, src.spatial),
             post_ops=parse_post_ops(post_ops, dst),
         )
@@ -175,7 +176,7 @@ class ResamplingDesc(Descriptor):
     def _axes(self) -> list[AxisTaps]:
         rule = AxisRule(self.algorithm, self.coordinates, self.rounding, self.antialias, self.cubic_a, self.edge)
         axes = zip(self.src.spatial, self.dst.spatial, self.roi or [None] * len(self.src.spatial), strict=True)
-        return [axis_taps(rule, *axis) for axis in axes]
+        return [axis_taps(rule, Axis.of(*axis)) for axis in axes]
 
     def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
         return resize_plan(self.src, self.dst, self._axes(), self.post_ops, machine)

@@ -2,13 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from . import maths
-from .dtypes import Array
 from .options import Algorithm
 
 DEFAULT_CUBIC_A = -0.75
@@ -20,12 +15,11 @@ _SINPI = (
 )
 
 
-@dataclass(frozen=True)
-class Filter:
-    """The weight of a sample by its distance. It is zero beyond `radius`."""
+class Filter(NamedTuple):
+    """`weight(m, distance)` of a sample, over a maths namespace. It is zero beyond `radius`."""
 
-    radius: float
-    weight: Callable[[Array], Array]
+    radius: Any
+    weight: Callable[[Any, Any], Any]
 
 
 #: An even function as a polynomial for each unit interval of the distance. Each takes arrays or kernel values.
@@ -40,11 +34,11 @@ def cubic_pieces(a: float) -> Pieces:
 
 
 def piecewise(pieces: Pieces) -> Filter:
-    def weight(distance: Array) -> Array:
-        t = np.minimum(np.abs(distance), len(pieces))
-        weights: Array = pieces[-1](t)
+    def weight(m: Any, distance: Any) -> Any:
+        t = m.minimum(abs(distance), len(pieces))
+        weights = pieces[-1](t)
         for index in reversed(range(len(pieces) - 1)):
-            weights = np.where(t < index + 1, pieces[index](t), weights)
+            weights = m.where(t < index + 1, pieces[index](t), weights)
         return weights
 
     return Filter(len(pieces), weight)
@@ -75,26 +69,28 @@ def sinc(m: Any, t: Any) -> Any:
 
 
 def lanczos(lobes: int) -> Filter:
-    def weight(distance: Array) -> Array:
-        t = np.minimum(abs(distance), lobes)
-        weights: Array = sinc(maths, t) * sinc(maths, t / lobes)
-        return weights
+    def weight(m: Any, distance: Any) -> Any:
+        t = m.minimum(abs(distance), lobes)
+        return sinc(m, t) * sinc(m, t / lobes)
 
     return Filter(lobes, weight)
 
 
-def overlap(width: float) -> Filter:
+def overlap(m: Any, width: Any) -> Filter:
     """How much of a source pixel lies in an output pixel that is `width` source pixels wide."""
-    radius, most = (width + 1) / 2, min(width, 1)
+    radius, most = (width + 1) / 2, m.minimum(width, 1)
 
-    def weight(t: Array) -> Array:
-        shared = np.minimum(radius - np.abs(t), most)
+    def weight(m: Any, t: Any) -> Any:
+        shared = m.minimum(radius - abs(t), most)
         # Pixels that only touch must not become a tap through a rounding error.
-        return np.where(shared > min(radius * 2**-50, most / 4), shared, 0.0)
+        return m.where(shared > m.minimum(radius * 2**-50, most / 4), shared, 0.0)
 
     return Filter(radius, weight)
 
 
+_PLAIN = {Algorithm.LINEAR: LINEAR, Algorithm.LANCZOS: lanczos(3)}
+
+
 def of(algorithm: Algorithm, cubic_a: float) -> Filter:
     """The filter of an algorithm that has one fixed shape."""
-    return {Algorithm.LINEAR: LINEAR, Algorithm.CUBIC: cubic(cubic_a), Algorithm.LANCZOS: lanczos(3)}[algorithm]
+    return cubic(cubic_a) if algorithm is Algorithm.CUBIC else _PLAIN[algorithm]

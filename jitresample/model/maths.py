@@ -1,10 +1,11 @@
 """The namespace `m` in which the formulas of resizing take Python numbers and NumPy arrays."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-floor = np.floor
+floor, ceil = np.floor, np.ceil
 
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Any:
@@ -20,3 +21,29 @@ def minimum(a: Any, b: Any) -> Any:
 
 def maximum(a: Any, b: Any) -> Any:
     return np.maximum(a, b) if isinstance(a, np.ndarray) else max(a, b)
+
+
+def as_f32(x: Any) -> Any:
+    """The nearest float32, as a float64."""
+    return x.astype(np.float32).astype(np.float64) if isinstance(x, np.ndarray) else float(np.float32(x))
+
+
+def as_f64(x: Any) -> Any:
+    return np.asarray(x, np.float64)
+
+
+def divide(numerators: Any, divisor: Any) -> tuple[Any, Any]:
+    """The floor of each quotient, and its remainder. Both are exact for integers, and if `Axis.is_exact`."""
+    floors = np.floor(numerators / divisor) if numerators.dtype == np.float64 else numerators // divisor
+    return as_f64(floors), numerators - floors * divisor
+
+
+def lookup(numbers: Sequence[float], indices: Any) -> Any:
+    return np.array(numbers)[indices.astype(np.int64)]
+
+
+def progression(outputs: Any, first: Any, step: Any) -> Any:
+    """For each output, `first` with `step` added to it that many times, each time with a rounding."""
+    terms = np.full(len(outputs), step, np.float64)
+    terms[0] = first
+    return np.add.accumulate(terms)

@@ -56,10 +56,10 @@ def key_of(spec: Spec, isa: Isa) -> str:
 
 
 def _generator_digest() -> str:
-    """A digest of every source file that can shape a kernel."""
+    """A digest of every source file that can shape a kernel. The fronts' `tables.py` hold their rules."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
     try:
-        sources = [package / "runtime" / "compiler.py"]
+        sources = [package / "runtime" / "compiler.py", *sorted((package / "interop").glob("*/tables.py"))]
         sources += sorted(path for layer in ("kernels", "model", "specs") for path in (package / layer).rglob("*.py"))
         for path in sources:
             digest.update(path.read_bytes())

@@ -13,13 +13,11 @@ from ...functional.calls import Call, result_memory
 from ...functional.frames import Frame, spatial_axes
 from ...model.dtypes import Array
 from ...model.errors import Unsupported
-from ...model.filters import Filter
 from ...model.machine import Machine
 from ...model.memory import MemoryDesc
-from ...model.options import Edge
 from ...model.post_ops import PostOp
 from ...model.precision import Precision
-from ...pd.resize.taps import AxisTaps, filtered
+from ...pd.resize.taps import AxisTaps
 from ...runtime.cpu import choose_machine
 from ...specs.launch import Plan
 
@@ -91,14 +89,3 @@ class Shortcut:
         if self._launch(src, dst):
             self._job.run(src, dst)
         return dst
-
-
-def filtered_at(
-    size_in: int, positions: Array, kernel: Filter, stretch: float = 1, edge: Edge = Edge.CLAMP
-) -> AxisTaps:
-    """The table of a filter at positions that a library has rounded in its own way."""
-    # Past the filter's reach all positions give the edge sample, and none may overflow an index.
-    reach = kernel.radius * stretch + 1
-    positions = np.clip(positions.astype(np.float64), -reach, size_in + reach)
-    floors = np.floor(positions)
-    return filtered(size_in, floors.astype(np.int64), positions - floors, kernel, stretch, edge)

@@ -8,14 +8,16 @@ import numpy as np
 from ...descs.resampling import parse_rule
 from ...functional import sampling
 from ...functional.frames import readable, readable_source
+from ...model import maths
 from ...model.arrays import require_memory
 from ...model.dtypes import Array, parse_dtype
 from ...model.errors import InvalidArgument, TooLarge, Unsupported
-from ...model.geometry import MAX_AXIS, check_axis_limit
+from ...model.geometry import MAX_AXIS, Axis, check_axis_limit
 from ...model.parsing import flag, integers, invalid, lookup, number, require_one_of, sequence
+from ...pd.resize.taps import axis_taps
 from .._shared.fill import parse_fill
 from .any_axes import along_any_axes
-from .tables import CROP, ROUNDINGS, TRANSFORMS, Axis, Rule, axis_table, positions
+from .tables import CROP, ROUNDINGS, TRANSFORMS, WHOLE, OnnxRule, cropped_positions
 
 __all__ = ["grid_sample", "resize"]
 
@@ -39,7 +41,7 @@ def resize(
 ) -> Array:
     """The operator Resize, on any axes. An input is omitted by None or an empty array."""
     _refuse_unknown("Resize", unknown)
-    rule = Rule(
+    rule = OnnxRule(
         _choice("mode", mode, ("nearest", "linear", "cubic")),
         _choice("coordinate_transformation_mode", coordinate_transformation_mode, TRANSFORMS),
         _choice("nearest_mode", nearest_mode, ROUNDINGS),
@@ -55,13 +57,13 @@ def resize(
     if rule.transform == CROP:
         resized, fill = _cropped(resized, roi), parse_fill("extrapolation_value", extrapolation_value, dtype)
     by_index = dict(zip(indices, resized, strict=True))
-    all_axes = [by_index.get(index, Axis(size, size, 1)) for index, size in enumerate(x.shape)]
+    all_axes = [by_index.get(index, Axis.of(size, size, WHOLE, 1)) for index, size in enumerate(x.shape)]
 
     shape = [axis.size_out for axis in all_axes]
     if 0 in shape:
         return np.empty(shape, x.dtype)
     require_memory("the result", shape, dtype.size)
-    y = along_any_axes(x, [axis_table(rule, axis) for axis in all_axes], dtype)
+    y = along_any_axes(x, [axis_taps(rule, axis) for axis in all_axes], dtype)
     if rule.transform == CROP:
         _fill_outside(y, by_index, fill)
     return y
@@ -167,7 +169,9 @@ def _sized(sizes_in: list[int], scales: object, sizes: object, policy: str) -> l
             lengths = [factors[0] * size + 0.5 for size in sizes_in]
     if any(max(new, old) > MAX_AXIS and new != old for new, old in zip(lengths, sizes_in, strict=True)):
         raise TooLarge(f"a resized axis must have at most 2^27 samples; got {sizes_in} to {list(lengths)}")
-    return [Axis(*axis) for axis in zip(sizes_in, map(int, lengths), factors, strict=True)]
+    return [
+        Axis.of(old, new, WHOLE, scale) for old, new, scale in zip(sizes_in, map(int, lengths), factors, strict=True)
+    ]
 
 
 def _cropped(axes: list[Axis], roi: object) -> list[Axis]:
@@ -176,13 +180,13 @@ def _cropped(axes: list[Axis], roi: object) -> list[Axis]:
         raise invalid("roi", roi, f"the starts and then the ends of a region, as fractions, with {CROP}")
     # These two operations are in the type of `roi`, which decides whether an end of 1 lies inside.
     return [
-        axis._replace(roi=(float(start * (axis.size_in - 1)), float(stop - start)))
+        axis._replace(start=float(start * (axis.size_in - 1)), stop=float(stop - start))
         for axis, start, stop in zip(axes, ends, ends[len(axes) :], strict=False)
     ]
 
 
 def _fill_outside(y: Array, axes: Mapping[int, Axis], fill: float) -> None:
     for index, axis in axes.items():
-        at = positions(CROP, axis)
+        at = cropped_positions(maths, axis, np.arange(axis.size_out, dtype=np.float64))
         with np.errstate(over="ignore"):
             np.moveaxis(y, index, 0)[(at < 0) | (at > axis.size_in - 1)] = fill

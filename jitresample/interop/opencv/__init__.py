@@ -12,9 +12,11 @@ import numpy as np
 from ...functional.calls import Call, freeze
 from ...functional.frames import Frame, frame_of
 from ...model.arrays import require_memory
-from ...model.geometry import MAX_AXIS, check_axis_limit
+from ...model.geometry import MAX_AXIS, Axis, check_axis_limit
 from ...model.parsing import invalid, number
+from ...model.rules import Rule
 from ...pd.memo import memoised
+from ...pd.resize.taps import axis_taps
 from ...runtime.environment import isa_setting
 from .._shared.tables import Shortcut, table_call
 from . import tables
@@ -25,14 +27,14 @@ from .sampling import remap, warpAffine, warpPerspective
 __all__ = ["remap", "resize", "warpAffine", "warpPerspective"]
 __all__ += [name for name in dir() if name.startswith(("INTER_", "WARP_", "BORDER_", "ALGO_HINT_"))]
 
-_RESIZERS: dict[int, tables.Rule] = {
-    INTER_NEAREST: tables.nearest,
-    INTER_LINEAR: tables.linear,
-    INTER_CUBIC: tables.cubic,
-    INTER_AREA: tables.shrinking_area,
-    INTER_LANCZOS4: tables.lanczos4,
-    INTER_LINEAR_EXACT: tables.linear,
-    INTER_NEAREST_EXACT: tables.nearest_exact,
+_RESIZERS: dict[int, Rule] = {
+    INTER_NEAREST: tables.NEAREST,
+    INTER_LINEAR: tables.LINEAR,
+    INTER_CUBIC: tables.CUBIC,
+    INTER_AREA: tables.SHRINKING_AREA,
+    INTER_LANCZOS4: tables.LANCZOS4,
+    INTER_LINEAR_EXACT: tables.LINEAR,
+    INTER_NEAREST_EXACT: tables.NEAREST_EXACT,
 }
 
 
@@ -97,8 +99,10 @@ def _resize_call(
         raise invalid("interpolation", interpolation, "one of the INTER_ constants, 0 to 6")
     if out is None:
         require_memory("the result", sizes + x.shape[2:], x.dtype.itemsize)
-    rule = tables.enlarging_area if interpolation == INTER_AREA and max(scales) > 1 else _RESIZERS[interpolation]
-    axes = [tables.axis_table(rule, *axis) for axis in zip(sizes_in, sizes, scales, strict=True)]
+    rule = tables.ENLARGING_AREA if interpolation == INTER_AREA and max(scales) > 1 else _RESIZERS[interpolation]
+    axes = [
+        axis_taps(rule, Axis.of(old, new, scale=scale)) for old, new, scale in zip(sizes_in, sizes, scales, strict=True)
+    ]
     return table_call(x, "hwc"[: len(x.shape)], axes, out=out)
 
 

@@ -1,59 +1,65 @@
-"""The tables of `cv2.resize`. A `scale` is output pixels per source pixel, and OpenCV steps by its rounded inverse."""
+"""The rules of `cv2.resize`. A scale is output pixels per source pixel, and OpenCV steps by its rounded inverse."""
 
-from collections.abc import Callable
-from functools import partial
-
-import numpy as np
+from dataclasses import dataclass
+from typing import Any
 
 from ...model import filters
-from ...model.dtypes import Array
 from ...model.filters import Filter
-from ...model.options import Edge
-from ...pd.memo import memoised
-from ...pd.resize.taps import AxisTaps, averaging, identity, picked
-from .._shared.tables import filtered_at
-from ..pillow import tables as pillow_tables
+from ...model.geometry import Axis
+from ...model.rules import FilterRule
+from ..pillow.tables import PillowNearest
 
-#: `rule(size_in, size_out, scale)`.
-Rule = Callable[[int, int, float], AxisTaps]
-
-
-@memoised
-def axis_table(rule: Rule, size_in: int, size_out: int, scale: float) -> AxisTaps:
-    return identity(size_in) if size_in == size_out and scale == 1 else rule(size_in, size_out, scale)
+_FILTERS = {
+    "linear": filters.LINEAR,
+    "cubic": filters.cubic(filters.DEFAULT_CUBIC_A),
+    "lanczos4": filters.lanczos(4),
+    "enlarging area": filters.LINEAR,
+}
 
 
-def nearest(size_in: int, size_out: int, scale: float) -> AxisTaps:
-    return picked(size_in, np.floor(np.arange(size_out) * (1 / scale)))
+@dataclass(frozen=True)
+class OpenCvRule(FilterRule):
+    mode: str
+
+    @property
+    def picks(self) -> bool:
+        return self.mode == "nearest"
+
+    @property
+    def drops_outside(self) -> bool:
+        return self.mode == "shrinking area"
+
+    @property
+    def averages(self) -> bool:
+        return self.mode.endswith("area")
+
+    def keeps(self, m: Any, axis: Axis) -> Any:
+        return (axis.size_in == axis.size_out) & (axis.scale_or_ratio(m) == 1)
+
+    def sliver(self, axis: Axis) -> Any:
+        return (axis.size_in + axis.size_out) * 2.0**-50
+
+    def picked(self, m: Any, axis: Axis, outputs: Any) -> Any:
+        return m.floor(outputs * _step(m, axis))
+
+    def filter(self, m: Any, axis: Axis) -> Filter:
+        return filters.overlap(m, _step(m, axis)) if self.mode == "shrinking area" else _FILTERS[self.mode]
+
+    def centres(self, m: Any, axis: Axis, outputs: Any) -> Any:
+        if self.mode != "enlarging area":
+            return (outputs + 0.5) * _step(m, axis) - 0.5
+        floors = self.picked(m, axis, outputs)
+        overhang = m.maximum(m.as_f32((outputs + 1) - (floors + 1) * axis.scale_or_ratio(m)), 0)
+        return floors + (overhang - m.floor(overhang))
 
 
-def nearest_exact(size_in: int, size_out: int, scale: float) -> AxisTaps:
-    """Pillow's nearest, in which the sizes alone place the samples."""
-    return pillow_tables.nearest_table(size_in, size_out, (0, size_in), True)
+def _step(m: Any, axis: Axis) -> Any:
+    return 1 / axis.scale_or_ratio(m)
 
 
-def _centres(size_out: int, scale: float) -> Array:
-    return (np.arange(size_out) + 0.5) * (1 / scale) - 0.5
-
-
-def _filtered(kernel: Filter, size_in: int, size_out: int, scale: float) -> AxisTaps:
-    return filtered_at(size_in, _centres(size_out, scale), kernel)
-
-
-linear = partial(_filtered, filters.LINEAR)
-cubic = partial(_filtered, filters.cubic(filters.DEFAULT_CUBIC_A))
-lanczos4 = partial(_filtered, filters.lanczos(4))
-
-
-def shrinking_area(size_in: int, size_out: int, scale: float) -> AxisTaps:
-    table = filtered_at(size_in, _centres(size_out, scale), filters.overlap(1 / scale), edge=Edge.RENORMALIZE)
-    return averaging(table, (size_in + size_out) * 2.0**-50)
-
-
-def enlarging_area(size_in: int, size_out: int, scale: float) -> AxisTaps:
-    """Two taps, which both axes get as soon as one of them grows."""
-    outputs = np.arange(size_out)
-    floors = np.floor(outputs * (1 / scale))
-    overhang = ((outputs + 1) - (floors + 1) * scale).astype(np.float32)
-    table = filtered_at(size_in, floors + np.maximum(overhang, 0) % 1, filters.LINEAR)
-    return averaging(table, (size_in + size_out) * 2.0**-50)
+NEAREST, LINEAR, CUBIC, LANCZOS4 = map(OpenCvRule, ("nearest", "linear", "cubic", "lanczos4"))
+#: The sizes alone place its samples.
+NEAREST_EXACT = PillowNearest(accumulates=True)
+SHRINKING_AREA = OpenCvRule("shrinking area")
+#: Two taps, which both axes get as soon as one of them grows.
+ENLARGING_AREA = OpenCvRule("enlarging area")

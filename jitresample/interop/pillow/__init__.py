@@ -12,11 +12,11 @@ from ...functional.frames import Frame, frame_of, readable
 from ...model.arrays import require_memory
 from ...model.dtypes import Array
 from ...model.errors import Unsupported
-from ...model.geometry import Interval, check_axis_limit
+from ...model.geometry import Axis, Interval, check_axis_limit
 from ...model.parsing import integer, invalid, number, sequence, two_sides
 from ...model.precision import PILLOW_TIE_WIDTH, Precision
 from ...pd.memo import memoised
-from ...pd.resize.taps import AxisTaps
+from ...pd.resize.taps import AxisTaps, axis_taps
 from ...runtime.environment import isa_setting
 from .._shared.tables import Arithmetic, table_call
 from .tables import (
@@ -29,8 +29,8 @@ from .tables import (
     MKS2013,
     MKS2021,
     NEAREST,
-    filter_table,
-    nearest_table,
+    PillowFilter,
+    PillowNearest,
 )
 
 __all__ = ["BICUBIC", "BILINEAR", "BOX", "HAMMING", "LANCZOS", "MKS2013", "MKS2021", "NEAREST", "resize"]
@@ -112,13 +112,13 @@ def _call(
     check_axis_limit("size", size)
     check_axis_limit("image", x.shape[:2])
     require_memory("the result", size + x.shape[2:], x.dtype.itemsize)
-    height, width = (x.shape[0], size[1], rows), (x.shape[1], size[0], columns)
+    height, width = Axis.of(x.shape[0], size[1], rows), Axis.of(x.shape[1], size[0], columns)
     axes = "hwc"[: len(x.shape)]
     if resample == NEAREST:
         # Pillow takes 16-bit images through its general transform, which multiplies.
-        accumulates = x.dtype != np.uint16
-        return table_call(x, axes, [nearest_table(*height, accumulates), nearest_table(*width, accumulates)])
-    tables = [filter_table(resample, *height), filter_table(resample, *width)]
+        rule = PillowNearest(accumulates=x.dtype != np.uint16)
+        return table_call(x, axes, [axis_taps(rule, height), axis_taps(rule, width)])
+    tables = [axis_taps(PillowFilter(resample), height), axis_taps(PillowFilter(resample), width)]
     unchanged = all(table.is_identity for table in tables)
     if unchanged or x.dtype not in _PRECISIONS:
         return table_call(x, axes, tables)

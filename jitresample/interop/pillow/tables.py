@@ -1,36 +1,30 @@
-"""Pillow's tables. Each rounding in them, down to the float32 box, decides some byte."""
+"""Pillow's rules. Each rounding in them, down to the float32 box, decides some byte."""
 
-import math
+from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-
-from ...model import filters, maths
-from ...model.dtypes import Array
+from ...model import filters
 from ...model.filters import Filter
-from ...model.geometry import Interval
-from ...model.options import Edge
-from ...pd.memo import memoised
-from ...pd.resize.taps import AxisTaps, averaging, from_weights, identity, picked
+from ...model.geometry import Axis
+from ...model.rules import Footprints, Rule
 
 NEAREST, LANCZOS, BILINEAR, BICUBIC, BOX, HAMMING, MKS2013, MKS2021 = range(8)
 
 
-def _hamming(distance: Array) -> Array:
-    t = np.minimum(abs(distance), 1)
-    window = float(np.float32(0.54)) + float(np.float32(0.46)) * filters.sinpi(0.5 - t)
-    weights: Array = filters.sinc(maths, t) * window
-    return weights
+def _hamming(m: Any, distance: Any) -> Any:
+    t = m.minimum(abs(distance), 1)
+    return filters.sinc(m, t) * (m.as_f32(0.54) + m.as_f32(0.46) * filters.sinpi(0.5 - t))
 
 
 def _magic_kernel(divisor: int, *quadratics: tuple[int, int, int]) -> Filter:
     """Costella's Magic Kernel Sharp: a quadratic around each whole distance."""
-    coefficients = np.array([*quadratics, (0, 0, 0)]) / divisor
+    coefficients = [[each / divisor for each in (*column, 0)] for column in zip(*quadratics, strict=True)]
 
-    def weight(distance: Array) -> Array:
-        t = np.abs(distance)
-        a, b, c = coefficients.T[:, np.minimum(t + 0.5, len(quadratics)).astype(np.int64)]
-        weights: Array = (a * t + b) * t + c
-        return weights
+    def weight(m: Any, distance: Any) -> Any:
+        t = abs(distance)
+        piece = m.floor(m.minimum(t + 0.5, len(quadratics)))
+        a, b, c = (m.lookup(column, piece) for column in coefficients)
+        return (a * t + b) * t + c
 
     return Filter(len(quadratics) - 0.5, weight)
 
@@ -39,7 +33,7 @@ FILTERS = {
     LANCZOS: filters.lanczos(3),
     BILINEAR: filters.LINEAR,
     BICUBIC: filters.cubic(filters.ANTIALIAS_CUBIC_A),
-    BOX: Filter(0.5, lambda t: np.where((t > -0.5) & (t <= 0.5), 1.0, 0.0)),
+    BOX: Filter(0.5, lambda m, t: m.where((t > -0.5) & (t <= 0.5), 1.0, 0.0)),
     HAMMING: Filter(1, _hamming),
     MKS2013: _magic_kernel(32, (-56, 0, 34), (32, -88, 56), (-4, 20, -25)),
     MKS2021: _magic_kernel(
@@ -48,36 +42,56 @@ FILTERS = {
 }
 
 
-def _step(box: Interval, size_out: int) -> float:
-    return float(np.float32(box[1]) - np.float32(box[0])) / size_out
+def _step(m: Any, axis: Axis) -> Any:
+    return m.as_f32(m.as_f32(axis.stop) - m.as_f32(axis.start)) / axis.size_out
 
 
-@memoised
-def nearest_table(size_in: int, size_out: int, box: Interval, accumulates: bool) -> AxisTaps:
-    """With `accumulates`, the step is added over and over, so that a tie falls where the error puts it."""
-    if size_in == size_out and box == (0, size_in):
-        return identity(size_in)
-    step = _step(box, size_out)
-    if accumulates:
-        centres = np.cumsum(np.concatenate([[box[0] + step / 2], np.full(size_out - 1, step)]))
-    else:
-        centres = box[0] + (np.arange(size_out) + 0.5) * step
-    return picked(size_in, centres.astype(np.int64))
+@dataclass(frozen=True)
+class PillowNearest(Rule):
+    #: Whether the step is added over and over, so that a tie falls where the error puts it.
+    accumulates: bool
+
+    @property
+    def picks(self) -> bool:
+        return True
+
+    def picked(self, m: Any, axis: Axis, outputs: Any) -> Any:
+        step = _step(m, axis)
+        if self.accumulates:
+            return m.floor(m.progression(outputs, axis.start + step / 2, step))
+        return m.floor(axis.start + (outputs + 0.5) * step)
 
 
-@memoised
-def filter_table(resample: int, size_in: int, size_out: int, box: Interval) -> AxisTaps:
-    if size_in == size_out and box == (0, size_in):
-        return identity(size_in)
-    kernel, step = FILTERS[resample], _step(box, size_out)
-    stretch = max(step, 1.0)
-    radius = kernel.radius * stretch
-    centres = box[0] + (np.arange(size_out)[:, None] + 0.5) * step
-    firsts = np.clip((centres - radius + 0.5).astype(np.int64), 0, size_in - 1)
-    ends = np.minimum((centres + radius + 0.5).astype(np.int64), size_in)
-    taps = firsts + np.arange(min(math.ceil(2 * radius) + 1, size_in))
-    weights = np.where(taps < ends, kernel.weight((taps - centres + 0.5) * (1 / stretch)), 0.0)
-    # A box that is thinner than rounding can miss every sample.
-    weights[~weights.any(axis=1), 0] = 1
-    table = from_weights(size_in, firsts[:, 0], weights, Edge.CLAMP)
-    return averaging(table) if resample == BOX else table
+@dataclass(frozen=True)
+class PillowFilter(Rule):
+    #: A key of `FILTERS`.
+    resample: int
+
+    @property
+    def picks(self) -> bool:
+        return False
+
+    @property
+    def drops_outside(self) -> bool:
+        return True
+
+    @property
+    def averages(self) -> bool:
+        return self.resample == BOX
+
+    def taps(self, m: Any, axis: Axis) -> Any:
+        return m.ceil(2 * (FILTERS[self.resample].radius * m.maximum(_step(m, axis), 1))) + 1
+
+    def footprints(self, m: Any, axis: Axis, outputs: Any) -> Footprints:
+        shape, step = FILTERS[self.resample], _step(m, axis)
+        widening = m.maximum(step, 1)
+        radius, centres = shape.radius * widening, axis.start + (outputs + 0.5) * step
+        firsts = m.minimum(m.maximum(m.floor(centres - radius + 0.5), 0), axis.size_in - 1)
+        ends = m.minimum(m.floor(centres + radius + 0.5), axis.size_in)
+
+        def weight(starts: Any, tap: Any) -> Any:
+            samples = starts + tap
+            weights = shape.weight(m, (samples - centres + 0.5) * (1 / widening))
+            return m.where((samples >= firsts) & (samples < ends), weights, 0.0)
+
+        return Footprints(firsts, weight)

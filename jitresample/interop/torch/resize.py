@@ -9,14 +9,13 @@ from torch import Tensor
 
 from ...functional.frames import Frame, NewArray
 from ...model.arrays import require_memory
-from ...model.dtypes import DType
-from ...model.geometry import check_axis_limit
+from ...model.geometry import Axis, check_axis_limit
 from ...model.precision import Precision
 from ...pd.memo import memoised
-from ...pd.resize.taps import transposed
+from ...pd.resize.taps import axis_taps, transposed
 from ...runtime.environment import isa_setting
 from .._shared.tables import FASTEST, Arithmetic, Shortcut, table_call
-from .tables import Rule, axis_table
+from .tables import TorchArea, TorchRule
 from .tensors import array_of, empty_result, stays_channels_last, tensor_of
 
 # Like Pillow, PyTorch clips uint8 between its passes, which moves a filter's overshoot by tens of levels.
@@ -51,9 +50,9 @@ def _shortcut(
     check_axis_limit("size", size)
     require_memory("the result", shape[:2] + size, dtype.itemsize)
     in_double = dtype == np.float64 or (dtype == np.uint8 and not mode.startswith("nearest"))
-    rule = Rule(mode, align_corners, antialias, DType.F64 if in_double else DType.F32)
+    rule = TorchArea() if mode == "area" else TorchRule(mode, align_corners, antialias, in_double)
     sizes = (size, shape[2:]) if transpose else (shape[2:], size)
-    tables = [axis_table(rule, *axis) for axis in zip(*sizes, factors, strict=True)]
+    tables = [axis_taps(rule, Axis.of(old, new, scale=scale)) for old, new, scale in zip(*sizes, factors, strict=True)]
     if transpose:
         tables = [transposed(table) for table in tables]
     clips = dtype == np.uint8 and mode in ("bicubic", "lanczos")

@@ -1,55 +1,96 @@
-"""The tables of `torch.nn.functional.interpolate`. PyTorch rounds positions to float32, and so do these."""
+"""The rules of `torch.nn.functional.interpolate`. PyTorch rounds positions to float32, and so do these."""
 
-from typing import NamedTuple
-
-import numpy as np
+from dataclasses import dataclass
+from typing import Any
 
 from ...model import filters
-from ...model.dtypes import Array, DType
-from ...model.options import Edge
-from ...pd.memo import memoised
-from ...pd.resize.taps import AxisTaps, averaging, from_weights, identity, picked
-from .._shared.tables import filtered_at
+from ...model.filters import Filter
+from ...model.geometry import Axis
+from ...model.rules import FilterRule, Footprints, Rule
 
 
-class Rule(NamedTuple):
+@dataclass(frozen=True)
+class TorchRule(FilterRule):
+    """An axis's scale is the user's `scale_factor`, or 0 if the sizes decide the step."""
+
     mode: str
     align_corners: bool
     antialias: bool
-    #: The type that positions are computed in.
-    real: DType
+    #: Whether positions are computed in float64.
+    in_double: bool
+
+    @property
+    def picks(self) -> bool:
+        return self.mode.startswith("nearest")
+
+    @property
+    def drops_outside(self) -> bool:
+        return self.antialias
+
+    def _real(self, m: Any, x: Any) -> Any:
+        """Formed in float64 and then rounded, a product and a sum are the fused multiply-add that PyTorch uses."""
+        return x if self.in_double else m.as_f32(x)
+
+    def _step(self, m: Any, axis: Axis) -> Any:
+        if self.align_corners:
+            gaps = self._real(m, m.maximum(axis.size_out - 1, 1))
+            return m.where(axis.size_out > 1, self._real(m, self._real(m, axis.size_in - 1) / gaps), 0)
+        ratio = self._real(m, axis.size_in) / self._real(m, axis.size_out)
+        return self._real(m, m.where(axis.scale > 0, 1 / axis.scale_or_ratio(m), ratio))
+
+    def keeps(self, m: Any, axis: Axis) -> Any:
+        ignores_step = self.antialias or self.mode.endswith("linear")
+        return (axis.size_in == axis.size_out) & ((self._step(m, axis) == 1) | ignores_step)
+
+    def picked(self, m: Any, axis: Axis, outputs: Any) -> Any:
+        if self.mode == "nearest":
+            return m.floor(m.as_f32(outputs * self._step(m, axis)))
+        return m.floor(m.as_f32(self._real(m, (outputs + 0.5) * self._step(m, axis) - 0.5) + 0.5))
+
+    def filter(self, m: Any, axis: Axis) -> Filter:
+        if self.mode == "bicubic":
+            return filters.cubic(filters.ANTIALIAS_CUBIC_A if self.antialias else filters.DEFAULT_CUBIC_A)
+        return filters.lanczos(3) if self.mode == "lanczos" else filters.LINEAR
+
+    def widening(self, m: Any, axis: Axis) -> Any:
+        return m.maximum(self._step(m, axis), 1) if self.antialias else 1
+
+    def centres(self, m: Any, axis: Axis, outputs: Any) -> Any:
+        step = self._step(m, axis)
+        if self.antialias:
+            return self._real(m, (outputs + 0.5) * step) - 0.5
+        return self._real(m, outputs * step if self.align_corners else (outputs + 0.5) * step - 0.5)
 
 
-@memoised
-def axis_table(rule: Rule, size_in: int, size_out: int, factor: float) -> AxisTaps:
-    """`factor` is the user's `scale_factor`, or 0 if the sizes decide the step."""
-    mode, real = rule.mode, rule.real.numpy.type
-    if rule.align_corners:
-        step = real(size_in - 1) / real(size_out - 1) if size_out > 1 else real(0)
-    else:
-        step = real(1 / factor) if factor else real(size_in) / real(size_out)
-    if size_in == size_out and (step == 1 or rule.antialias or mode.endswith("linear")):
-        return identity(size_in)
-    if mode == "area":
-        return averaging(_average_pool(size_in, size_out))
+@dataclass(frozen=True)
+class TorchArea(Rule):
+    """Equal weights on every sample that an output touches, however little. The sizes alone place them."""
 
-    # Formed in float64 and then rounded, a product and a sum are the fused multiply-add that PyTorch uses.
-    outputs = np.arange(size_out, dtype=np.float64)
-    corners, centres = outputs * step, (outputs + 0.5) * step
-    if mode.startswith("nearest"):
-        at = corners if mode == "nearest" else (centres - 0.5).astype(real) + 0.5
-        return picked(size_in, np.floor(at.astype(np.float32)))
-    cubic_a = filters.ANTIALIAS_CUBIC_A if rule.antialias else filters.DEFAULT_CUBIC_A
-    kernel = {"bicubic": filters.cubic(cubic_a), "lanczos": filters.lanczos(3)}.get(mode, filters.LINEAR)
-    if rule.antialias:
-        positions: Array = centres.astype(real).astype(np.float64) - 0.5
-        return filtered_at(size_in, positions, kernel, max(float(step), 1), Edge.RENORMALIZE)
-    return filtered_at(size_in, (corners if rule.align_corners else centres - 0.5).astype(real), kernel)
+    @property
+    def picks(self) -> bool:
+        return False
 
+    @property
+    def drops_outside(self) -> bool:
+        return True
 
-def _average_pool(size_in: int, size_out: int) -> AxisTaps:
-    """Equal weights on every sample that an output touches, however little."""
-    outputs = np.arange(size_out, dtype=np.int64)
-    firsts = outputs * size_in // size_out
-    counts = -(-(outputs + 1) * size_in // size_out) - firsts
-    return from_weights(size_in, firsts, 1.0 * (np.arange(counts.max()) < counts[:, None]), Edge.CLAMP)
+    @property
+    def averages(self) -> bool:
+        return True
+
+    def fits_f64(self, axis: Axis) -> Any:
+        return axis.is_exact
+
+    def taps(self, m: Any, axis: Axis) -> Any:
+        whole = m.floor(axis.size_in / axis.size_out)
+        rest = axis.size_in - whole * axis.size_out
+        # Unless the rest divides `size_out`, some output has a part of a sample at both ends.
+        turns = axis.size_out / m.maximum(rest, 1)
+        return whole + m.minimum(rest, 1) + (m.ceil(turns) - m.floor(turns))
+
+    def footprints(self, m: Any, axis: Axis, outputs: Any) -> Footprints:
+        firsts, _ = m.divide(outputs * axis.size_in, axis.size_out)
+        ends, _ = m.divide((outputs + 1) * axis.size_in + (axis.size_out - 1), axis.size_out)
+        return Footprints(
+            firsts, lambda starts, tap: m.where((starts + tap >= firsts) & (starts + tap < ends), 1.0, 0.0)
+        )

@@ -1,23 +1,24 @@
 """Plans the way of one image into its place in a batch: a resize, and for a letterbox the two bars."""
 
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from ...model.dtypes import DType, working_float
 from ...model.fitting import centred, fitted_size
+from ...model.geometry import Axis
 from ...model.machine import Machine
 from ...model.memory import MemoryDesc
 from ...model.options import Algorithm, Fit
 from ...model.post_ops import Step
+from ...model.rules import AxisRule
 from ...specs.launch import Plan
 from ..memo import memoised
 from ..output import Destination
 from ..tensors import Tensor
 from .plan import plan_resize
 from .request import Resize
-from .taps import AxisRule, AxisTaps, axis_taps, picked
+from .taps import AxisTaps, axis_taps, picked
 
 # No weight of these is negative, so their results stay within the range of the source.
 _WITHIN_RANGE = (Algorithm.NEAREST, Algorithm.LINEAR, Algorithm.AREA)
@@ -88,13 +89,10 @@ class BatchPlanner:
 
 def _visible_taps(rule: AxisRule, size_in: int, fitted: int, frame: int) -> AxisTaps:
     """The table of those of `fitted` outputs that lie in the frame."""
-    return axis_taps(rule, size_in, fitted, None) if fitted <= frame else _cropped_taps(rule, size_in, fitted, frame)
-
-
-@memoised
-def _cropped_taps(rule: AxisRule, size_in: int, fitted: int, frame: int) -> AxisTaps:
-    step, first = Fraction(size_in, fitted), -centred(fitted, frame)
-    return axis_taps(rule, size_in, frame, (first * step, (first + frame) * step))
+    if fitted <= frame:
+        return axis_taps(rule, Axis.of(size_in, fitted))
+    first = -centred(fitted, frame)
+    return axis_taps(rule, Axis(size_in, frame, first * size_in, (first + frame) * size_in, denominator=fitted))
 
 
 @memoised

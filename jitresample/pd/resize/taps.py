@@ -1,22 +1,16 @@
 """The table that any filter, coordinate convention and edge rule becomes: one axis's taps."""
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from ...model import filters
+from ...model import maths
 from ...model.dtypes import Array
-from ...model.filters import Filter
-from ...model.geometry import Interval, positions
-from ...model.options import Algorithm, Coordinates, Edge, Rounding
+from ...model.geometry import Axis
 from ...model.precision import AxisFacts
+from ...model.rules import Rule
 from ..memo import memoised
-
-# The overlap of a narrower output with a source pixel is lost in float64's rounding.
-_NARROWEST_AREA = 2.0**-40
 
 
 class AxisTaps:
@@ -119,41 +113,48 @@ def picked(size_in: int, indices: Array) -> AxisTaps:
     return AxisTaps(size_in, np.clip(indices, 0, size_in - 1).astype(np.int64), np.ones((len(indices), 1)))
 
 
-def filtered(size_in: int, floors: Array, fractions: Array, kernel: Filter, stretch: float, edge: Edge) -> AxisTaps:
-    """The table of a filter, `stretch` times as wide, centred on each `floors + fractions`."""
-    radius = kernel.radius * stretch
-    firsts, taps = floors + (np.floor(fractions - radius) + 1).astype(np.int64), math.ceil(2 * radius)
-
-    def weights_from(starts: Array, count: int) -> Array:
-        # Taps are the first axis in memory, because NumPy is slow along a short last one.
-        return kernel.weight((np.arange(count)[:, None] + (starts - floors - fractions)) / stretch).T
-
-    if edge is Edge.RENORMALIZE:
-        # The filter is zero outside its window, so moving the window into the source drops just the taps outside.
-        inside = min(taps, size_in)
-        starts = np.minimum(np.maximum(firsts, 0), size_in - inside)
-        weights = weights_from(starts, inside)
-        if (sums := row_sums(weights)).all():
-            return _trimmed(AxisTaps(size_in, starts, weights / sums))
-    return from_weights(size_in, firsts, weights_from(firsts, taps), edge)
-
-
-def from_weights(size_in: int, firsts: Array, weights: Array, edge: Edge) -> AxisTaps:
-    """The table of weights for the samples from `firsts` on, which may lie outside the source. Normalises them."""
-    if edge is Edge.RENORMALIZE:
-        indices = firsts[:, None] + np.arange(weights.shape[1])
-        inside = np.where((indices >= 0) & (indices < size_in), weights, 0.0)
-        # An output with no weight inside the source has nothing to renormalise, and is clamped.
-        weights = np.where(row_sums(inside) != 0, inside, weights)
-    table = _trimmed(_banded(size_in, firsts, weights, firsts, min(weights.shape[1], size_in)))
-    return AxisTaps(size_in, table.starts, table.weights / row_sums(table.weights))
-
-
-def averaging(table: AxisTaps, sliver: float = 0) -> AxisTaps:
-    """Marks a new table as one that averages. A weight below `sliver` is only the rounding error of a position."""
-    table.weights[table.weights < sliver] = 0
-    table.averages, table.masks_zeros = True, table.has_zeros
+@memoised
+def axis_taps(rule: Rule, axis: Axis) -> AxisTaps:
+    """`kernels/resize/tables.py` makes the same table, to the bit."""
+    if rule.keeps(maths, axis):
+        return identity(axis.size_in)
+    kind: type = np.float64
+    if not rule.fits_f64(axis):
+        axis = axis.in_integers()
+        kind = np.int64 if axis.magnitude < 2**64 else object
+    outputs: Array = np.arange(axis.size_out, dtype=kind)
+    if rule.picks:
+        return picked(axis.size_in, rule.picked(maths, axis, outputs))
+    table = _trimmed(_filtered(rule, axis, outputs))
+    weights = table.weights / row_sums(table.weights)
+    # No weight is -0, whose sign could reach a result.
+    weights += 0.0
+    table = AxisTaps(axis.size_in, table.starts, weights)
+    if rule.averages:
+        weights[weights < rule.sliver(axis)] = 0
+        table.averages, table.masks_zeros = True, table.has_zeros
     return table
+
+
+def _filtered(rule: Rule, axis: Axis, outputs: Array) -> AxisTaps:
+    """The table before it is normalised."""
+    (firsts, weight), taps, size_in = rule.footprints(maths, axis, outputs), int(rule.taps(maths, axis)), axis.size_in
+    # Taps are the first axis in memory, because NumPy is slow along a short last one.
+    each_tap, inside = np.arange(taps, dtype=np.float64)[:, None], min(taps, size_in)
+    if rule.drops_outside:
+        # Weights are zero outside the footprint, so moving it into the source drops just the taps outside.
+        starts = np.minimum(np.maximum(firsts, 0), size_in - inside)
+        weights = weight(starts, each_tap[:inside]).T
+        if row_sums(weights).all():
+            return AxisTaps(size_in, starts.astype(np.int64), weights)
+    weights, firsts = weight(firsts, each_tap).T, firsts.astype(np.int64)
+    if rule.drops_outside:
+        # An output with no weight inside the source is clamped, and one with none at all takes its first tap.
+        weights[~weights.any(axis=1), 0] = 1
+        indices = firsts[:, None] + np.arange(taps)
+        kept = np.where((indices >= 0) & (indices < size_in), weights, 0.0)
+        weights = np.where(row_sums(kept) != 0, kept, weights)
+    return _banded(size_in, firsts, weights, firsts, inside)
 
 
 def row_sums(weights: Array) -> Array:
@@ -171,9 +172,9 @@ def _banded(size_in: int, firsts: Array, weights: Array, starts: Array, taps: in
     """
     outputs = len(firsts)
     starts = np.minimum(np.maximum(starts, 0), size_in - taps)
-    columns = np.minimum(np.maximum((firsts - starts)[:, None] + np.arange(weights.shape[1]), 0), taps - 1)
-    cells = columns + np.arange(0, outputs * taps, taps)[:, None]
-    return AxisTaps(size_in, starts, np.bincount(cells.ravel(), weights.ravel(), outputs * taps).reshape(-1, taps))
+    rows = np.minimum(np.maximum(np.arange(weights.shape[1])[:, None] + (firsts - starts), 0), taps - 1)
+    cells = rows * outputs + np.arange(outputs)
+    return AxisTaps(size_in, starts, np.bincount(cells.ravel(), weights.T.ravel(), outputs * taps).reshape(taps, -1).T)
 
 
 def _trimmed(table: AxisTaps) -> AxisTaps:
@@ -239,29 +240,3 @@ def _zeros(size_in: int, size_out: int) -> AxisTaps:
     table = AxisTaps(size_in, np.zeros(size_out, np.int64), np.zeros((size_out, 1)))
     table.masks_zeros = True
     return table
-
-
-class AxisRule(NamedTuple):
-    """The options of a resize that shape its tables."""
-
-    algorithm: Algorithm
-    coordinates: Coordinates
-    rounding: Rounding
-    antialias: bool
-    cubic_a: float
-    edge: Edge
-
-
-@memoised
-def axis_taps(rule: AxisRule, size_in: int, size_out: int, roi: Interval | None) -> AxisTaps:
-    if size_in == size_out and roi in (None, (0, size_in)):
-        return identity(size_in)
-    at = positions(rule.coordinates, size_in, size_out, roi)
-    if rule.algorithm is Algorithm.NEAREST:
-        return picked(size_in, at.rounded(rule.rounding))
-    if rule.algorithm is Algorithm.AREA and at.step < _NARROWEST_AREA:
-        return picked(size_in, at.rounded(Rounding.HALF_UP))
-    if rule.algorithm is Algorithm.AREA:
-        return averaging(filtered(size_in, *at.split(), filters.overlap(at.step), 1, Edge.RENORMALIZE))
-    kernel = filters.of(rule.algorithm, rule.cubic_a)
-    return filtered(size_in, *at.split(), kernel, max(at.step, 1) if rule.antialias else 1, rule.edge)
