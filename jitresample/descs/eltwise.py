@@ -7,7 +7,7 @@ from ..model.errors import InvalidArgument, Unsupported
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.parsing import flag, invalid
-from ..model.post_ops import Step, derivative_name
+from ..model.post_ops import PlannedPostOp, derivative_name
 from ..pd.resize.elementwise import plan_elementwise
 from ..specs.launch import Parameter, Plan
 from .base import Descriptor, parse_destination, require_floats
@@ -37,8 +37,8 @@ class EltwiseDesc(Descriptor):
 
     def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
         parameters = (Parameter("src", self.data), Parameter("dst", self.data, written=True, in_place_with=("src",)))
-        steps = (Step(self.algorithm, (self.alpha, self.beta)),)
-        return plan_elementwise(parameters, "src", "dst", steps, (), machine)
+        post_ops = (PlannedPostOp(self.algorithm, (self.alpha, self.beta)),)
+        return plan_elementwise(parameters, "src", "dst", post_ops, (), machine)
 
     def backward(self, use_dst: bool = False) -> "EltwiseBackwardDesc":
         """The descriptor of the gradient, from the forward input, or with `use_dst` from the forward output."""
@@ -76,15 +76,15 @@ class EltwiseBackwardDesc(Descriptor):
 
     def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
         forward, data = self.forward, self.forward.data
-        derivative = Step(derivative_name(forward.algorithm, self.use_dst), (forward.alpha, forward.beta))
+        derivative = PlannedPostOp(derivative_name(forward.algorithm, self.use_dst), (forward.alpha, forward.beta))
         gradient = () if absent else ("diff_dst",)
         parameters = (
             *[Parameter(name, data, optional=True) for name in gradient],
             Parameter("data", data),
             Parameter("diff_src", data, written=True, in_place_with=gradient),
         )
-        steps = (derivative,) if absent else (derivative, Step("binary mul", operands=(data,)))
-        return plan_elementwise(parameters, "data", "diff_src", steps, gradient, machine)
+        post_ops = (derivative,) if absent else (derivative, PlannedPostOp("binary mul", operands=(data,)))
+        return plan_elementwise(parameters, "data", "diff_src", post_ops, gradient, machine)
 
 
 @dataclass(frozen=True, init=False)

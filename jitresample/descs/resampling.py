@@ -12,7 +12,7 @@ from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm, Coordinates, Edge, Rounding
 from ..model.parsing import flag, invalid, is_sequence, number, one_or_each, option, require_one_of, sequence
-from ..model.post_ops import PostOp, parse_post_ops, steps_of
+from ..model.post_ops import PostOp, parse_post_ops, planned_post_ops
 from ..model.rules import AxisRule
 from ..pd.output import Destination, output_parameters
 from ..pd.resize.plan import plan_resize
@@ -105,9 +105,9 @@ def resize_plan(
     **arithmetic: Any,
 ) -> Plan:
     """The plan of `execute(src, dst, *operands)`. `arithmetic` sets the last fields of `Resize`."""
-    steps, (batch, channels) = steps_of(post_ops), src.dims[:2]
-    resize = Resize(batch, channels, Tensor.of(0, src), Destination.of(1, dst, steps), axes, **arithmetic)
-    return Plan((Parameter("src", src), *output_parameters(dst, steps)), (plan_resize(resize, machine),))
+    planned, (batch, channels) = planned_post_ops(post_ops), src.dims[:2]
+    resize = Resize(batch, channels, Tensor.of(0, src), Destination.of(1, dst, planned), axes, **arithmetic)
+    return Plan((Parameter("src", src), *output_parameters(dst, planned)), (plan_resize(resize, machine),))
 
 
 @dataclass(frozen=True, init=False)

@@ -16,7 +16,7 @@ from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm
 from ..model.parsing import flag, invalid, is_sequence, number, option, sequence
-from ..model.post_ops import PostOp, parse_post_ops, steps_of
+from ..model.post_ops import PostOp, parse_post_ops, planned_post_ops
 from ..pd.output import Destination, output_parameters
 from ..pd.sampling.gradients import plan_position_gradient, plan_source_gradient
 from ..pd.sampling.plan import plan_sampling
@@ -87,11 +87,11 @@ class _SamplingDesc(PositionedDescriptor):
         return checked_grid(self._POSITIONS, given, self.src, self.dst)
 
     def _plan_for(self, positions: MemoryDesc, machine: Machine, absent: frozenset[str]) -> Plan:
-        steps = steps_of(self.post_ops)
+        planned = planned_post_ops(self.post_ops)
         inputs = (Parameter("src", self.src), Parameter(self._POSITIONS, positions))
-        dst = Destination.of(2, self.dst, steps)
+        dst = Destination.of(2, self.dst, planned)
         tasks = plan_sampling(self._sampling(1, positions), Tensor.of(0, self.src), dst, machine)
-        return Plan((*inputs, *output_parameters(self.dst, steps)), (tasks,))
+        return Plan((*inputs, *output_parameters(self.dst, planned)), (tasks,))
 
 
 @dataclass(frozen=True, init=False)

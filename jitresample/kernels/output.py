@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
-from ..model.isa import BLOCK_BYTES
+from ..model.isa import SEGMENT_BYTES
 from ..model.post_ops import FORMULAS
 from ..specs.arguments import OperandArguments, OutputArguments, TensorArguments
 from ..specs.stages import Access, OperandSpec, OutputSpec, Tail
@@ -77,7 +77,7 @@ class OutputRow:
 
     def _is_aligned(self, count: Value | int) -> Value:
         """Whether `count` elements are whole steps that may all be streamed."""
-        return ((self.first.address & (BLOCK_BYTES - 1)) | (count & (self.output.spec.stepping.lanes - 1))) == 0
+        return ((self.first.address & (SEGMENT_BYTES - 1)) | (count & (self.output.spec.stepping.lanes - 1))) == 0
 
     def _streamed_spans(self) -> Iterator[Span]:
         """Streams the middle of the row. Its two ends take plain stores, and share no cache line with it."""
@@ -156,14 +156,14 @@ class _Operand:
         self._lookahead = output.lookahead if spec.access is Access.DENSE else 0
         self._view, self._row = TensorView(k, arguments.tensor, spec.dtype), arguments.row
         # What the scratch row holds: its address in the operand, its pixels and its channels.
-        self._staged = [k.variable(0) for _ in range(3)]
+        self._buffered = [k.variable(0) for _ in range(3)]
 
     def row(self, place: Place, pixels: Value, run: Value | int, channels: Value) -> Row:
         first = self._view.at(place)
         if self._access is Access.SPLAT:
             value = convert(first[0], self._working)
             return lambda x: value.splat(x.lanes)
-        dense = first if self._access is Access.DENSE else self._stage(first, pixels, run, channels)
+        dense = first if self._access is Access.DENSE else self._buffer(first, pixels, run, channels)
 
         def load(x: Span) -> Value:
             look_ahead(dense, x, self._lookahead)
@@ -171,13 +171,13 @@ class _Operand:
 
         return load
 
-    def _stage(self, first: Pointer, pixels: Value, run: Value | int, channels: Value) -> Pointer:
+    def _buffer(self, first: Pointer, pixels: Value, run: Value | int, channels: Value) -> Pointer:
         """Copies the row to scratch, unless it is there already, as an operand that is broadcast over rows is."""
         k, view = self._k, self._view
         row, wanted = k.scratch(self._row.offset, view.dtype), (first.address, pixels, channels)
-        changes = [held.get() != each for held, each in zip(self._staged, wanted, strict=True)]
+        changes = [held.get() != each for held, each in zip(self._buffered, wanted, strict=True)]
         with k.when(changes[0] | changes[1] | changes[2]):
-            for held, each in zip(self._staged, wanted, strict=True):
+            for held, each in zip(self._buffered, wanted, strict=True):
                 held.set(each)
             for channel in k.nonempty_loop(0, channels):
                 source = first + view.channel_offset(channel)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from .dtypes import DType
 from .parsing import lookup
 
-# Byte shuffles, interleaves and packs work within 128-bit blocks on every ISA.
-BLOCK_BYTES = 16
+# Byte shuffles, interleaves and packs work within 128-bit segments on every ISA.
+SEGMENT_BYTES = 16
 
 HOST_ARCH = {"amd64": "x86_64", "arm64": "aarch64"}.get(platform.machine().lower(), platform.machine().lower())
 
@@ -21,8 +21,8 @@ class Isa:
     #: Which overrides of the hard operations apply: "x86", "neon" or "portable".
     lowering: str = "portable"
     #: The widest register for floats, and for integers.
-    vector_bytes: int = BLOCK_BYTES
-    integer_bytes: int = BLOCK_BYTES
+    vector_bytes: int = SEGMENT_BYTES
+    integer_bytes: int = SEGMENT_BYTES
     has_fma: bool = False
     #: Whether floor and round-to-nearest of floats are instructions.
     has_rounding: bool = False

@@ -29,7 +29,7 @@ class ResizeCosts(NamedTuple):
     #: A factor for each `Strategy`, in their order.
     handicaps: tuple[float, ...] = (1, 1, 1, 1)
     #: In cycles. A permute across a whole register is slow on AMD's cores, where two loads and a byte shuffle beat it.
-    block_shuffle: float = 0.5
+    segment_shuffle: float = 0.5
     wide_shuffle: float = 1.3
     taps_per_nanosecond: float = 5
     bytes_per_nanosecond: float = 60

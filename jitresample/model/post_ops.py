@@ -12,7 +12,7 @@ from .stored import Stored
 
 MAX_POST_OPS = 32
 
-#: `formula(m, x, *inputs)`, where `m` is `kernels.vmath`. The inputs are the old destination value if the step
+#: `formula(m, x, *inputs)`, where `m` is `kernels.vmath`. The inputs are the old destination value if the post-op
 #: reads it, then its constants, then its operands.
 Formula = Callable[..., Any]
 
@@ -60,7 +60,7 @@ LONG_CHAINS = frozenset(
 )
 
 
-class Step(NamedTuple):
+class PlannedPostOp(NamedTuple):
     """A post-op as a planner sees it."""
 
     formula: str
@@ -72,7 +72,7 @@ class Step(NamedTuple):
 class PostOp(Stored):
     """Base of the public post-ops."""
 
-    def _step(self) -> Step:
+    def _planned(self) -> PlannedPostOp:
         raise NotImplementedError
 
 
@@ -86,8 +86,8 @@ class Sum(PostOp):
     def __init__(self, scale: float = 1.0, zero_point: float = 0) -> None:
         self._set(scale=number("scale", scale), zero_point=number("zero_point", zero_point))
 
-    def _step(self) -> Step:
-        return Step("plus dst", (self.scale, self.zero_point), reads_dst=True)
+    def _planned(self) -> PlannedPostOp:
+        return PlannedPostOp("plus dst", (self.scale, self.zero_point), reads_dst=True)
 
 
 @dataclass(frozen=True, init=False)
@@ -102,8 +102,8 @@ class Eltwise(PostOp):
         algorithm, alpha, beta = parse_activation(algorithm, alpha, beta)
         self._set(algorithm=algorithm, alpha=alpha, beta=beta)
 
-    def _step(self) -> Step:
-        return Step(self.algorithm, (self.alpha, self.beta))
+    def _planned(self) -> PlannedPostOp:
+        return PlannedPostOp(self.algorithm, (self.alpha, self.beta))
 
 
 @dataclass(frozen=True, init=False)
@@ -117,8 +117,8 @@ class Binary(PostOp):
         name = lookup("algorithm", algorithm, {name: name for name in _BINARY})
         self._set(algorithm=name, operand=parse_memory("operand", operand))
 
-    def _step(self) -> Step:
-        return Step(f"binary {self.algorithm}", operands=(self.operand,))
+    def _planned(self) -> PlannedPostOp:
+        return PlannedPostOp(f"binary {self.algorithm}", operands=(self.operand,))
 
 
 @dataclass(frozen=True, init=False)
@@ -131,14 +131,14 @@ class Select(PostOp):
     def __init__(self, condition: MemoryDesc, other: MemoryDesc) -> None:
         self._set(condition=parse_memory("condition", condition), other=parse_memory("other", other))
 
-    def _step(self) -> Step:
-        return Step("select by operand", operands=(self.condition, self.other))
+    def _planned(self) -> PlannedPostOp:
+        return PlannedPostOp("select by operand", operands=(self.condition, self.other))
 
 
-def steps_of(post_ops: Sequence[PostOp]) -> tuple[Step, ...]:
-    steps = [post_op._step() for post_op in post_ops]
+def planned_post_ops(post_ops: Sequence[PostOp]) -> tuple[PlannedPostOp, ...]:
+    planned = [post_op._planned() for post_op in post_ops]
     # Equal post-ops share a cached plan, so a constant of -0.0 has to act as 0.0.
-    return tuple([step._replace(constants=tuple([each + 0.0 for each in step.constants])) for step in steps])
+    return tuple([post_op._replace(constants=tuple([each + 0.0 for each in post_op.constants])) for post_op in planned])
 
 
 def parse_post_ops(given: object, dst: MemoryDesc) -> tuple[PostOp, ...]:
@@ -147,8 +147,8 @@ def parse_post_ops(given: object, dst: MemoryDesc) -> tuple[PostOp, ...]:
     post_ops = sequence("post_ops", given, allowed, MAX_POST_OPS)
     if not all(isinstance(post_op, tuple(kinds)) for post_op in post_ops):
         raise invalid("post_ops", given, allowed)
-    for index, step in enumerate(steps_of(post_ops)):
-        for operand in step.operands:
+    for index, post_op in enumerate(planned_post_ops(post_ops)):
+        for operand in post_op.operands:
             same_rank = len(operand.dims) == len(dst.dims)
             if not same_rank or any(mine not in (1, its) for mine, its in zip(operand.dims, dst.dims, strict=True)):
                 raise InvalidArgument(

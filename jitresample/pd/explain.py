@@ -49,7 +49,7 @@ def _resample(spec: ResampleSpec, arguments: ResizeArguments[int]) -> Iterator[s
     way = spec.strategy.replace("_", " ") + bands
     yield f"strategy: {way}, {sizes.tile_count} tile(s) a row, {spec.precision.name.lower()} arithmetic"
     read = "gathered" if spec.src_indexed else "loaded"
-    yield f"source: {read} as {spec.src_dtype}" + (f", {_steps(spec.staging)}" if spec.staging else "")
+    yield f"source: {read} as {spec.src_dtype}" + (f", {_steps(spec.buffering)}" if spec.buffering else "")
     height = f"pass across height: {sizes.height.taps} tap(s)"
     if spec.depth:
         yield f"pass across depth: {sizes.depth.taps} tap(s)"

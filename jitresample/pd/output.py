@@ -7,7 +7,7 @@ import numpy as np
 
 from ..model.dtypes import DType
 from ..model.memory import MemoryDesc
-from ..model.post_ops import Step
+from ..model.post_ops import PlannedPostOp
 from ..specs.arguments import OperandArguments, OutputArguments, ScratchRows, Table, blank
 from ..specs.launch import Parameter
 from ..specs.stages import Access, OperandSpec, OutputSpec, PostOpSpec, Stepping
@@ -19,30 +19,30 @@ class Destination(NamedTuple):
     """A tensor to write, with the post-ops on the way to it."""
 
     tensor: Tensor
-    steps: tuple[Step, ...] = ()
-    #: The operands of all steps, in order.
+    post_ops: tuple[PlannedPostOp, ...] = ()
+    #: The operands of all post-ops, in order.
     operands: tuple[Tensor, ...] = ()
     #: Whether the kernel may find one of its inputs at the very place that it writes.
     in_place: bool = False
 
     @staticmethod
-    def of(slot: int, memory: MemoryDesc, steps: tuple[Step, ...] = ()) -> "Destination":
+    def of(slot: int, memory: MemoryDesc, post_ops: tuple[PlannedPostOp, ...] = ()) -> "Destination":
         """For a call in which the operands follow the destination."""
-        operands = [Tensor.of_operand(at, each) for at, each in enumerate(operand_memories(steps), slot + 1)]
-        return Destination(Tensor.of(slot, memory), steps, tuple(operands))
+        operands = [Tensor.of_operand(at, each) for at, each in enumerate(operand_memories(post_ops), slot + 1)]
+        return Destination(Tensor.of(slot, memory), post_ops, tuple(operands))
 
     @property
     def is_read(self) -> bool:
         """Whether writing an element a second time could change it."""
-        return self.in_place or any(step.reads_dst for step in self.steps)
+        return self.in_place or any(post_op.reads_dst for post_op in self.post_ops)
 
 
-def operand_memories(steps: Sequence[Step]) -> list[MemoryDesc]:
-    return [operand for step in steps for operand in step.operands]
+def operand_memories(post_ops: Sequence[PlannedPostOp]) -> list[MemoryDesc]:
+    return [operand for post_op in post_ops for operand in post_op.operands]
 
 
-def output_parameters(dst: MemoryDesc, steps: Sequence[Step]) -> tuple[Parameter, ...]:
-    operands = [Parameter(f"operands[{index}]", each) for index, each in enumerate(operand_memories(steps))]
+def output_parameters(dst: MemoryDesc, post_ops: Sequence[PlannedPostOp]) -> tuple[Parameter, ...]:
+    operands = [Parameter(f"operands[{index}]", each) for index, each in enumerate(operand_memories(post_ops))]
     return (Parameter("dst", dst, written=True), *operands)
 
 
@@ -77,22 +77,22 @@ def plan_output(
     operands, operand_arguments = [], []
     for operand in dst.operands:
         access, row = _access(operand, rows, padded_block), blank(ScratchRows)
-        if access is Access.STAGED:
+        if access is Access.BUFFERED:
             row = scratch.rows(operand.dtype, rows.pixels * rows.run)
         operands.append(OperandSpec(operand.dtype, access))
         operand_arguments.append(OperandArguments(operand.arguments, row))
 
-    post_ops, remaining = [], iter(operands)
-    for step in dst.steps:
-        mine = tuple([next(remaining) for _ in step.operands])
-        post_ops.append(PostOpSpec(step.formula, len(step.constants), mine, step.reads_dst))
-    constants = Table(np.array([each for step in dst.steps for each in step.constants]), DType.F64)
+    specs, remaining = [], iter(operands)
+    for post_op in dst.post_ops:
+        mine = tuple([next(remaining) for _ in post_op.operands])
+        specs.append(PostOpSpec(post_op.formula, len(post_op.constants), mine, post_op.reads_dst))
+    constants = Table(np.array([each for post_op in dst.post_ops for each in post_op.constants]), DType.F64)
     spec = OutputSpec(
         dtype=tensor.dtype,
         stepping=rows.stepping,
         indexed=rows.indexed,
         padded_block=padded_block,
-        post_ops=tuple(post_ops),
+        post_ops=tuple(specs),
         working=working,
         streaming=rows.streaming,
         lookahead=rows.lookahead,
@@ -106,4 +106,4 @@ def _access(operand: Tensor, rows: OutputRows, padded_block: int) -> Access:
         return Access.SPLAT
     # A run must lie within one block, and the channels that pad the destination must exist in the operand.
     in_one_block = operand.block >= rows.run if operand.block else not padded_block
-    return Access.DENSE if in_one_block and operand.is_dense(rows.run, rows.pixels) else Access.STAGED
+    return Access.DENSE if in_one_block and operand.is_dense(rows.run, rows.pixels) else Access.BUFFERED

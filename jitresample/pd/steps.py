@@ -1,7 +1,7 @@
 """How many lanes the steps of a vector loop have."""
 
 from ..model.dtypes import DType
-from ..model.isa import BLOCK_BYTES
+from ..model.isa import SEGMENT_BYTES
 from ..model.machine import Machine
 from ..specs.stages import Stepping, Tail
 
@@ -20,7 +20,7 @@ def exact_stepping(
 ) -> Stepping:
     """Steps of up to `lanes` that touch nothing outside a row of at least `count` elements."""
     if machine.isa.has_masks and not indexed:
-        return Stepping(min(lanes, max(BLOCK_BYTES, 1 << (count - 1).bit_length())), Tail.MASK)
+        return Stepping(min(lanes, max(SEGMENT_BYTES, 1 << (count - 1).bit_length())), Tail.MASK)
     fitting = min(lanes, 1 << (count.bit_length() - 1), machine.indexed_lanes if indexed else lanes)
     return Stepping(fitting, Tail.KEEP if output_is_read else Tail.OVERLAP)
 

@@ -9,12 +9,12 @@ from functools import cache
 from pathlib import Path
 
 from ..model.parsing import integer
-from ..specs.abi import MAX_THREADS, SLOT_WORDS, Pool
+from ..specs.abi import MAX_THREADS, SEAT_WORDS, Pool
 from .shield import shielded
 
 _VARIABLE = "JITRESAMPLE_NUM_THREADS"
 
-pool = (ctypes.c_int64 * (SLOT_WORDS * MAX_THREADS))()
+pool = (ctypes.c_int64 * (SEAT_WORDS * MAX_THREADS))()
 # Workers outlive the interpreter, so their memory must too.
 ctypes.pythonapi.Py_IncRef(ctypes.py_object(pool))
 

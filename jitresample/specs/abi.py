@@ -45,7 +45,7 @@ class Imports(Words):
 
 
 class Pool(Words):
-    """The head of the pool's state, which is all zero in a new process. A slot for each worker follows."""
+    """The head of the pool's state, which is all zero in a new process. A seat for each worker follows."""
 
     #: 0 until Python has worked it out.
     DEFAULT_THREADS = auto()
@@ -53,8 +53,8 @@ class Pool(Words):
     WORKERS = auto()
 
 
-#: The head and each slot have two cache lines to themselves.
-SLOT_WORDS = 16
+#: The head and each seat have two cache lines to themselves.
+SEAT_WORDS = 16
 
 
 class JobHead(Words):

@@ -32,7 +32,7 @@ class Access(StrEnum):
     #: One value serves the whole row.
     SPLAT = auto()
     #: Any other way: they are first copied to a dense scratch row.
-    STAGED = auto()
+    BUFFERED = auto()
 
 
 class OperandSpec(NamedTuple):

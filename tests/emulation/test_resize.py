@@ -35,7 +35,7 @@ def resize_traits(spec):
         | {(spec.precision, each) for each in in_passes}
         | {(row_dtype.size, each) for each in relayouts}
         | {("shuffle", row_dtype.size, getattr(spec.fetch, "shuffle", None))}
-        | {("load", spec.src_dtype.size, spec.staging and spec.staging.tail)}
+        | {("load", spec.src_dtype.size, spec.buffering and spec.buffering.tail)}
         | {("store", spec.output.dtype.size, spec.output.stepping.tail)}
     )
 
@@ -47,7 +47,7 @@ def test_every_strategy_keeps_the_accuracy_rules(isa, tasks):
     for problem in covering(map(Problem.draw, range(1000)), traits_of):
         replace(problem, isa=isa).check()
 
-    shuffles = {Shuffle.NONE, Shuffle.BLOCK, *([Shuffle.WIDE] if isa.permute_sizes else [])}
+    shuffles = {Shuffle.NONE, Shuffle.SEGMENT, *([Shuffle.WIDE] if isa.permute_sizes else [])}
     tails = {Tail.OVERLAP, Tail.KEEP, *([Tail.MASK] if isa.has_masks else [])}
     assert choices(tasks, "strategy") == set(Strategy)
     assert choices(tasks, "fetch") == set(get_args(Fetch))

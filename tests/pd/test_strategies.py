@@ -52,7 +52,7 @@ PHOTO = resize(3, (40, 500), (14, 224), "nspc", "u8", antialias=True)
 STRATEGIES = {
     "direct": (FEATURES, lambda s: s.strategy is Strategy.DIRECT and isinstance(s.fetch, ChannelFetch)),
     "direct over a sparse row": (resize(1, (2, 9000), (2, 70)), lambda s: s.strategy is Strategy.DIRECT),
-    "staged": (resize(64, (19, 20), (9, 10), "nspc", antialias=True), lambda s: s.strategy is Strategy.STAGED),
+    "buffered": (resize(64, (19, 20), (9, 10), "nspc", antialias=True), lambda s: s.strategy is Strategy.BUFFERED),
     "height last": (PLANES, lambda s: s.strategy is Strategy.HEIGHT_LAST),
     "height first": (resize(1, (200, 70), (10, 97), antialias=True), lambda s: s.strategy is Strategy.HEIGHT_FIRST),
     "banded channels": (
@@ -106,11 +106,11 @@ def test_a_strategy_is_chosen_and_right(desc, is_chosen):
     ("desc", "isa", "shuffle"),
     [
         (PLANES, "generic", Shuffle.NONE),
-        (PLANES, "sse41", Shuffle.BLOCK),
-        (PLANES, "avx2", Shuffle.BLOCK),
+        (PLANES, "sse41", Shuffle.SEGMENT),
+        (PLANES, "avx2", Shuffle.SEGMENT),
         (resize(1, (9, 70), (18, 140), algorithm="cubic"), "avx2", Shuffle.WIDE),
         (PLANES, "avx512", Shuffle.WIDE),
-        (PHOTO, "avx2", Shuffle.BLOCK),
+        (PHOTO, "avx2", Shuffle.SEGMENT),
         (resize(1, (20, 900), (20, 70), antialias=True), "avx2", Shuffle.NONE),
     ],
 )
@@ -137,7 +137,7 @@ def test_a_tail_is_masked_where_masks_are_free_and_overlapped_elsewhere():
         ((1, 1, 1, 1), "ncsp", Access.SPLAT),
         ((1, 2, 1, 1), "ncsp", Access.SPLAT),
         ((1, 2, 18, 140), "ncsp", Access.DENSE),
-        ((1, 2, 18, 140), "nspc", Access.STAGED),
+        ((1, 2, 18, 140), "nspc", Access.BUFFERED),
     ],
 )
 def test_an_operand_is_read_in_place_where_it_can_be(dims, layout, access):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from llvmlite import ir
 
 from ...model.dtypes import DType
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from .shuffles import from_scalars, shuffle
 from .values import SCALAR, Value, llvm_type
 
@@ -87,7 +87,7 @@ class Pointer:
 
     def stream(self, value: Value) -> None:
         """Stores past the caches, at a multiple of 16 bytes. Other threads see it only after a `store_fence`."""
-        store = self.k.builder.store(value.ir, self.ir, align=BLOCK_BYTES)
+        store = self.k.builder.store(value.ir, self.ir, align=SEGMENT_BYTES)
         store.set_metadata("nontemporal", self.k.module.add_metadata([ir.IntType(32)(1)]))
 
     def __getitem__(self, at: Span | Value | int) -> Value:

@@ -1,7 +1,7 @@
 """The hard operations in NEON."""
 
 from ...model.dtypes import DType
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from .portable import Portable
 from .shuffles import concat, resized, shuffle, split
 from .values import Value
@@ -16,13 +16,13 @@ class Neon(Portable):
         # tbl picks bytes: byte j of a lane whose index is i has the index i * size + j.
         every_byte = int.from_bytes([1] * size, "little")
         picks = (indices * (size * every_byte) + int.from_bytes(range(size), "little")).bitcast(DType.U8)
-        registers = split(window.bitcast(DType.U8), BLOCK_BYTES)
+        registers = split(window.bitcast(DType.U8), SEGMENT_BYTES)
         name = f"llvm.aarch64.neon.tbl{len(registers)}"
         return window.k.intrinsic(name, picks, *registers, picks, overloaded=[picks]).bitcast(window.dtype)
 
     def multiply_add_pairs(self, a: Value, b: Value) -> Value:
         # Where an operand is widened outside a loop, LLVM misses the widening multiply.
-        like = a.k.constant(0, DType.S32, BLOCK_BYTES // 4)
+        like = a.k.constant(0, DType.S32, SEGMENT_BYTES // 4)
         halves = zip(split(a, like.lanes), split(b, like.lanes), strict=True)
         products = [a.k.intrinsic("llvm.aarch64.neon.smull", like, *half, overloaded=[like]) for half in halves]
         return self.pair_sums(concat(products))
@@ -69,7 +69,7 @@ class Neon(Portable):
 
 def _round(x: Value) -> Value:
     """The nearest integers of the same width, ties to even. It saturates, and makes NaN 0."""
-    dtype, lanes, rounded = DType.integer(x.dtype.size, signed=True), BLOCK_BYTES // x.dtype.size, []
+    dtype, lanes, rounded = DType.integer(x.dtype.size, signed=True), SEGMENT_BYTES // x.dtype.size, []
     # LLVM aborts on an intrinsic whose vector fills no register.
     for part in split(resized(x, x.lanes + -x.lanes % lanes), lanes) if x.lanes else [x]:
         like = part.bitcast(dtype)
@@ -78,6 +78,6 @@ def _round(x: Value) -> Value:
 
 
 def _per_register(name: str, a: Value, b: Value) -> Value:
-    lanes = BLOCK_BYTES // a.dtype.size
+    lanes = SEGMENT_BYTES // a.dtype.size
     parts = zip(split(a, lanes), split(b, lanes), strict=True)
     return concat([a.k.intrinsic(f"llvm.aarch64.neon.{name}", x, x, y, overloaded=[x]) for x, y in parts])

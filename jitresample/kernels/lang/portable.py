@@ -1,17 +1,17 @@
 """The hard operations, in a form that suits any CPU. An ISA overrides those it has an instruction for."""
 
 from ...model.dtypes import DType
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from .ops import clamp, maximum, minimum, rint, where
-from .shuffles import block_lanes, concat, from_scalars, interleave, shuffle, split
+from .shuffles import concat, from_scalars, interleave, segment_lanes, shuffle, split
 from .values import Value
 
 
 class Portable:
     def shuffle_bytes(self, data: Value, indices: Value) -> Value:
-        """Byte i is byte indices[i] < 16 of the same 128-bit block of `data`. Both are vectors of u8."""
-        blocks = zip(split(data, BLOCK_BYTES), split(indices, BLOCK_BYTES), strict=True)
-        return concat([Portable.permute(self, block, picks) for block, picks in blocks])
+        """Byte i is byte indices[i] < 16 of the same 128-bit segment of `data`. Both are vectors of u8."""
+        segments = zip(split(data, SEGMENT_BYTES), split(indices, SEGMENT_BYTES), strict=True)
+        return concat([Portable.permute(self, segment, picks) for segment, picks in segments])
 
     def permute(self, window: Value, indices: Value) -> Value:
         """Lane i is lane indices[i] of `window`, one register or two. Indices are as wide as lanes."""
@@ -41,20 +41,20 @@ class Portable:
         """
         pairs = list(interleave(a, b))
         if a.dtype.size == 1:
-            pairs = [half for pair in pairs for half in _widen_in_blocks(pair)]
+            pairs = [half for pair in pairs for half in _widen_in_segments(pair)]
         spread = weights.splat(pairs[0].lanes // 2).bitcast(DType.S16)
         return [self.add_pair_products(totals[i] if totals else None, pair, spread) for i, pair in enumerate(pairs)]
 
     def pack_rows(self, sums: list[Value]) -> Value:
         """The results of `weigh_two_rows` as one row of s16, saturated."""
         halves = [self.pack(low, high) for low, high in zip(sums[::2], sums[1::2], strict=True)]
-        blocks = [split(half, block_lanes(half)) for half in halves]
-        return concat([block for same_source in zip(*blocks, strict=True) for block in same_source])
+        segments = [split(half, segment_lanes(half)) for half in halves]
+        return concat([segment for same_source in zip(*segments, strict=True) for segment in same_source])
 
     def pack(self, a: Value, b: Value) -> Value:
-        """s32 to s16, saturated. Each 128-bit block holds that block of `a`, then that of `b`."""
-        blocks = zip(split(a, block_lanes(a)), split(b, block_lanes(b)), strict=True)
-        return clamp(concat([block for pair in blocks for block in pair]), *DType.S16.limits).cast(DType.S16)
+        """s32 to s16, saturated. Each 128-bit segment holds that segment of `a`, then that of `b`."""
+        segments = zip(split(a, segment_lanes(a)), split(b, segment_lanes(b)), strict=True)
+        return clamp(concat([segment for pair in segments for segment in pair]), *DType.S16.limits).cast(DType.S16)
 
     def multiply_q15(self, a: Value, b: Value) -> Value:
         """(a * b + 2^14) >> 15 on s16 lanes that are not both -2^15."""
@@ -83,8 +83,8 @@ class Portable:
         """Tells the CPU that the function of `beside` is in a spin loop."""
 
 
-def _widen_in_blocks(x: Value) -> list[Value]:
-    """The low half of each block of 8-bit lanes as s16, and the high half."""
+def _widen_in_segments(x: Value) -> list[Value]:
+    """The low half of each segment of 8-bit lanes as s16, and the high half."""
     if x.dtype.is_signed:
         return [half.bitcast(DType.S16) >> 8 for half in interleave(x, x)]
     return [half.bitcast(DType.S16) for half in interleave(x, x.k.constant(0, x.dtype, x.lanes))]

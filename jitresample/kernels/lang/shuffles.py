@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from llvmlite import ir
 
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from .values import Value, lane_numbers, llvm_type
 
 
@@ -44,31 +44,31 @@ def from_scalars(scalars: Sequence[Value]) -> Value:
     return Value(k, vector, dtype, len(scalars))
 
 
-def block_lanes(x: Value) -> int:
-    return min(x.lanes, BLOCK_BYTES // x.dtype.size)
+def segment_lanes(x: Value) -> int:
+    return min(x.lanes, SEGMENT_BYTES // x.dtype.size)
 
 
 def interleave(a: Value, b: Value) -> tuple[Value, Value]:
-    """a0 b0 a1 b1 ...: from the low half of each 128-bit block, and from the high half."""
-    half = block_lanes(a) // 2
+    """a0 b0 a1 b1 ...: from the low half of each 128-bit segment, and from the high half."""
+    half = segment_lanes(a) // 2
 
     def zipped(start: int) -> Value:
-        lanes = [block + lane for block in range(start, a.lanes, 2 * half) for lane in range(half)]
+        lanes = [segment + lane for segment in range(start, a.lanes, 2 * half) for lane in range(half)]
         return shuffle(a, [lane + source for lane in lanes for source in (0, a.lanes)], b)
 
     return zipped(0), zipped(half)
 
 
 def deinterleave(a: Value, b: Value) -> tuple[Value, Value]:
-    """Undoes `interleave`: the even lanes, and the odd. Each block holds those of `a`, then those of `b`."""
-    size = block_lanes(a)
-    starts = [block + source for block in range(0, a.lanes, size) for source in (0, a.lanes)]
+    """Undoes `interleave`: the even lanes, and the odd. Each segment holds those of `a`, then those of `b`."""
+    size = segment_lanes(a)
+    starts = [segment + source for segment in range(0, a.lanes, size) for source in (0, a.lanes)]
     evens = [start + lane for start in starts for lane in range(0, size, 2)]
     return shuffle(a, evens, b), shuffle(a, [lane + 1 for lane in evens], b)
 
 
 def add_neighbours(vectors: Sequence[Value], count: int) -> list[Value]:
-    """Sums each `count` adjacent lanes. Block j of a result comes from block j of `count` vectors in turn."""
+    """Sums each `count` adjacent lanes. Segment j of a result comes from segment j of `count` vectors in turn."""
     if count == 1:
         return list(vectors)
     halves = [deinterleave(a, b) for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
@@ -77,13 +77,13 @@ def add_neighbours(vectors: Sequence[Value], count: int) -> list[Value]:
 
 def transpose(rows: Sequence[Value]) -> list[Value]:
     """The columns of a square matrix whose side is a power of two."""
-    side, size = len(rows), block_lanes(rows[0])
-    # Transpose each square of one block's size, with the shuffles that stay inside blocks...
+    side, size = len(rows), segment_lanes(rows[0])
+    # Transpose each square of one segment's size, with the shuffles that stay inside segments...
     squares = [list(rows[first : first + size]) for first in range(0, side, size)]
     for square in squares:
         for _ in range(size.bit_length() - 1):
             pairs = zip(square[: size // 2], square[size // 2 :], strict=True)
             square[:] = [half for a, b in pairs for half in interleave(a, b)]
-    # ...then move whole blocks to their places.
-    blocks = [[split(row, size) for row in square] for square in squares]
-    return [concat([square[column % size][column // size] for square in blocks]) for column in range(side)]
+    # ...then move whole segments to their places.
+    segments = [[split(row, size) for row in square] for square in squares]
+    return [concat([square[column % size][column // size] for square in segments]) for column in range(side)]

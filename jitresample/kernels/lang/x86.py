@@ -1,7 +1,7 @@
 """The hard operations in SSE4.1, AVX, AVX2 and AVX-512."""
 
 from ...model.dtypes import DType
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from .portable import Portable
 from .shuffles import concat, resized, shuffle, split
 from .values import Value
@@ -69,7 +69,7 @@ class X86(Portable):
         if register not in names or x.nbytes % register:
             return super().round_to_s32(x)
         lanes = register // x.dtype.size
-        like = k.constant(0, DType.S32, max(lanes, BLOCK_BYTES // 4))
+        like = k.constant(0, DType.S32, max(lanes, SEGMENT_BYTES // 4))
         all_lanes, current_rounding = k.constant(-1, DType.S16 if lanes == 16 else DType.S8), k.constant(4, DType.S32)
         options = (like, all_lanes, current_rounding) if register == _ZMM_BYTES else ()
         parts = [k.intrinsic(f"llvm.x86.{names[register]}", like, part, *options) for part in split(x, lanes)]
@@ -88,8 +88,8 @@ class X86(Portable):
                 half = dtype if len(parts) == 2 else DType.S16
                 pairs = zip(parts[::2], parts[1::2], strict=True)
                 parts = [_per_register(_PACKS[half], half, *pair) for pair in pairs]
-            # Each block now holds a piece of that block of every register.
-            pieces = parts[0].bitcast(DType.integer(BLOCK_BYTES // count, signed=False))
+            # Each segment now holds a piece of that segment of every register.
+            pieces = parts[0].bitcast(DType.integer(SEGMENT_BYTES // count, signed=False))
             order = [piece for first in range(count) for piece in range(first, pieces.lanes, count)]
             packed.append(shuffle(pieces, order).bitcast(dtype))
         return concat(packed)
@@ -99,10 +99,10 @@ class X86(Portable):
 
 
 def _per_register(names: dict[int, str], result: DType, *operands: Value) -> Value:
-    """Applies an instruction to operands of whole 128-bit blocks, one register at a time."""
+    """Applies an instruction to operands of whole 128-bit segments, one register at a time."""
     k = operands[0].k
     register = min(operands[0].nbytes, k.isa.integer_bytes)
-    assert register >= BLOCK_BYTES
+    assert register >= SEGMENT_BYTES
     like = k.constant(0, result, register // result.size)
     parts = zip(*[split(operand, register // operand.dtype.size) for operand in operands], strict=True)
     return concat([k.intrinsic(f"llvm.x86.{names[register]}", like, *part) for part in parts])

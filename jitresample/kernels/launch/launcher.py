@@ -26,7 +26,7 @@ from ...specs.abi import (
 )
 from ..lang import Function, Kernel, Pointer, Value, Variable
 from ..lang.ops import minimum, where
-from .pool import Run, run_on_pool, words
+from .pool import Launch, run_on_pool, words
 
 
 class _Ndarray(Words):
@@ -92,14 +92,10 @@ def _run_stage(k: Function, imports: Pointer, stage: Pointer, arrays: Value, scr
             arguments = stage.address + task[StageTask.ARGUMENTS]
             following.set(k.call(task[StageTask.KERNEL], arguments, arrays, 0, task[StageTask.END], scratch))
         else:
-            run = k.stack_array(DType.S64, len(Run))
-            run[Run.STAGE], run[Run.ARRAYS], run[Run.SCRATCH], run[Run.THREADS] = (
-                stage.address,
-                arrays,
-                scratch,
-                threads,
-            )
-            run_on_pool(k, imports, run)
+            launch = k.stack_array(DType.S64, len(Launch))
+            launch[Launch.STAGE], launch[Launch.ARRAYS] = stage.address, arrays
+            launch[Launch.SCRATCH], launch[Launch.THREADS] = scratch, threads
+            run_on_pool(k, imports, launch)
     return following.get()
 
 

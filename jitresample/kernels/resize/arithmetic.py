@@ -6,7 +6,7 @@
 from collections.abc import Sequence
 
 from ...model.dtypes import DType
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from ...model.precision import EXACT_FRACTION_BITS, FRACTION_BITS, PILLOW_TIE_WIDTH, PILLOW_WEIGHT_BITS, Precision
 from ...specs.resize.kernel import ResampleSpec
 from ...specs.stages import OutputSpec
@@ -112,12 +112,12 @@ class Fixed(Arithmetic):
     def lerp(self, a: Value, b: Value, minus_weight_of_b: Value) -> Value:
         """The same bits as the sum of two taps. The Q15 weight is negated because only -1 fits, not 1."""
         a, b = self.decode(a), self.decode(b)
-        difference = _whole_blocks(a - b)
+        difference = _whole_segments(a - b)
         weight = minus_weight_of_b.cast(DType.S16).splat(difference.lanes)
         return a + resized(a.k.target.multiply_q15(difference, weight), a.lanes)
 
     def add_rows(self, totals: Totals | None, taps: Sequence[Value], weight: Value) -> Totals:
-        return weight.k.target.weigh_two_rows(totals, _whole_blocks(taps[0]), _whole_blocks(taps[1]), weight)
+        return weight.k.target.weigh_two_rows(totals, _whole_segments(taps[0]), _whole_segments(taps[1]), weight)
 
     def finish_rows(self, totals: Totals, like: Value, weight_bits: Value) -> Value:
         surplus = weight_bits - (0 if like.dtype is DType.S16 else FRACTION_BITS)
@@ -135,13 +135,15 @@ class Fixed(Arithmetic):
         if output.dtype.is_float or output.post_ops:
             return row.cast(output.working) * 2.0**-FRACTION_BITS
         # Ties go to even. Simple ratios make many ties, and rounding them all up would brighten the image.
-        below_if_even = _whole_blocks(row + where((row & (1 << FRACTION_BITS)) == 0, row.k.constant(-1, row.dtype), 0))
+        below_if_even = _whole_segments(
+            row + where((row & (1 << FRACTION_BITS)) == 0, row.k.constant(-1, row.dtype), 0)
+        )
         one_level = row.k.constant(1 << 15 - FRACTION_BITS, row.dtype, below_if_even.lanes)
         return resized(row.k.target.multiply_q15(below_if_even, one_level), row.lanes)
 
 
-def _whole_blocks(x: Value) -> Value:
-    return resized(x, max(x.lanes, BLOCK_BYTES // x.dtype.size))
+def _whole_segments(x: Value) -> Value:
+    return resized(x, max(x.lanes, SEGMENT_BYTES // x.dtype.size))
 
 
 def _drop_bits(total: Value, bits: Value) -> Value:

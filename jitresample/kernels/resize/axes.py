@@ -9,7 +9,7 @@ from ...specs.resize.reducers import AxisSpec, Blend
 from ..lang import Kernel, Value
 from .arithmetic import Arithmetic, Fixed, Totals
 
-#: Emits the samples at a source index, which comes multiplied by the window's stride.
+#: Emits the samples at a source index, which comes multiplied by the footprint's stride.
 Samples = Callable[[Value], Value]
 
 
@@ -44,8 +44,8 @@ class Axis:
         return [variable.get() for variable in carried]
 
     def of_taps(self, output: Value) -> Callable[[list[Value]], Value]:
-        """As `window`, for a pick or for unrolled terms whose taps are at hand."""
-        blend = self.window(output)
+        """As `footprint`, for a pick or for unrolled terms whose taps are at hand."""
+        blend = self.footprint(output)
 
         def weigh(taps: list[Value]) -> Value:
             remaining = list(taps)
@@ -55,7 +55,7 @@ class Axis:
 
         return weigh
 
-    def window(self, output: Value, stride: Value | int = 1) -> Callable[[Samples], Value]:
+    def footprint(self, output: Value, stride: Value | int = 1) -> Callable[[Samples], Value]:
         """Reads the table for one output, and returns what blends that output's samples. It takes them in order."""
         start, arithmetic = self.start(output) * stride, self.arithmetic
         if self.spec.blend is Blend.PICK:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from ...specs.resize.arguments import RowArguments
 from ...specs.resize.fetches import ChannelFetch, CopyFetch, Fetch, Shuffle, StridedFetch, WindowFetch
 from ...specs.resize.reducers import Blend
 from ..lang import Kernel, Pointer, Span, Value, Variable
 from ..lang.ops import minimum, where
-from ..lang.shuffles import block_lanes, concat, from_scalars, resized, shuffle, split
+from ..lang.shuffles import concat, from_scalars, resized, segment_lanes, shuffle, split
 from ..tensors import Row
 from .arithmetic import Arithmetic, Fixed, Totals
 from .axes import Axis
@@ -58,7 +58,7 @@ class Band(NamedTuple):
     upcoming: Pointer
     prefetches: int
     step_bytes: Value
-    #: For a window fetch that writes through: the output rows, and the elements, in whole groups, that they take.
+    #: For a window fetch that writes through: the output rows, and the elements, in whole bundles, that they take.
     through: tuple[Rows, Value] | None = None
 
 
@@ -93,7 +93,7 @@ def pixels_by_channels(
     """Yields each output pixel's number and its channels. `src(element)` is the source row from that element on."""
     width, pitch = Axis(k, columns.tables.width, fetch.axis, arithmetic), columns.pitch
     for pixel in k.nonempty_loop(0, columns.pixels):
-        blend = width.window(columns.first + pixel, pitch)
+        blend = width.footprint(columns.first + pixel, pitch)
         yield pixel, lambda c: blend(lambda tap: src(tap)(c))  # noqa: B023
 
 
@@ -120,44 +120,44 @@ def strided_row(
 
 
 def _filter_windows(k: Kernel, fetch: WindowFetch, arithmetic: Arithmetic, columns: Columns, band: Band) -> None:
-    """Makes each group of outputs in all rows of the band, so that the group's tables are read once."""
+    """Makes each bundle of outputs in all rows of the band, so that the bundle's tables are read once."""
     width = Axis(k, columns.tables.width, fetch.axis, arithmetic)
-    first_group = columns.first * columns.channels // fetch.outputs
-    groups = (columns.pixels * columns.channels + fetch.outputs - 1) // fetch.outputs
+    first_bundle = columns.first * columns.channels // fetch.outputs
+    bundles = (columns.pixels * columns.channels + fetch.outputs - 1) // fetch.outputs
     # A short band repeats its last row.
     rows = [minimum(band.rows - 1, row) if row else k.index(0) for row in range(fetch.rows)]
     sources = [(band.src(row) - columns.fetch_offset).opaque() for row in rows]
     upcoming = k.variable(band.upcoming.address)
-    for begin, end, dst in _parts(k, band, groups, fetch.outputs):
+    for begin, end, dst in _parts(k, band, bundles, fetch.outputs):
         targets = [dst.at(row).opaque() for row in rows]
-        for group in k.loop(begin, end):
+        for bundle in k.loop(begin, end):
             _prefetch(upcoming, band)
-            outputs_of, x = _group(width, fetch, columns, first_group + group), (group * fetch.outputs).opaque()
+            outputs_of, x = _bundle(width, fetch, columns, first_bundle + bundle), (bundle * fetch.outputs).opaque()
             for first in range(0, fetch.rows, fetch.together):
                 some = slice(first, first + fetch.together)
                 for outputs, target in zip(outputs_of(sources[some]), targets[some], strict=True):
                     _store_live_lanes(fetch, outputs, target + x)
 
 
-def _parts(k: Kernel, band: Band, groups: Value, outputs: int) -> Iterator[tuple[Value | int, Value, Rows]]:
-    """Ranges of groups, and the rows that take each. A loop yields the two, so that the body is emitted once."""
+def _parts(k: Kernel, band: Band, bundles: Value, outputs: int) -> Iterator[tuple[Value | int, Value, Rows]]:
+    """Ranges of bundles, and the rows that take each. A loop yields the two, so that the body is emitted once."""
     if not band.through:
-        yield 0, groups, band.dst
+        yield 0, bundles, band.dst
         return
     rows, count = band.through
     for part in k.nonempty_loop(0, 2):
         is_through, edge = part == 0, count // outputs
         first = Pointer.at(where(is_through, rows.first.address, band.dst.first.address), rows.first.dtype)
-        yield part * edge, where(is_through, edge, groups), Rows(first, where(is_through, rows.pitch, band.dst.pitch))
+        yield part * edge, where(is_through, edge, bundles), Rows(first, where(is_through, rows.pitch, band.dst.pitch))
 
 
-def _group(width: Axis, fetch: WindowFetch, columns: Columns, group: Value) -> Callable[[list[Pointer]], list[Value]]:
-    """Reads the tables of one group of outputs, and returns what computes them from each of some rows."""
+def _bundle(width: Axis, fetch: WindowFetch, columns: Columns, bundle: Value) -> Callable[[list[Pointer]], list[Value]]:
+    """Reads the tables of one bundle of outputs, and returns what computes them from each of some rows."""
     k, arithmetic, lanes, fold = width.k, width.arithmetic, fetch.lanes, fetch.fold
-    vectors = [_Vector(k, fetch, columns.tables, arithmetic.row_dtype, group * fold + each) for each in range(fold)]
+    vectors = [_Vector(k, fetch, columns.tables, arithmetic.row_dtype, bundle * fold + each) for each in range(fold)]
     if fetch.axis.blend is Blend.PICK:
         return lambda rows: [vectors[0].taps(vectors[0].load(row)) for row in rows]
-    table = k.table(width.arguments.weights, arithmetic.row_dtype) + group * width.terms * (fold * lanes)
+    table = k.table(width.arguments.weights, arithmetic.row_dtype) + bundle * width.terms * (fold * lanes)
     weights = width.per_term(lambda term: [(table + (term * fold + each) * lanes).load(lanes) for each in range(fold)])
     advance = fold * columns.pitch
 
@@ -189,7 +189,7 @@ def _group(width: Axis, fetch: WindowFetch, columns: Columns, group: Value) -> C
 
 
 class _Vector:
-    """The offsets and the shuffle of one vector of a group."""
+    """The offsets and the shuffle of one vector of a bundle."""
 
     def __init__(self, k: Kernel, fetch: WindowFetch, tables: RowArguments[Value], dtype: DType, number: Value) -> None:
         self._k, self._fetch, self._dtype = k, fetch, dtype
@@ -201,7 +201,7 @@ class _Vector:
     def load(self, row: Pointer) -> Value:
         """The pieces, side by side."""
         size = self._fetch.window * self._dtype.size
-        if size >= BLOCK_BYTES:
+        if size >= SEGMENT_BYTES:
             return concat([(row + offset).load(self._fetch.window) for offset in self._offsets])
         whole = DType.integer(size, signed=False)
         return from_scalars([(row + offset).cast(whole).load() for offset in self._offsets]).bitcast(self._dtype)
@@ -218,10 +218,10 @@ class _Vector:
 
 
 def _store_live_lanes(fetch: WindowFetch, outputs: Value, dst: Pointer) -> None:
-    """Closes the gaps of dead lanes. A store for each block beats a permute across blocks, unless these are many."""
+    """Closes the gaps of dead lanes. A store for each segment beats a permute across them, unless they are many."""
     room, isa = fetch.piece // fetch.fold, outputs.k.isa
-    at_once = fetch.live == room or (outputs.nbytes > 2 * BLOCK_BYTES and outputs.dtype.size in isa.permute_sizes)
-    part = fetch.lanes if at_once else max(block_lanes(outputs), room)
+    at_once = fetch.live == room or (outputs.nbytes > 2 * SEGMENT_BYTES and outputs.dtype.size in isa.permute_sizes)
+    part = fetch.lanes if at_once else max(segment_lanes(outputs), room)
     live = [lane for lane in range(part) if lane % room < fetch.live]
     padded = [*live, *range(len(live), part)]
     closed = shuffle(outputs, [first + lane for first in range(0, fetch.lanes, part) for lane in padded])

@@ -1,11 +1,11 @@
 """The resize kernel. It joins the passes across rows with the pass along them, by one of four strategies:
 
     direct:        source -> across depth and height ----------> along the row ---------------------------> output
-    staged:        source -> across depth and height -> band --> along the row ---------------------------> output
+    buffered:      source -> across depth and height -> band --> along the row ---------------------------> output
     height first:  source -> across depth and height -> band --> along the row -> ring -------------------> output
     height last:   source -> across depth ------------> band --> along the row -> ring -> across height --> output
 
-A band is a few rows of scratch, and a staged kernel's has one. The ring keeps finished rows for the output
+A band is a few rows of scratch, and a buffered kernel's has one. The ring keeps finished rows for the output
 rows that share them. Where the band or the ring would only hold a copy, a window fetch reads or writes through it.
 A work item is one output row of one tile of one group of channels.
 """
@@ -84,7 +84,7 @@ class _Passes:
         self.src = TensorView(k, sizes.src, spec.src_dtype, arguments.src_offsets if spec.src_indexed else None)
         self.height = Axis(k, sizes.height, spec.height, self.arithmetic)
         self.depth = Axis(k, sizes.depth, spec.depth, self.arithmetic) if spec.depth else None
-        self.across_depth = self.depth.window(patch.d, sizes.src.d) if self.depth else _only(patch.d * sizes.src.d)
+        self.across_depth = self.depth.footprint(patch.d, sizes.src.d) if self.depth else _only(patch.d * sizes.src.d)
         self.columns = Columns(tile.dst_x, tile.dst_pixels, channels, tile.fetch_offset, arguments.pitch, sizes.row)
 
     def row_by_row(self) -> None:
@@ -108,7 +108,7 @@ class _Passes:
         fetch, first = self.spec.fetch, self.columns.fetch_offset
         if not isinstance(fetch, StridedFetch):
             return self._blended_row(y)(first)
-        across_height = self.height.window(y, self.src.strides.h)
+        across_height = self.height.footprint(y, self.src.strides.h)
         cell = self.columns.first * (fetch.stride * self.spec.channels)
         src = partial(self._source_row, self.patch.channel, across_height, cell)
         return strided_row(self.k, fetch, self.arithmetic, self.columns, src)
@@ -116,10 +116,10 @@ class _Passes:
     def _blended_row(self, y: Value) -> Callable[[Value], Row]:
         """What the passes across rows make for output row `y`: in scratch, or wherever it is used."""
         if self.spec.strategy is Strategy.DIRECT:
-            return partial(self._source_row, self.patch.channel, self.height.window(y, self.src.strides.h))
-        staged = self._scratch(self.regions.band).first
-        self._stage_row(y, staged)
-        return self.columns.row_at(staged)
+            return partial(self._source_row, self.patch.channel, self.height.footprint(y, self.src.strides.h))
+        buffered = self._scratch(self.regions.band).first
+        self._buffer_row(y, buffered)
+        return self.columns.row_at(buffered)
 
     def banded(self) -> None:
         k, patch = self.k, self.patch
@@ -147,7 +147,7 @@ class _Passes:
         k, band = self.k, self._scratch(self.regions.band)
         if not self.spec.reads_through:
             for row in k.nonempty_loop(0, rows):
-                self._stage_row(first + row, band.at(row))
+                self._buffer_row(first + row, band.at(row))
             return band.at
         addresses = k.scratch(self.regions.band_addresses.offset, DType.S64)
         d = self.depth.start(self.patch.d) if self.depth else self.patch.d
@@ -158,20 +158,20 @@ class _Passes:
                 if overruns_safely:
                     addresses[row] = self._source_tile(self.patch.channel, d, h).address
                 else:
-                    self._stage_row(first + row, band.at(row))
+                    self._buffer_row(first + row, band.at(row))
                     addresses[row] = band.at(row).address
         return lambda row: Pointer.at(addresses[row], self.arithmetic.row_dtype)
 
-    def _stage_row(self, y: Value, target: Pointer) -> None:
+    def _buffer_row(self, y: Value, target: Pointer) -> None:
         k, spec, tile, stride = self.k, self.spec, self.patch.tile, self.src.strides.h
         change = spec.src_relayout
-        assert spec.staging
-        across_height = _only(y * stride) if spec.height_last else self.height.window(y, stride)
+        assert spec.buffering
+        across_height = _only(y * stride) if spec.height_last else self.height.footprint(y, stride)
         for run, channel in channel_runs(k, change, self.patch.channel, self.channels, self.output.arguments.channels):
             src = self._source_row(channel, across_height, tile.fetch_offset)
-            staged = self._scratch(self.regions.src_runs).at(run) if change else target
-            for x in k.vectors(tile.src_length, spec.staging):
-                staged[x] = self.arithmetic.decode(src(x))
+            buffered = self._scratch(self.regions.src_runs).at(run) if change else target
+            for x in k.vectors(tile.src_length, spec.buffering):
+                buffered[x] = self.arithmetic.decode(src(x))
         if change:
             relayout(k, change, tile.src_pixels, self.channels, target, self._scratch(self.regions.src_runs).at)
 
@@ -210,7 +210,7 @@ class _Passes:
 
     def _write_row(self, y: Value, ring_row: Callable[[Value], Pointer]) -> None:
         change, done = self.spec.dst_relayout, self._written_through()
-        across_height = self.height.window(y) if self.spec.height_last else _only(y)
+        across_height = self.height.footprint(y) if self.spec.height_last else _only(y)
         for run, channel in channel_runs(
             self.k, change, self.patch.channel, self.channels, self.output.arguments.channels
         ):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from ...specs.sampling.fetches import SLOTS
 from ...specs.sampling.positions import Reading
 from ..lang import Pointer, Span, Value
@@ -64,7 +64,7 @@ def load_columns(starts: Sequence[Pointer], count: int) -> list[Value]:
     columns: list[Value] = []
     while len(columns) < count:
         left = (count - len(columns)) * dtype.size
-        nbytes = min(1 << left.bit_length() - 1, BLOCK_BYTES)
+        nbytes = min(1 << left.bit_length() - 1, SEGMENT_BYTES)
         pieces = [start + len(columns) for start in starts]
         if nbytes < _WORD_BYTES:
             narrow = DType.integer(nbytes, signed=False)
@@ -79,7 +79,7 @@ def load_columns(starts: Sequence[Pointer], count: int) -> list[Value]:
 
 def _load_words(starts: Sequence[Pointer], word: DType, count: int) -> list[Value]:
     """Pieces are dealt to `count` vectors in the order that lets shuffles within blocks transpose them."""
-    block = BLOCK_BYTES // word.size
+    block = SEGMENT_BYTES // word.size
     share = block // count
     vectors = []
     for first in range(0, block, share):
@@ -119,7 +119,7 @@ def load_ends(first: Pointer, count: int) -> Value:
 def bytes_in_slots(blocks: Value, first: int) -> Value:
     """Four bytes of each block, from `first` on. They go by way of words, so that widening them is free."""
     zero = blocks.lanes
-    picks = [start + first + slot for start in range(0, blocks.lanes, BLOCK_BYTES) for slot in range(SLOTS)]
+    picks = [start + first + slot for start in range(0, blocks.lanes, SEGMENT_BYTES) for slot in range(SLOTS)]
     spread = [lane for pick in picks for lane in (pick, zero, zero, zero)]
     words = shuffle(blocks, spread, blocks.k.constant(0, blocks.dtype, blocks.lanes)).bitcast(DType.U32)
     return words.cast(blocks.dtype)

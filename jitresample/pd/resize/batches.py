@@ -10,7 +10,7 @@ from ...model.geometry import Axis
 from ...model.machine import Machine
 from ...model.memory import MemoryDesc
 from ...model.options import Algorithm, Fit
-from ...model.post_ops import Step
+from ...model.post_ops import PlannedPostOp
 from ...model.rules import AxisRule
 from ...specs.launch import Plan
 from ..memo import memoised
@@ -51,7 +51,7 @@ class BatchPlanner:
         for slot, (dtype, normalised) in enumerate(sources.items(), 1):
             row = MemoryDesc((1, channels, 1, 1), working_float(dtype, dst.dtype))
             gains, biases, fills = (Tensor.of(slot, row)._replace(origin=each * channels) for each in range(3))
-            normalise = Destination(dst, (Step("gain and bias", operands=(row, row)),), (gains, biases))
+            normalise = Destination(dst, (PlannedPostOp("gain and bias", operands=(row, row)),), (gains, biases))
             self._destinations[dtype], self._fills[dtype] = (normalise if normalised else Destination(dst), fills)
 
     def plan(self, crops: list[Crop], machine: Machine) -> Plan:
@@ -82,9 +82,9 @@ class BatchPlanner:
 
     def _clamped(self, dst: Destination, src: DType) -> Destination:
         """Holds what overshoots to the range of an integer source, unless the conversion does that already."""
-        if src.is_float or self._rule.algorithm in _WITHIN_RANGE or (dst.tensor.dtype is src and not dst.steps):
+        if src.is_float or self._rule.algorithm in _WITHIN_RANGE or (dst.tensor.dtype is src and not dst.post_ops):
             return dst
-        return dst._replace(steps=(Step("clip", src.limits), *dst.steps))
+        return dst._replace(post_ops=(PlannedPostOp("clip", src.limits), *dst.post_ops))
 
 
 def _visible_taps(rule: AxisRule, size_in: int, fitted: int, frame: int) -> AxisTaps:

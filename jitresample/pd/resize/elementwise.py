@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...model.machine import Machine
 from ...model.memory import MemoryDesc
-from ...model.post_ops import Step
+from ...model.post_ops import PlannedPostOp
 from ...specs.launch import Parameter, Plan
 from ..output import Destination
 from ..tensors import Tensor
@@ -18,7 +18,7 @@ def plan_elementwise(
     parameters: tuple[Parameter, ...],
     src: str,
     dst: str,
-    steps: tuple[Step, ...],
+    post_ops: tuple[PlannedPostOp, ...],
     operands: Sequence[str],
     machine: Machine,
 ) -> Plan:
@@ -30,7 +30,7 @@ def plan_elementwise(
         memories = [MemoryDesc((1, 1, size), memory.dtype) for memory in memories]
     tensors = {each.name: Tensor.of(slot, memories[slot]) for slot, each in enumerate(parameters)}
     in_place = any(parameter.in_place_with for parameter in parameters)
-    destination = Destination(tensors[dst], steps, tuple([tensors[name] for name in operands]), in_place)
+    destination = Destination(tensors[dst], post_ops, tuple([tensors[name] for name in operands]), in_place)
     batch, channels, *sizes = memories[0].dims
     resize = Resize(batch, channels, tensors[src], destination, [identity(each) for each in sizes])
     return Plan(parameters, (plan_resize(resize, machine),))

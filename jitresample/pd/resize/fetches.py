@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...model.dtypes import DType
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from ...model.machine import Machine
 from ...specs.arguments import blank
 from ...specs.launch import Declined, Offers
@@ -87,7 +87,7 @@ def _channels(machine: Machine, row: RowFormat, width: AxisTaps) -> RowPlan | De
     if row.fold > 1:
         return Declined("these floats are summed across lanes")
     register, channels = machine.isa.lanes(row.dtype), row.channels
-    lanes = max(channel_lanes(4 * register, channels, register), BLOCK_BYTES // row.dtype.size)
+    lanes = max(channel_lanes(4 * register, channels, register), SEGMENT_BYTES // row.dtype.size)
     axis, arguments = broadcast_axis(machine, row.precision, width, False)
     cost = (-(-channels // lanes) * (0.9 * width.taps + 0.8) + 1 + 0.5 * width.taps) / channels
     return RowPlan(ChannelFetch(axis, Stepping(lanes, Tail.OVERRUN)), RowArguments(arguments, 0, 0), cost)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.dtypes import Array, DType
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from ...model.precision import Precision
 from ...specs.arguments import Table
 from ...specs.resize.arguments import AxisArguments, RowArguments
@@ -36,9 +36,9 @@ class Pattern(NamedTuple):
 def pattern_of(fetch: WindowFetch, row: RowFormat) -> Pattern:
     size = row.dtype.size
     # Folding sums segment j of all vectors into segment j of the result, so the vectors take segments in turn.
-    segments = np.arange(fetch.fold * fetch.lanes).reshape(-1, fetch.fold, BLOCK_BYTES // size)
-    seat, tap = np.divmod(segments.transpose(1, 0, 2).ravel(), fetch.fold)
-    piece, place = np.divmod(seat, fetch.piece // fetch.fold)
+    segments = np.arange(fetch.fold * fetch.lanes).reshape(-1, fetch.fold, SEGMENT_BYTES // size)
+    output, tap = np.divmod(segments.transpose(1, 0, 2).ravel(), fetch.fold)
+    piece, place = np.divmod(output, fetch.piece // fetch.fold)
     # A dead lane repeats the last live one.
     in_bundle = piece * fetch.live + np.minimum(place, fetch.live - 1)
     outputs = np.arange(0, fetch.unit(row.channels) * row.channels, fetch.outputs)[:, None] + in_bundle
@@ -46,9 +46,9 @@ def pattern_of(fetch: WindowFetch, row: RowFormat) -> Pattern:
     taps = np.resize(tap, len(pixels))
     # An entry is as wide as a lane. It is a lane's number, or the numbers of that lane's bytes in their segment.
     factor, firsts = 1, np.zeros_like(pixels)
-    if fetch.shuffle is Shuffle.BLOCK:
+    if fetch.shuffle is Shuffle.SEGMENT:
         factor = size * int.from_bytes([1] * size, "little")
-        first_lanes = np.arange(len(pixels)) % (BLOCK_BYTES // size) // fetch.piece * fetch.piece
+        first_lanes = np.arange(len(pixels)) % (SEGMENT_BYTES // size) // fetch.piece * fetch.piece
         firsts = first_lanes * factor + int.from_bytes(range(size), "little")
     return Pattern(pixels, taps, taps * row.pitch + channels * row.channel_step, factor, firsts)
 

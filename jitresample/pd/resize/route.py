@@ -4,13 +4,13 @@ import math
 from typing import NamedTuple
 
 from ...model.dtypes import DType
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from ...model.machine import Machine
 from ...specs.resize.formulas import Rates, SourceRow
 from ..output import Destination
 from ..tensors import Runs, Tensor
 
-# Reversed channels take a shuffle, so a pixel may span at most the elements that every block holds.
+# Reversed channels take a shuffle, so a pixel may span at most the elements that every segment holds.
 _MAX_SHUFFLED_PIXEL = 4
 
 
@@ -95,13 +95,13 @@ class Route(NamedTuple):
 
     def _folding(self, row_dtype: DType) -> tuple[float, int]:
         """Floats fold where a window no longer holds a tap for each lane, if one with a fold fits any ratio."""
-        isa, channels, block = self.machine.isa, self.runs.group, BLOCK_BYTES // row_dtype.size
-        fits = not self.keeps_strides and (channels == 1 or (channels == 2 < block and isa.has_byte_shuffle))
-        spans_two_registers = isa.permute_sources > 1 and isa.lanes(row_dtype) > block
-        return math.inf if not fits else 2 if spans_two_registers else 1.05, block if channels == 1 else 2
+        isa, channels, segment = self.machine.isa, self.runs.group, SEGMENT_BYTES // row_dtype.size
+        fits = not self.keeps_strides and (channels == 1 or (channels == 2 < segment and isa.has_byte_shuffle))
+        spans_two_registers = isa.permute_sources > 1 and isa.lanes(row_dtype) > segment
+        return math.inf if not fits else 2 if spans_two_registers else 1.05, segment if channels == 1 else 2
 
     def nanoseconds(self, cost: float) -> float:
         """Per output, from the cost of a strategy."""
         costs, lanes = self.machine.costs, self.machine.isa.lanes(DType.F32)
-        taps = (cost + costs.post_op * len(self.dst.steps)) / lanes
+        taps = (cost + costs.post_op * len(self.dst.post_ops)) / lanes
         return taps / costs.taps_per_nanosecond + self.dst.tensor.dtype.size / costs.bytes_per_nanosecond

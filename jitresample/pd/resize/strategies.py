@@ -48,7 +48,7 @@ def refusal(strategy: Strategy, route: Route, numerics: Numerics, is_flat: bool 
 def _banded_refusal(strategy: Strategy, route: Route, numerics: Numerics, is_flat: bool) -> Declined | None:
     if (strategy is Strategy.HEIGHT_LAST) != numerics.height_last:
         return Declined("the sizes call for the other order of passes")
-    if refusal(Strategy.STAGED, route, numerics, is_flat):
+    if refusal(Strategy.BUFFERED, route, numerics, is_flat):
         return None
     if is_flat:
         return Declined("the rows have no table to share")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType, working_float
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from ...model.post_ops import LONG_CHAINS
 from ...model.precision import Precision
 from ...specs.arguments import ScratchRows, blank
@@ -68,7 +68,7 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
     groups = -(-route.channels // group)
     arguments = ResizeArguments(blank(Sizes), groups, group, route.pitch, src_offsets, regions, output_arguments)
 
-    plain_store = not (dst.steps or output.indexed or output.streaming or output.padded_block or route.premultiply)
+    plain_store = not (dst.post_ops or output.indexed or output.streaming or output.padded_block or route.premultiply)
     only_copies = (
         plain_store
         and output.dtype is row_dtype
@@ -85,9 +85,9 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         fetch=fetch,
         output=output,
         strategy=choices.strategy,
-        staging=None if choices.strategy is Strategy.DIRECT else _staging(route, choices, row_dtype),
+        buffering=None if choices.strategy is Strategy.DIRECT else _buffering(route, choices, row_dtype),
         writes_through=fetch.can_go_through and only_copies and not choices.height_last,
-        reads_through=fetch.can_go_through and _staging_only_copies(route, choices, row_dtype),
+        reads_through=fetch.can_go_through and _buffering_only_copies(route, choices, row_dtype),
         src_relayout=route.runs.src_relayout,
         dst_relayout=route.runs.dst_relayout,
         masks_zeros=choices.masks_zeros,
@@ -118,11 +118,11 @@ def _output_rows(route: Route, choices: Choices) -> OutputRows:
 def _output_stepping(route: Route, choices: Choices, dst_indexed: bool) -> Stepping:
     machine, dst, stored = route.machine, route.dst, route.dst.tensor.dtype
     computed = choices.precision.row_dtype(route.src.dtype)
-    if dst.steps or (stored.is_float and stored is not computed):
+    if dst.post_ops or (stored.is_float and stored is not computed):
         computed = working_float(route.src.dtype, stored)
     # Long chains of operations, and wide pixels, gain from four registers a step.
-    gains = route.runs.group > machine.few_channels or any(step.formula in LONG_CHAINS for step in dst.steps)
-    lanes = step_lanes(machine, computed, stored, long_chains=gains and len(dst.steps) <= machine.max_wide_post_ops)
+    gains = route.runs.group > machine.few_channels or any(each.formula in LONG_CHAINS for each in dst.post_ops)
+    lanes = step_lanes(machine, computed, stored, long_chains=gains and len(dst.post_ops) <= machine.max_wide_post_ops)
     count = choices.extents.fewest_dst * route.runs.dst
     if choices.by_pixel:
         count = route.pixel_lanes
@@ -149,17 +149,17 @@ def _streamed(route: Route, choices: Choices, stepping: Stepping) -> Stepping | 
         lanes = math.gcd(length, stepping.lanes)
     else:
         return None
-    return stepping._replace(lanes=lanes) if lanes * size >= max(BLOCK_BYTES, stepping.lanes * size // 2) else None
+    return stepping._replace(lanes=lanes) if lanes * size >= max(SEGMENT_BYTES, stepping.lanes * size // 2) else None
 
 
-def _staging_only_copies(route: Route, choices: Choices, row_dtype: DType) -> bool:
+def _buffering_only_copies(route: Route, choices: Choices, row_dtype: DType) -> bool:
     blends = choices.blends_first or (choices.depth and choices.depth.blend is not Blend.PICK)
     moves = route.src_indexed or route.runs.src_relayout or route.pitch < 0
     converts = route.src.dtype is not row_dtype or not choices.precision.is_plain
     return not (blends or moves or converts)
 
 
-def _staging(route: Route, choices: Choices, row_dtype: DType) -> Stepping:
+def _buffering(route: Route, choices: Choices, row_dtype: DType) -> Stepping:
     looped = any(axis and not axis.terms for axis in (choices.depth, None if choices.height_last else choices.height))
     lanes = step_lanes(route.machine, row_dtype, route.src.dtype, long_chains=looped)
     return exact_stepping(route.machine, lanes, choices.extents.shortest_src, indexed=route.src_indexed)
@@ -171,7 +171,7 @@ def _band_prefetches(route: Route, choices: Choices, row_dtype: DType) -> int:
     It follows from the fetch, in which a piece takes about 16 bytes of a row. The ratio would multiply the kernels.
     """
     pieces = choices.fetch.pieces_per_step * (2 if choices.blends_first else 1)
-    lines = pieces * BLOCK_BYTES * route.src.dtype.size // row_dtype.size // CACHE_LINE
+    lines = pieces * SEGMENT_BYTES * route.src.dtype.size // row_dtype.size // CACHE_LINE
     return min(max(lines, 1), route.machine.max_prefetches)
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...model.dtypes import DType
-from ...model.isa import BLOCK_BYTES, Isa
+from ...model.isa import SEGMENT_BYTES, Isa
 from ...model.machine import Machine
 from ...model.precision import Precision
 from ...specs.resize.fetches import Shuffle, WindowFetch
@@ -50,7 +50,11 @@ def window_cost(machine: Machine, fetch: WindowFetch, terms: int) -> float:
     """Rough cycles per output."""
     pieces = fetch.lanes // fetch.piece
     loads = 0.5 * pieces * fetch.window / fetch.piece + 0.3 * (pieces - 1)
-    shuffles = {Shuffle.NONE: 0, Shuffle.BLOCK: machine.costs.block_shuffle, Shuffle.WIDE: machine.costs.wide_shuffle}
+    shuffles = {
+        Shuffle.NONE: 0,
+        Shuffle.SEGMENT: machine.costs.segment_shuffle,
+        Shuffle.WIDE: machine.costs.wide_shuffle,
+    }
     vector = loads / (terms if fetch.shared else 1) + shuffles[fetch.shuffle] + 0.4
     compaction = fetch.outputs < fetch.lanes
     return (fetch.fold * (terms * vector + 0.3 * pieces + 0.8) + compaction) / fetch.outputs
@@ -81,7 +85,7 @@ def _sums(machine: Machine, row: RowFormat, taps: int, blend: Blend) -> Iterator
         yield AxisSpec(blend), 1
     if blend is not Blend.PICK:
         fewest = row.precision.taps_per_term
-        most = min(BLOCK_BYTES // row.dtype.size, max(fewest, 2 * taps - 1))
+        most = min(SEGMENT_BYTES // row.dtype.size, max(fewest, 2 * taps - 1))
         for fold in [row.fold] if row.fold else _powers_of_two(fewest, most):
             terms = -(-taps // fold)
             yield AxisSpec(Blend.SUM, terms if terms == 1 else unrolled_terms(machine, terms, row.precision)), fold
@@ -93,19 +97,19 @@ def _powers_of_two(first: int, last: int) -> list[int]:
 
 def _shapes(isa: Isa, row: RowFormat, lanes: int, fold: int) -> Iterator[tuple[int, int, int, Shuffle]]:
     """Each (piece, window, live, shuffle) that the ISA can do."""
-    block = BLOCK_BYTES // row.dtype.size
-    for piece in _powers_of_two(fold, lanes if fold == 1 else block):
+    segment = SEGMENT_BYTES // row.dtype.size
+    for piece in _powers_of_two(fold, lanes if fold == 1 else segment):
         room = piece // fold
         # Without a shuffle, a piece is one output's adjacent taps, or one tap of a pixel's adjacent channels.
         if room == 1 and (fold == 1 or row.pitch == 1):
             yield piece, piece, 1, Shuffle.NONE
         if fold == 1 and row.channel_step == 1 and row.channels <= room:
             yield piece, piece, row.channels, Shuffle.NONE
-        if isa.has_byte_shuffle and 1 < piece <= block:
+        if isa.has_byte_shuffle and 1 < piece <= segment:
             whole_pixels = [*_powers_of_two(row.channels, room), room - room % row.channels]
             for live in sorted({*_powers_of_two(1, room), *whole_pixels} - {0}):
-                yield piece, piece, live, Shuffle.BLOCK
+                yield piece, piece, live, Shuffle.SEGMENT
     if row.dtype.size in isa.permute_sizes:
         for sources in range(1, isa.permute_sources + 1):
-            if sources * lanes > block:
+            if sources * lanes > segment:
                 yield lanes, sources * lanes, lanes // fold, Shuffle.WIDE

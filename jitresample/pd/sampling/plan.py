@@ -3,7 +3,7 @@
 import math
 
 from ...model.dtypes import DType, working_float
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from ...model.machine import Machine
 from ...model.options import Algorithm
 from ...specs.arguments import ScratchRows, blank
@@ -41,7 +41,7 @@ class _Planner:
         self.runs = Runs.of(channels, src, adjacent_channels(src, channels), tensor)
         self.src_run, self.dst_run, self.group = self.runs
         self.dst_indexed = not tensor.is_dense(self.dst_run, sampling.dst_sizes[-1])
-        self.direct = self.src_run == self.dst_run and not self.dst_indexed and not dst.steps
+        self.direct = self.src_run == self.dst_run and not self.dst_indexed and not dst.post_ops
 
         self.working = working_float(src.dtype, tensor.dtype)
         self.tap_dtype = self._tap_dtype()
@@ -50,7 +50,7 @@ class _Planner:
 
     def _tap_dtype(self) -> DType:
         sampling, dtype = self.sampling, self.src.dtype
-        if self.dst.tensor.dtype is not dtype or self.dst.steps:
+        if self.dst.tensor.dtype is not dtype or self.dst.post_ops:
             return self.working
         if sampling.algorithm is Algorithm.NEAREST:
             return dtype
@@ -126,7 +126,7 @@ class _Planner:
         size, is_linear = src.dtype.size, algorithm is Algorithm.LINEAR
         if 2 * run > SLOTS:
             if is_linear and src.dtype.is_byte and run <= src.w <= SLOTS:
-                return InSlots(run, pitch=src.w, piece=BLOCK_BYTES)
+                return InSlots(run, pitch=src.w, piece=SEGMENT_BYTES)
             if (is_linear and src.dtype.is_float) or (algorithm is Algorithm.NEAREST and size > 1):
                 return InSlots(run, pitch=0, piece=SLOTS if src.w > 0 else run)
         return plan_pixel_fetch(self.sampling, src, run)

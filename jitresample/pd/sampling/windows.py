@@ -4,7 +4,7 @@ import numpy as np
 
 from ...model.borders import Border, Padding, period_and_mirror
 from ...model.dtypes import DType
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from ...model.machine import Machine, SamplingTuning
 from ...model.options import Algorithm
 from ...specs.arguments import Table, blank
@@ -124,7 +124,7 @@ def plan_pixel_fetch(sampling: Sampling, src: Tensor, run: int) -> AcrossPixels:
     pitch = src.w if run <= src.w <= SLOTS else 0
     piece = (TAPS[sampling.algorithm] - 1) * pitch + run
     # What is left after whole blocks is rounded up to one load, of at least a 32-bit lane.
-    if src.w >= run and (rest := piece * src.dtype.size % BLOCK_BYTES):
+    if src.w >= run and (rest := piece * src.dtype.size % SEGMENT_BYTES):
         one_load = max(1 << (rest - 1).bit_length(), DType.U32.size)
         piece += (one_load - rest) // src.dtype.size
     return AcrossPixels(run, pitch, piece)

@@ -103,8 +103,8 @@ class StridedFetch(Fetch):
 
 class Shuffle(StrEnum):
     NONE = auto()
-    #: Bytes move within 128-bit blocks.
-    BLOCK = auto()
+    #: Bytes move within 128-bit segments.
+    SEGMENT = auto()
     #: Lanes move across whole registers.
     WIDE = auto()
 

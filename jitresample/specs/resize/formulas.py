@@ -32,13 +32,13 @@ class Rates(NamedTuple, Generic[R]):
 def strategy_costs(rates: Rates[Any], depth: Any, height: Any, width: Any) -> tuple[Any, Any, Any, Any]:
     """For a vector of outputs, in the order of `Strategy`. An axis tells its `taps` and its `spacing`."""
     across = depth.taps * height.taps * rates.tap
-    staging = width.spacing * (across + rates.store)
+    buffering = width.spacing * (across + rates.store)
     along = rates.along + rates.along_tap * width.taps + rates.along_pixel * width.spacing
     source_row = width.spacing * (depth.taps * rates.tap + rates.store) + along
     return (
         rates.pixels * (rates.pixel + rates.steps * (across * width.taps + rates.store)),
-        staging + rates.pixels * (rates.pixel + rates.steps * (width.taps + rates.store)),
-        staging + along + rates.copy,
+        buffering + rates.pixels * (rates.pixel + rates.steps * (width.taps + rates.store)),
+        buffering + along + rates.copy,
         height.spacing * source_row + (height.taps + rates.store) * rates.ring,
     )
 

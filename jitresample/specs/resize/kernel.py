@@ -15,7 +15,7 @@ class Strategy(StrEnum):
     """How a resize joins the passes across rows with the pass along them. `kernels/separable.py` draws each."""
 
     DIRECT = auto()
-    STAGED = auto()
+    BUFFERED = auto()
     HEIGHT_FIRST = auto()
     HEIGHT_LAST = auto()
 
@@ -38,10 +38,10 @@ class ResampleSpec(Spec):
     output: OutputSpec
     strategy: Strategy
     #: The loop that fills scratch with source rows. None in a direct kernel.
-    staging: Stepping | None = None
+    buffering: Stepping | None = None
     #: Whether the output stage would only copy, so that a window fetch may store most of each row itself.
     writes_through: bool = False
-    #: Whether staging would only copy, so that a window fetch may read source rows where they lie.
+    #: Whether buffering would only copy, so that a window fetch may read source rows where they lie.
     reads_through: bool = False
     src_relayout: Relayout | None = None
     dst_relayout: Relayout | None = None

@@ -7,15 +7,15 @@ import pytest
 
 from jitresample.kernels.lang import Function, ops, shuffles
 from jitresample.model.dtypes import DType
-from jitresample.model.isa import AVX2, AVX512, BLOCK_BYTES, ISAS, SSE41
+from jitresample.model.isa import AVX2, AVX512, ISAS, SEGMENT_BYTES, SSE41
 
 from .running import assert_same, check, evaluate, register, samples
 
 SIZES = ["u8", "s16", "f32", "f64"]
 
 
-def blocks(x):
-    return x.reshape(len(x), -1, BLOCK_BYTES // x.itemsize)
+def segments(x):
+    return x.reshape(len(x), -1, SEGMENT_BYTES // x.itemsize)
 
 
 def rows(x):
@@ -23,8 +23,8 @@ def rows(x):
 
 
 def side_by_side(*arrays):
-    """Each block of the result holds that block of each array."""
-    return rows(np.concatenate([blocks(each) for each in arrays], axis=-1))
+    """Each segment of the result holds that segment of each array."""
+    return rows(np.concatenate([segments(each) for each in arrays], axis=-1))
 
 
 def saturated(x, dtype):
@@ -51,7 +51,7 @@ def test_fixed_shuffles(isa, dtype):
     for half in (0, 1):
         cases[f"interleave {half}"] = (
             lambda a, b, half=half: shuffles.interleave(a, b)[half],
-            lambda a, b, half=half: rows(np.split(np.stack([blocks(a), blocks(b)], axis=-1), 2, axis=2)[half]),
+            lambda a, b, half=half: rows(np.split(np.stack([segments(a), segments(b)], axis=-1), 2, axis=2)[half]),
         )
         cases[f"deinterleave {half}"] = (
             lambda a, b, half=half: shuffles.deinterleave(a, b)[half],
@@ -80,9 +80,9 @@ def test_shuffle_bytes(isa, registers):
     data, indices = samples("u8", registers * register(isa, "u8"), 2)
     formulas = (
         lambda a, i: a.k.target.shuffle_bytes(a, i),
-        lambda a, i: rows(np.take_along_axis(blocks(a), blocks(i), 2)),
+        lambda a, i: rows(np.take_along_axis(segments(a), segments(i), 2)),
     )
-    check(isa, {"shuffle_bytes": formulas}, data, indices % BLOCK_BYTES)
+    check(isa, {"shuffle_bytes": formulas}, data, indices % SEGMENT_BYTES)
 
 
 def claimed_permutes(isa):
