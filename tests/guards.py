@@ -55,12 +55,6 @@ def assert_gaps_untouched(array):
     assert set(ctypes.string_at(low, high - low)) <= {POISON}, "a gap in the destination was written"
 
 
-def with_words(record, replace):
-    """A record of arguments with `replace(word)` for each of its words."""
-    fields = [with_words(field, replace) if isinstance(field, tuple) else replace(field) for field in record]
-    return getattr(record, "_make", tuple)(fields)
-
-
 _scratch_in_use = {}
 
 
@@ -84,7 +78,7 @@ def poisoned_scratch():
     words[Imports.PyMem_RawFree] = ctypes.cast(_free, ctypes.c_void_p).value
     launch.launcher.cache_clear()
     try:
-        with mock.patch.object(launch, "import_words", return_value=words):
+        with mock.patch.object(launch, "import_words", words.copy):
             yield
     finally:
         launch.launcher.cache_clear()

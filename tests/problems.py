@@ -1,11 +1,10 @@
 """Whole resize problems drawn from a seed, and their check against the reference.
 
-`python -m tests.problems FIRST COUNT [REPEATS]` runs a range of seeds. Each repeat keeps a seed's types, layouts
-and options and draws new sizes, strides and data, so that most repeats need no new kernel.
+Each repeat keeps a seed's types, layouts and options and draws new sizes, strides and data, so that most repeats need
+no new kernel. `scale` multiplies the number of elements.
 """
 
 import math
-import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,17 +12,23 @@ import numpy as np
 import jitresample as jr
 from tests import reference
 from tests.guards import assert_gaps_untouched, guarded_empty, poisoned_scratch
-from tests.running import plan
 
 FLOATS = ["f32", "f32", "f32", "f16", "bf16", "f64"]
 NUMBERS = [*FLOATS, "u8", "u8", "u8", "u8", "s8", "s16", "u16", "s32"]
 LAYOUTS = ["ncsp", "ncsp", "nspc", "nspc", "nspc", "blocked8", "blocked16"]
 CHANNELS = [1, 1, 2, 3, 3, 3, 4, 4, 5, 7, 8, 9, 16, 17, 21, 32, 40, 70]
 ALGORITHMS = ["nearest", "nearest", "linear", "linear", "linear", "cubic", "lanczos", "area"]
+_FEWEST_PIXELS = 24
 
 
 def pick(rng, choices):
     return choices[rng.integers(len(choices))]
+
+
+def draw_channels(kinds, rng):
+    """Wide pixels share kernels, so each repeat has a count of its own, up to some thousands."""
+    fewest = pick(kinds, [64, 128, 512, 2048])
+    return int(rng.integers(fewest, 2 * fewest + 2)) if kinds.random() < 0.15 else pick(kinds, CHANNELS)
 
 
 def draw_strides(rng, shape, kind):
@@ -56,6 +61,30 @@ class TensorKind:
         return jr.MemoryDesc(dims, self.dtype, self.layout, draw_strides(rng, shape, self.strides))
 
 
+def guarded(rng, memory):
+    """An array of random data against a protected page, with poison as its padding."""
+    array = guarded_empty(memory, at_end=rng.random() < 0.6, slack=pick(rng, [0, 0, 0, 1, 5]))
+    logical = reference.random_array(rng, memory.dims, memory.dtype)
+    array[...] = reference.to_layout(logical, memory.layout, math.nan if memory.dtype.is_float else 99)
+    return array
+
+
+def logical_of(array, memory):
+    return reference.from_layout(array, memory.layout, memory.dims[1]).copy()
+
+
+def written(array, memory):
+    """The logical result, from a destination whose padding must be zero and whose gaps must be untouched."""
+    result = reference.from_layout(array, memory.layout).copy()
+    assert not result[:, memory.dims[1] :].any(), "the padding of the last block is not zero"
+    assert_gaps_untouched(array)
+    return result[:, : memory.dims[1]]
+
+
+def operands_of(desc):
+    return [memory for post_op in desc.post_ops for memory in post_op._step().operands]
+
+
 def draw_post_op(kinds, rng, dst_kind, dims):
     """One whose slope is at most 1, so that the error of the resize carries through the chain unchanged."""
 
@@ -75,9 +104,9 @@ def draw_post_op(kinds, rng, dst_kind, dims):
     return pick(kinds, makers)()
 
 
-def draw_sizes(kinds, rng, rank, channels):
+def draw_sizes(kinds, rng, rank, channels, scale=1):
     """Source and destination sizes. `kinds` settles each axis's rough length and ratio."""
-    sizes, budget = [], pick(kinds, [3000, 20_000, 20_000, 150_000]) / channels
+    sizes, budget = [], max(scale * pick(kinds, [3000, 20_000, 20_000, 150_000]) / channels, _FEWEST_PIXELS)
     for axis in reversed(range(rank)):
         longest = max(2, budget ** kinds.uniform(0.3 if axis == rank - 1 else 0.1, 0.8 if axis else 1))
         ratio = pick(kinds, [1, 2, 0.5, 3, 1 / 3, 1.5, 0.7, 0.9, 1.1, 6, 0.15, 0.03, 30, 0.002])
@@ -110,7 +139,7 @@ class Problem:
     rng: np.random.Generator
 
     @staticmethod
-    def draw(seed, repeat=0):
+    def draw(seed, repeat=0, scale=1):
         kinds, rng = np.random.default_rng(seed), np.random.default_rng([seed, repeat, 1])
         isa = pick(kinds, jr.available_isas() + jr.available_isas()[-1:] * 2)
         algorithm, is_backward = pick(kinds, ALGORITHMS), kinds.random() < 0.15
@@ -119,8 +148,8 @@ class Problem:
         # The usual request, which keeps its type and layout, has the most fast paths.
         is_usual = seed % 3 == 2
         dst_kind = src_kind if is_usual else dst_kind
-        outer = (pick(rng, [1, 1, 2]), pick(kinds, CHANNELS))
-        src_size, dst_size = draw_sizes(kinds, rng, pick(kinds, [1, 2, 2, 2, 3]), outer[1])
+        outer = (pick(rng, [1, 1, 2]), draw_channels(kinds, rng))
+        src_size, dst_size = draw_sizes(kinds, rng, pick(kinds, [1, 2, 2, 2, 3]), outer[1], scale)
         src, dst = src_kind.memory(rng, outer + src_size), dst_kind.memory(rng, outer + dst_size)
         chain = 0 if is_backward or is_usual else pick(kinds, [0, 0, 0, 1, 1, 3])
         post_ops = [draw_post_op(kinds, rng, dst_kind, dst.dims) for _ in range(chain)]
@@ -132,33 +161,15 @@ class Problem:
     def desc(self):
         return self.forward.backward() if self.is_backward else self.forward
 
-    def make_arrays(self):
-        """The arrays of `execute`, each against a protected page and full of random data."""
-        arrays = []
-        for parameter in plan(self.desc).parameters:
-            memory = parameter.memory
-            array = guarded_empty(memory, at_end=self.rng.random() < 0.6, slack=pick(self.rng, [0, 0, 0, 1, 5]))
-            logical = reference.random_array(self.rng, memory.dims, memory.dtype)
-            padding = math.nan if memory.dtype.is_float else 99
-            array[...] = reference.to_layout(logical, memory.layout, padding)
-            arrays.append(array)
-        return arrays
-
-    def check(self, execute=None):
-        """Runs the problem, by default on its own ISA and threads, and holds the result to the accuracy rules."""
-        arrays = self.make_arrays()
-        memories = [parameter.memory for parameter in plan(self.desc).parameters]
-        src, old, *operands = (
-            reference.from_layout(array, memory.layout, memory.dims[1]).copy()
-            for array, memory in zip(arrays, memories, strict=True)
-        )
+    def check(self):
+        """Runs the problem on its own ISA and threads, and holds the result to the accuracy rules."""
+        forward = self.forward
+        memories = [forward.dst, forward.src] if self.is_backward else [forward.src, forward.dst, *operands_of(forward)]
+        arrays = [guarded(self.rng, memory) for memory in memories]
+        src, old, *operands = map(logical_of, arrays, memories)
         with poisoned_scratch():
-            (execute or self.desc.create(self.isa, self.threads).execute)(*arrays)
-        result = reference.from_layout(arrays[1], memories[1].layout)
-        channels = src.shape[1]
-        assert not result[:, channels:].any(), "the padding of the last block is not zero"
-        self._assert_accurate(result[:, :channels], src, old, operands)
-        assert_gaps_untouched(arrays[1])
+            self.desc.create(self.isa, self.threads).execute(*arrays)
+        self._assert_accurate(written(arrays[1], memories[1]), src, old, operands)
 
     def _assert_accurate(self, result, src, old, operands):
         forward, algorithm = self.forward, self.forward.algorithm.value
@@ -176,23 +187,3 @@ class Problem:
             slack = 2e-6 * max(2, *(np.abs(each.astype(np.float64)).max() for each in (exact, old, *operands)))
             exact = reference.apply_post_ops(exact, forward.post_ops, old, operands)
         reference.assert_accurate(result, exact, src, wide=wide, slack=slack)
-
-
-def run_seeds(draw, first, count, repeats=1):
-    """Checks `draw(seed, repeat)` over a range, and tells whether any failed."""
-    failures = 0
-    for seed in range(first, first + count):
-        for repeat in range(repeats):
-            print(f"\r{seed} {repeat} ", end="", file=sys.stderr, flush=True)
-            problem = draw(seed, repeat)
-            try:
-                problem.check()
-            except Exception as error:
-                failures += 1
-                print(f"\n{seed} {repeat}: {error!r}\n{problem}")
-    print(f"\n{count * repeats - failures} passed, {failures} failed")
-    return failures > 0
-
-
-if __name__ == "__main__":
-    sys.exit(run_seeds(Problem.draw, *map(int, sys.argv[1:])))

@@ -1,24 +1,33 @@
 """Whole sampling problems drawn from a seed, and their check against the reference.
 
-`python -m tests.sampling_problems FIRST COUNT [REPEATS]` runs a range of seeds, as `tests.problems` does.
+Seeds, repeats and `scale` are as in `problems.py`.
 Grids, maps and affine matrices are binary fractions, so that every position is exact and ties are common.
 """
 
 import math
-import sys
 from dataclasses import dataclass
 
 import numpy as np
 
 import jitresample as jr
 from tests import reference
-from tests.guards import assert_gaps_untouched, guarded_copy, guarded_empty, poisoned_scratch
-from tests.problems import CHANNELS, FLOATS, NUMBERS, TensorKind, draw_post_op, pick, run_seeds
+from tests.guards import guarded_copy, poisoned_scratch
+from tests.problems import (
+    FLOATS,
+    NUMBERS,
+    TensorKind,
+    draw_channels,
+    draw_post_op,
+    guarded,
+    logical_of,
+    operands_of,
+    pick,
+    written,
+)
 
 ALGORITHMS = ["nearest", "linear", "cubic"]
 BORDERS = ["constant", "replicate", "reflect", "reflect_101", "wrap"]
 PADDINGS = ["zeros", "border", "reflection"]
-_MANY_CHANNELS = [129, 257, 641, 1024, 2049, 4099]
 _LAYOUTS = [("ncsp", 2), ("nspc", 3), ("nspc", 21), ("blocked8", 11)]
 #: The best ISA meets every layout, and each of the others every second one.
 ISAS_AND_LAYOUTS = [
@@ -49,33 +58,13 @@ def draw_map(rng, count, src_size, dst_size):
     return np.round(points * 8) / 8
 
 
-def draw_size(kinds, rng, rank, channels):
-    size, budget = [], pick(kinds, [1000, 8000, 30_000]) / min(channels, 500)
+def draw_size(kinds, rng, rank, channels, scale):
+    size, budget = [], max(scale * pick(kinds, [1000, 8000, 30_000]) / min(channels, 500), 4)
     for axis in reversed(range(rank)):
         longest = budget ** pick(kinds, [0, 0.3, 0.5, 0.5, 0.6, 0.9] if axis else [0, 0.7, 1, 1, 1])
         size.insert(0, min(max(1, round(longest * rng.uniform(0.7, 1))), 2500))
         budget /= size[0]
     return tuple(size)
-
-
-def guarded(rng, memory):
-    """An array of random data against a protected page, with poison as its padding."""
-    array = guarded_empty(memory, at_end=rng.random() < 0.6, slack=pick(rng, [0, 0, 0, 1, 5]))
-    logical = reference.random_array(rng, memory.dims, memory.dtype)
-    array[...] = reference.to_layout(logical, memory.layout, math.nan if memory.dtype.is_float else 99)
-    return array
-
-
-def logical_of(array, memory):
-    return reference.from_layout(array, memory.layout, memory.dims[1]).copy()
-
-
-def written(array, memory):
-    """The logical result, from a destination whose padding must be zero and whose gaps must be untouched."""
-    result = reference.from_layout(array, memory.layout).copy()
-    assert not result[:, memory.dims[1] :].any(), "the padding of the last block is not zero"
-    assert_gaps_untouched(array)
-    return result[:, : memory.dims[1]]
 
 
 @dataclass
@@ -87,16 +76,17 @@ class Problem:
     perspective: bool = False
 
     @staticmethod
-    def draw(seed, repeat=0):
+    def draw(seed, repeat=0, scale=1):
         kinds, rng = np.random.default_rng(seed), np.random.default_rng([seed, repeat, 2])
         isa = pick(kinds, jr.available_isas() + jr.available_isas()[-1:] * 2)
         kind = pick(kinds, [jr.GridSampleDesc, jr.RemapDesc, jr.WarpDesc])
         is_backward = kind is not jr.WarpDesc and kinds.random() < 0.4
         src_kind = TensorKind.draw(kinds, FLOATS if is_backward else NUMBERS)
         dst_kind = TensorKind.draw(kinds, FLOATS if is_backward else NUMBERS, src_kind)
-        channels = pick(kinds, _MANY_CHANNELS if kinds.random() < 0.15 else CHANNELS)
-        rank, outer = pick(kinds, [2, 2, 3]), (pick(rng, [1, 1, 2, 3]), channels)
-        src, dst = (each.memory(rng, outer + draw_size(kinds, rng, rank, outer[1])) for each in (src_kind, dst_kind))
+        rank, outer = pick(kinds, [2, 2, 3]), (pick(rng, [1, 1, 2, 3]), draw_channels(kinds, rng))
+        src, dst = (
+            each.memory(rng, outer + draw_size(kinds, rng, rank, outer[1], scale)) for each in (src_kind, dst_kind)
+        )
         if kind is jr.GridSampleDesc:
             options = {"padding": pick(kinds, PADDINGS), "align_corners": rng.random() < 0.5}
         else:
@@ -133,7 +123,7 @@ class Problem:
 
     def _check_forward(self, positions):
         desc = self.desc
-        memories = [desc.src, desc.dst, *[each for op in desc.post_ops for each in op._step().operands]]
+        memories = [desc.src, desc.dst, *operands_of(desc)]
         arrays = [guarded(self.rng, memory) for memory in memories]
         src, old, *operands = map(logical_of, arrays, memories)
         desc.create(self.isa, pick(self.rng, [1, 2, 3])).execute(arrays[0], positions, *arrays[1:])
@@ -161,7 +151,3 @@ class Problem:
         reference.assert_accurate(written(diff_src, desc.src), exact_src, peak, wide=True, gain=4 + 4 * collected)
         gain = 10 * math.prod(data.shape[:2]) * (max(desc.src.spatial) if isinstance(desc, jr.GridSampleDesc) else 1)
         reference.assert_accurate(diff_grid, exact_grid, peak, gain=gain)
-
-
-if __name__ == "__main__":
-    sys.exit(run_seeds(Problem.draw, *map(int, sys.argv[1:])))

@@ -1,10 +1,24 @@
 """Steers the planner to choices that it would not make for a small problem."""
 
+from dataclasses import replace
 from unittest import mock
 
-from jitresample.model.machine import ResizeCosts
+from jitresample.model.isa import AVX512
+from jitresample.model.machine import ResizeCosts, SamplingTuning
 from jitresample.runtime import cpu
 from jitresample.specs.resize.kernel import Strategy
+
+#: The plan of AVX-512, with its masks and permutes, in portable operations that LLVM splits for this CPU.
+PORTABLE_512 = replace(
+    cpu._available()[-1],
+    name="portable512",
+    lowering="portable",
+    **{
+        fact: getattr(AVX512, fact)
+        for fact in ("vector_bytes", "integer_bytes", "has_masks", "permute_sizes", "permute_sources")
+    },
+    has_byte_shuffle=True,
+)
 
 
 def retuned(**values):
@@ -15,7 +29,8 @@ def retuned(**values):
 
 def as_if_large():
     """Cuts rows into the shortest tiles, and streams and prefetches wherever it is allowed."""
-    return retuned(tile_bytes=1, unbanded_tile_bytes=1, streaming_bytes=0, streaming_row_bytes=64)
+    sampling = SamplingTuning(tile_columns=32, tile_columns_of_many_planes=64, tile_rows=8, min_tile_outputs=1)
+    return retuned(tile_bytes=1, unbanded_tile_bytes=1, streaming_bytes=0, streaming_row_bytes=64, sampling=sampling)
 
 
 def preferring(strategy):

@@ -1,24 +1,11 @@
-from dataclasses import replace
-
 import pytest
 
 from jitresample.model.isa import AVX512, ISAS, NEON
 from jitresample.runtime import cpu
+from tests.tuning import PORTABLE_512
 
 from .machine import running_on
 
-_BEST = cpu._available()[-1]
-#: The plan of AVX-512, with its masks and permutes, in portable operations that LLVM splits for this CPU.
-PORTABLE_512 = replace(
-    _BEST,
-    name="portable512",
-    lowering="portable",
-    **{
-        fact: getattr(AVX512, fact)
-        for fact in ("vector_bytes", "integer_bytes", "has_masks", "permute_sizes", "permute_sources")
-    },
-    has_byte_shuffle=True,
-)
 EMULATED = [isa for isa in ISAS if isa in (AVX512, NEON) or not cpu.can_run(isa)]
 
 

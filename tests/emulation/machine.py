@@ -6,7 +6,6 @@ As a plugin it does so for any test:
 """
 
 import ctypes
-import itertools
 import os
 from contextlib import ExitStack, contextmanager
 from unittest import mock
@@ -15,11 +14,11 @@ from numpy.lib.array_utils import byte_bounds
 
 from jitresample.model.arrays import CACHE_LINE
 from jitresample.model.isa import parse_isa
-from jitresample.pd import memo
-from jitresample.runtime import cpu, launch
-from jitresample.specs.abi import Status, pack_words
+from jitresample.runtime import cpu
+from jitresample.specs.abi import pack_words
 from jitresample.specs.arguments import Table, packed
-from tests.guards import POISON, with_words
+from tests.guards import POISON
+from tests.isolation import item_ranges, launching, with_words
 
 from . import bochs, qemu
 from .memory import PAGE, AddressSpace, in_pages
@@ -47,9 +46,7 @@ def _calls(space, task, isa, arrays):
     arguments = space.add(packed(with_words(task.arguments, moved)))
     size = max(task.scratch_bytes + -task.scratch_bytes % CACHE_LINE, CACHE_LINE)
     scratch = space.add(bytes([POISON]) * size, writable=True)
-    # Threads may take any ranges in any order.
-    edges = sorted({0, task.items // 3, task.items})
-    return [(kernel, arguments, arrays, *each, scratch) for each in itertools.pairwise(edges)][::-1]
+    return [(kernel, arguments, arrays, *each, scratch) for each in item_ranges(task)]
 
 
 def emulate(tasks, isa, arrays):
@@ -74,35 +71,15 @@ def emulate(tasks, isa, arrays):
             ctypes.memmove(low, after, len(after))
 
 
-def _launch(job, expected, *arrays):
-    if expected:  # Python checks the arrays, and then calls again
-        return Status.MISMATCH
-    tasks, isa = job
-    if tasks:
-        emulate(tasks, isa, arrays)
-    return Status.DONE
-
-
 @contextmanager
 def running_on(isa, *, emulated=True):
     """In the block, `isa` is the only ISA of this CPU. Yields a list of the tasks that it creates."""
-    planned, pack_job = [], launch.pack_job
-
-    def pack(stages, machine, threads):
-        tasks = [task for stage in stages for task in stage]
-        planned.extend(tasks)
-        return (tasks, machine.isa) if emulated else pack_job(stages, machine, threads)
-
-    with ExitStack() as stack:
-        for forget in (memo.clear, launch.launcher.cache_clear):
-            forget()
-            stack.callback(forget)
-        stack.enter_context(mock.patch.object(launch, "pack_job", pack))
-        stack.enter_context(mock.patch.dict(os.environ, {cpu.ISA_VARIABLE: ""}))
-        stack.enter_context(mock.patch.multiple(cpu, _available=lambda: (isa,), can_run=lambda _: True))
-        if emulated:
-            stack.enter_context(mock.patch.object(launch, "make_launcher", return_value=_launch))
-        yield planned
+    with (
+        mock.patch.dict(os.environ, {cpu.ISA_VARIABLE: ""}),
+        mock.patch.multiple(cpu, _available=lambda: (isa,), can_run=lambda _: True),
+        launching(emulate if emulated else None) as created,
+    ):
+        yield created
 
 
 def pytest_configure(config):

@@ -1,5 +1,7 @@
 """The whole package under qemu as an older CPU, which faults on any instruction that it lacks."""
 
+from dataclasses import replace
+
 import pytest
 
 import jitresample as jr
@@ -28,10 +30,9 @@ def detect_and_run(isas):
     assert jr.available_isas() == isas
     assert main(["info"]) == 0
     for seed in range(3):
-        problem = Problem.draw(seed)
-        primitive = problem.desc.create(threads=2)
-        assert primitive.isa == isas[-1]
-        problem.check(primitive.execute)
+        problem = replace(Problem.draw(seed), isa=None, threads=2)
+        assert problem.desc.create().isa == isas[-1]
+        problem.check()
     with pytest.raises(jr.InvalidArgument, match=", ".join(isas)):
         problem.desc.create("avx512")
 

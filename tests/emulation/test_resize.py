@@ -1,7 +1,6 @@
 """The resize kernels and the output stage, on the ISAs that the host may lack."""
 
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 import pytest
@@ -50,7 +49,7 @@ def test_every_strategy_keeps_the_accuracy_rules(isa, tasks):
     shuffles = {Shuffle.NONE, Shuffle.SEGMENT, *([Shuffle.WIDE] if isa.permute_sizes else [])}
     tails = {Tail.OVERLAP, Tail.KEEP, *([Tail.MASK] if isa.has_masks else [])}
     assert choices(tasks, "strategy") == set(Strategy)
-    assert choices(tasks, "fetch") == set(get_args(Fetch))
+    assert choices(tasks, "fetch") == set(Fetch.__subclasses__())
     assert choices(tasks, "fetch.shuffle") >= shuffles
     assert choices(tasks, "height.blend") == set(Blend)
     assert choices(tasks, "precision") >= {Precision.BITS, Precision.F32, Precision.F64, Precision.FIXED}

@@ -10,7 +10,7 @@ from PIL import Image
 
 import jitresample as jr
 from jitresample.runtime import launch
-from tests import reference
+from tests import call_problems, reference
 from tests.guards import guarded_copy, poisoned_scratch
 from tests.running import ISAS, assert_same_bits, random
 
@@ -21,20 +21,8 @@ MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 FITS = ["stretch", "crop", "letterbox"]
 
 
-def fitted(image, size=SIZE, algorithm="linear", fit="stretch", fill=0, antialias=True):
-    """One HWC image in its frame, as exact CHW values in source units."""
-    ratios = np.divide(size, image.shape[:2])
-    ratio = {"stretch": ratios, "crop": ratios.max(), "letterbox": ratios.min()}[fit]
-    sides = np.maximum(np.floor(np.multiply(image.shape[:2], ratio) + 0.5 + 1e-9), 1).astype(int)
-    resized = reference.resample(image.transpose(2, 0, 1)[None], sides, algorithm, antialias=antialias)[0]
-    if image.dtype.kind in "iu":
-        resized = reference.dtypes.saturate(resized, image.dtype)
-    (top, left), (rows, columns) = np.abs(sides - size) // 2, np.minimum(sides, size)
-    if fit == "crop":
-        return resized[:, top : top + rows, left : left + columns]
-    frame = np.zeros((len(resized), *size)) + np.reshape(fill, (-1, 1, 1))
-    frame[:, top : top + rows, left : left + columns] = resized
-    return frame
+def fitted(image, size=SIZE, *arguments, **options):
+    return call_problems.fitted(image, size, *arguments, **options)
 
 
 def assert_normalised(batch, images, scale=1 / 255, mean=0, std=1, **fitting):

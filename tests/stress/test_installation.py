@@ -24,7 +24,9 @@ import jitresample
 assert "site-packages" in jitresample.__file__, jitresample.__file__
 sys.path.append({str(CHECKOUT)!r})
 from tests import problems
-sys.exit(problems.run_seeds(problems.Problem.draw, 0, 25))
+for seed in range(25):
+    problems.Problem.draw(seed).check()
+print("25 passed")
 """
 
 
