@@ -116,3 +116,11 @@ def most_bits(m: Any, taps: Any, is_first_pass: Any) -> Any:
     of_a_sum = m.where(is_first_pass & (taps > 16), MAX_FIRST_WEIGHT_BITS, MAX_WEIGHT_BITS)
     # At the fewest, the sum of two taps equals the cheaper lerp.
     return m.where(taps <= 2, MIN_WEIGHT_BITS, of_a_sum)
+
+
+def weight_bits(m: Any, peak: Any, most: Any) -> Any:
+    """The most fraction bits with which s16 holds weights up to `peak`; 0 if they are too few."""
+    bits = 0
+    for each in range(MIN_WEIGHT_BITS, MAX_FIRST_WEIGHT_BITS + 1):
+        bits = m.where((most >= each) & (peak < (2**15 - 2) / 2**each), each, bits)
+    return bits

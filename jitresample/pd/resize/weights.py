@@ -10,13 +10,13 @@ from ...model.dtypes import Array, DType
 from ...model.machine import Machine
 from ...model.precision import (
     EXACT_WEIGHT_BITS,
-    MIN_WEIGHT_BITS,
     PILLOW_WEIGHT_BITS,
     Precision,
     f32_is_accurate,
     fixed_is_accurate,
     most_bits,
     precisions,
+    weight_bits,
 )
 from ...specs.arguments import Table
 from ...specs.resize.arguments import AxisArguments
@@ -55,7 +55,7 @@ def choose_precision(src: DType, dst: DType, axes: Sequence[AxisTaps], height_la
 def fixed_weights(table: AxisTaps, most: int) -> FixedWeights:
     magnitudes = np.abs(table.weights)
     peak = float((magnitudes if table.whole is table else np.abs(table.whole.weights)).max())
-    bits = next((bits for bits in range(most, MIN_WEIGHT_BITS - 1, -1) if peak * 2**bits < 2**15 - 2), 0)
+    bits = weight_bits(maths, peak, most)
     weights = _rounded_to_sum(table.weights, bits)
     gain = row_sums(magnitudes).max()
     error = row_sums(np.abs(weights * 2.0**-bits - table.weights)).max() if bits else np.inf
