@@ -160,5 +160,8 @@ class PillowProblem:
 
     def check(self):
         image = guarded_copy(reference.random_array(self.rng, self.shape, self.dtype), at_end=self.rng.random() < 0.6)
+        # With 16 bits, Pillow's rounding errors decide its ties, and it mangles an overshoot past 65535.
+        is_wide = self.dtype == "u16"
+        image >>= int(is_wide)
         expected = np.asarray(Image.fromarray(image).resize(self.size, self.resample))
-        np.testing.assert_array_equal(pillow.resize(image, self.size, self.resample), expected)
+        np.testing.assert_allclose(pillow.resize(image, self.size, self.resample), expected, rtol=0, atol=int(is_wide))
