@@ -35,7 +35,7 @@ FAMILIES = {
 _IN_TURN = [name for turn in range(9) for name, (_, share) in FAMILIES.items() if turn < share]
 #: Faults lie at the ends of rows, so many small problems find more than a few large ones.
 _SCALE = 0.25
-_PROGRESS = 2000
+_PROGRESS, _MOST_FAILURES = 2000, 20
 
 
 def _isas(seed):
@@ -74,6 +74,8 @@ def _check(numbers, repeats, current):
             failures += 1
             _report(current.value, repeats, f"Wrong: {error!r}")
             sys.stdout.flush()
+            if failures == _MOST_FAILURES:
+                sys.exit(f"stopped after {failures} failures")
         if (current.value + 1) % _PROGRESS == 0:
             print(f"up to {current.value}: {time.process_time():.0f} s of CPU", file=sys.stderr)
     print(", ".join(f"{name}: {count}" for name, count in sorted(counts.items())))

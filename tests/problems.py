@@ -5,7 +5,7 @@ no new kernel. `scale` multiplies the number of elements.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -82,7 +82,8 @@ def written(array, memory):
 
 
 def operands_of(desc):
-    return [memory for post_op in desc.post_ops for memory in post_op._step().operands]
+    values = [getattr(post_op, field.name) for post_op in desc.post_ops for field in fields(post_op)]
+    return [value for value in values if isinstance(value, jr.MemoryDesc)]
 
 
 def draw_post_op(kinds, rng, dst_kind, dims):
