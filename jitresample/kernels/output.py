@@ -1,24 +1,21 @@
-"""The last stage of every kernel. Assigning to an output row runs the post-ops, converts and stores."""
+"""The end of every kernel. Assigning to an output row runs the post-ops, and hands the result to the sink."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
-from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
-from ..model.isa import SEGMENT_BYTES
 from ..model.post_ops import FORMULAS
 from ..specs.arguments import OperandArguments, OutputArguments, TensorArguments
-from ..specs.stages import Access, OperandSpec, OutputSpec, Tail
+from ..specs.stages import Access, OperandSpec, OutputSpec
 from . import vmath
 from .lang import Kernel, Pointer, Span, Value
 from .lang.convert import convert
-from .lang.ops import minimum, where
-from .lang.shuffles import concat
+from .lang.ops import minimum
 from .lang.thread_state import store_fence
-from .tensors import Place, Row, TensorView, look_ahead
-
-# Streamed rows are long, so a few of them take as long as a cache miss.
-_ROWS_AHEAD = 4
+from .rows import Row, Shifted, Splat, TensorRow
+from .sinks import SINKS, Store
+from .tensors import Place, TensorView
 
 
 class Output:
@@ -33,7 +30,8 @@ class Output:
         made_of: DType | None = None,
     ) -> None:
         """`made_of` is as for `convert`."""
-        self.k, self.spec, self.arguments, self.made_of = k, spec, arguments, made_of
+        self.k, self.spec, self.arguments = k, spec, arguments
+        self._made_of = made_of if spec.only_stores else None
         self.dst = TensorView(k, dst, spec.dtype, arguments.offsets if spec.indexed else None)
         operands = [operand for post_op in spec.post_ops for operand in post_op.operands]
         self._operands = [_Operand(k, arguments.operands[i], each, spec) for i, each in enumerate(operands)]
@@ -48,106 +46,38 @@ class Output:
         """The `pixels` pixels from `place` on, each with `run` adjacent channels, as one flat row."""
         channels = minimum(self.arguments.channels - place.c, run)
         operands = [operand.row(place, pixels, run, channels) for operand in self._operands]
-        return OutputRow(self, self.dst.at(place), pixels * run, channels, operands)
+        first, make_sink = self.dst.at(place), SINKS[type(self.spec.sink)]
+        sink = make_sink(self.spec, self.arguments, self.dst, first, pixels * run, channels, self._made_of)
+        return OutputRow(sink, self.constants, operands)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class OutputRow:
-    output: Output
-    first: Pointer
-    length: Value
-    #: The channels of each pixel that are not padding.
-    channels: Value
+    sink: Store
+    constants: list[Value]
     operands: list[Row]
 
     def spans(self) -> Iterator[Span]:
-        spec = self.output.spec
-        return self._streamed_spans() if spec.streaming else self.output.k.vectors(self.length, spec.stepping)
-
-    def pixel_spans(self, channels: Value | int) -> Iterator[Span]:
-        """Covers the channels of any one of the row's pixels."""
-        k, spec = self.output.k, self.output.spec
-        count = spec.stepping.lanes if spec.skips_padding else channels
-        if not spec.streaming:
-            yield from k.vectors(count, spec.stepping)
-            return
-        for aligned in k.either(self._is_aligned(count), likely=True):
-            stepping = spec.stepping._replace(tail=Tail.OVERRUN) if aligned else spec.stepping
-            yield from (replace(x, streamed=aligned) for x in k.vectors(count, stepping))
-
-    def _is_aligned(self, count: Value | int) -> Value:
-        """Whether `count` elements are whole steps that may all be streamed."""
-        return ((self.first.address & (SEGMENT_BYTES - 1)) | (count & (self.output.spec.stepping.lanes - 1))) == 0
-
-    def _streamed_spans(self) -> Iterator[Span]:
-        """Streams the middle of the row. Its two ends take plain stores, and share no cache line with it."""
-        k, stepping, size = self.output.k, self.output.spec.stepping, self.first.dtype.size
-        lanes, address, count = stepping.lanes, self.first.address, self.length
-        begin, end = k.variable(0), k.variable(count)
-        with k.when(~self._is_aligned(count)):
-            # Each end is at least one step long, as its loop needs.
-            step = max(lanes, CACHE_LINE // size)
-            head = (-address & (CACHE_LINE - 1)) // size + step
-            middle = (count - head - lanes) & -step
-            worthwhile = (middle > 0) & (address % size == 0)
-            begin.set(where(worthwhile, head, count))
-            end.set(where(worthwhile, head + middle, count))
-            self._prefetch_later_ends()
-            for side in k.nonempty_loop(0, 1 + k.index(worthwhile)):
-                start = side * end.get()
-                yield from (x + start for x in k.vectors(where(side == 0, begin.get(), count - start), stepping))
-        yield from (Span(x, lanes, streamed=True) for x in k.loop(begin.get(), end.get(), lanes))
-
-    def _prefetch_later_ends(self) -> None:
-        """Asks for the lines in which a later row meets the one before it, which take plain stores."""
-        later = self.first + _ROWS_AHEAD * self.output.dst.strides.h
-        line = Pointer.at((later.address + CACHE_LINE - 1) & -CACHE_LINE, DType.U8)
-        for before in range(3):
-            (line - before * CACHE_LINE).prefetch()
+        return self.sink.spans()
 
     def pixel(self, number: Value, channels: Value | int) -> "OutputRow":
-        """One pixel of the row, to be covered by `pixel_spans`. The destination may have gaps between pixels."""
-        first, skipped = (self.first.opaque() + number * self.output.dst.strides.w).opaque(), number * channels
-        return replace(self, first=first, operands=[_from(operand, skipped) for operand in self.operands])
+        """One pixel of the row, to be covered by the sink's `pixel_spans`."""
+        sink, skipped = self.sink.pixel(number), number * channels
+        return OutputRow(sink, self.constants, [Shifted(operand, skipped) for operand in self.operands])
 
     def __setitem__(self, x: Span, value: Value) -> None:
-        spec, dst = self.output.spec, self.output.dst
-        if spec.post_ops:
-            stored = convert(self._apply_post_ops(value, x), spec.dtype)
-        else:
-            stored = convert(value, spec.dtype, self.output.made_of)
-        if spec.padded_block:
-            stored = self._zero_padding(stored, x)
-            x = replace(x, lanes=stored.lanes)
-        if x.fresh is not None:
-            stored = where(x.fresh, stored, dst.load(self.first, x))
-        if not spec.streaming:
-            look_ahead(self.first, x, spec.lookahead)
-        dst.store(self.first, x, stored)
-
-    def _zero_padding(self, stored: Value, x: Span) -> Value:
-        k, spec, bits = self.output.k, self.output.spec, DType.integer(stored.dtype.size, signed=False)
-        arguments = self.output.arguments
-        masks = k.table(arguments.masks, bits) + k.index(self.channels < spec.padded_block) * arguments.masks_pitch
-        kept = stored.bitcast(bits) & (masks + (x.offset & spec.padded_block - 1)).load(x.lanes)
-        if spec.skips_padding:
-            kept = concat([kept] + [k.constant(0, bits, x.lanes)] * (spec.padded_block // x.lanes - 1))
-        return kept.bitcast(stored.dtype)
+        self.sink[x] = self._apply_post_ops(value, x) if self.sink.spec.post_ops else value
 
     def _apply_post_ops(self, value: Value, x: Span) -> Value:
-        spec, constants, operands = self.output.spec, iter(self.output.constants), iter(self.operands)
+        spec, constants, operands = self.sink.spec, iter(self.constants), iter(self.operands)
         value = convert(value, spec.working)
         for post_op in spec.post_ops:
             inputs = [next(constants) for _ in range(post_op.constants)]
-            inputs += [next(operands)(x) for _ in post_op.operands]
+            inputs += [next(operands)[x] for _ in post_op.operands]
             if post_op.reads_dst:
-                inputs.insert(0, convert(self.output.dst.load(self.first, x), spec.working))
+                inputs.insert(0, convert(self.sink[x], spec.working))
             value = FORMULAS[post_op.formula](vmath, value, *inputs)
         return value
-
-
-def _from(row: Row, first: Value) -> Row:
-    return lambda x: row(x + first)
 
 
 class _Operand:
@@ -161,15 +91,9 @@ class _Operand:
     def row(self, place: Place, pixels: Value, run: Value | int, channels: Value) -> Row:
         first = self._view.at(place)
         if self._access is Access.SPLAT:
-            value = convert(first[0], self._working)
-            return lambda x: value.splat(x.lanes)
+            return Splat(convert(first[0], self._working))
         dense = first if self._access is Access.DENSE else self._buffer(first, pixels, run, channels)
-
-        def load(x: Span) -> Value:
-            look_ahead(dense, x, self._lookahead)
-            return convert(dense[x], self._working)
-
-        return load
+        return TensorRow(self._view, dense, self._lookahead, partial(convert, dtype=self._working))
 
     def _buffer(self, first: Pointer, pixels: Value, run: Value | int, channels: Value) -> Pointer:
         """Copies the row to scratch, unless it is there already, as an operand that is broadcast over rows is."""

@@ -1,15 +1,11 @@
 """Addresses in the arrays of a call. `pd/tensors.py` supplies the arguments."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
 from ..specs.arguments import TensorArguments
 from .lang import Kernel, Pointer, Span, Value
-
-#: A row that need not be in memory: it emits the code for its elements at a span.
-Row = Callable[[Span], Value]
 
 
 class Place(NamedTuple):

@@ -9,7 +9,7 @@ from ..specs.resize.arguments import ResizeArguments
 from ..specs.resize.kernel import ResampleSpec
 from ..specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
 from ..specs.sampling.kernel import SampleSpec
-from ..specs.stages import OutputSpec, Relayout, Stepping
+from ..specs.stages import STORE, OutputSpec, Relayout, Stepping
 from .offers import describe_offers
 from .sampling.explain import describe_sampling
 
@@ -28,6 +28,7 @@ def describe(spec: Spec, arguments: Any) -> Iterator[str]:
 
 def describe_output(spec: OutputSpec) -> str:
     post_ops = "".join(f"{post_op.formula}, " for post_op in spec.post_ops)
+    post_ops += "" if spec.sink == STORE else f"{spec.sink}, "
     store = "scattered" if spec.indexed else "streamed" if spec.streaming else "stored"
     padding = ", padding not computed" if spec.skips_padding else ""
     return f"output: {post_ops}{store} as {spec.dtype}, {_steps(spec.stepping)}{padding}"
@@ -50,6 +51,8 @@ def _resample(spec: ResampleSpec, arguments: ResizeArguments[int]) -> Iterator[s
     yield f"strategy: {way}, {sizes.tile_count} tile(s) a row, {spec.precision.name.lower()} arithmetic"
     read = "gathered" if spec.src_indexed else "loaded"
     yield f"source: {read} as {spec.src_dtype}" + (f", {_steps(spec.buffering)}" if spec.buffering else "")
+    if spec.source_stage:
+        yield f"source stage: {spec.source_stage}"
     height = f"pass across height: {sizes.height.taps} tap(s)"
     if spec.depth:
         yield f"pass across depth: {sizes.depth.taps} tap(s)"

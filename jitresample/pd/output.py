@@ -1,4 +1,4 @@
-"""Plans the last stage of a kernel: post-ops, conversion and the store."""
+"""Plans the end of a kernel: post-ops and the sink."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from ..model.memory import MemoryDesc
 from ..model.post_ops import PlannedPostOp
 from ..specs.arguments import OperandArguments, OutputArguments, ScratchRows, Table, blank
 from ..specs.launch import Parameter
-from ..specs.stages import Access, OperandSpec, OutputSpec, PostOpSpec, Stepping
+from ..specs.stages import STORE, Access, OperandSpec, OutputSpec, PostOpSpec, Sink, Stepping
 from .scratch import Scratch
 from .tensors import Tensor
 
@@ -24,12 +24,17 @@ class Destination(NamedTuple):
     operands: tuple[Tensor, ...] = ()
     #: Whether the kernel may find one of its inputs at the very place that it writes.
     in_place: bool = False
+    sink: Sink = STORE
 
     @staticmethod
     def of(slot: int, memory: MemoryDesc, post_ops: tuple[PlannedPostOp, ...] = ()) -> "Destination":
         """For a call in which the operands follow the destination."""
         operands = [Tensor.of_operand(at, each) for at, each in enumerate(operand_memories(post_ops), slot + 1)]
         return Destination(Tensor.of(slot, memory), post_ops, tuple(operands))
+
+    @property
+    def only_stores(self) -> bool:
+        return not self.post_ops and self.sink == STORE
 
     @property
     def is_read(self) -> bool:
@@ -47,7 +52,7 @@ def output_parameters(dst: MemoryDesc, post_ops: Sequence[PlannedPostOp]) -> tup
 
 
 class OutputRows(NamedTuple):
-    """The rows that a kernel hands to the output stage."""
+    """The rows that a kernel hands to its output."""
 
     #: The channels of the whole tensor, and those that lie side by side in a row.
     channels: int
@@ -97,6 +102,7 @@ def plan_output(
         streaming=rows.streaming,
         lookahead=rows.lookahead,
         skips_padding=rows.skips_padding,
+        sink=dst.sink,
     )
     return spec, OutputArguments(rows.channels, offsets, masks, masks_pitch, constants, tuple(operand_arguments))
 

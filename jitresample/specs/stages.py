@@ -1,10 +1,12 @@
-"""The parts that the kernels of both engines have: steppings, relayouts, post-ops and the store."""
+"""The parts that the kernels of both engines have: steppings, relayouts, source stages, post-ops and sinks."""
 
+from dataclasses import dataclass
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from ..model.dtypes import DType
 from ..model.isa import Isa
+from ..model.precision import Precision
 
 
 class Tail(StrEnum):
@@ -23,6 +25,34 @@ class Tail(StrEnum):
 class Stepping(NamedTuple):
     lanes: int
     tail: Tail
+
+
+@dataclass(frozen=True)
+class SourceStage:
+    """Changes each sample before it is reduced, and changes the result back before the post-ops.
+
+    It sees dense rows, in which each step starts at a pixel if the pixel's channels are a power of two.
+    """
+
+    #: The number format that its formulas are written in.
+    precision: ClassVar[Precision]
+
+
+@dataclass(frozen=True)
+class Premultiply(SourceStage):
+    """Multiplies colours by alpha in 8 bits, as Pillow does. Alpha is the last of 2 or 4 interleaved `channels`."""
+
+    channels: int
+
+    precision = Precision.PILLOW8
+
+
+@dataclass(frozen=True)
+class Sink:
+    """Takes the results after the post-ops. This one converts each to the destination's type, and stores it."""
+
+
+STORE = Sink()
 
 
 class Access(StrEnum):
@@ -49,7 +79,7 @@ class PostOpSpec(NamedTuple):
 
 
 class OutputSpec(NamedTuple):
-    """The last stage of every kernel: post-ops, conversion and the store."""
+    """The end of every kernel: post-ops and the sink."""
 
     dtype: DType
     stepping: Stepping
@@ -66,6 +96,11 @@ class OutputSpec(NamedTuple):
     lookahead: int = 0
     #: Whether one step holds all real channels of a pixel, and its store fills the rest of the block with zeros.
     skips_padding: bool = False
+    sink: Sink = STORE
+
+    @property
+    def only_stores(self) -> bool:
+        return not self.post_ops and self.sink == STORE
 
 
 #: From this many channels on, planes are relaid by transposing squares of this side.

@@ -20,13 +20,14 @@ from ...model.precision import Precision
 from ...pd.resize.taps import AxisTaps
 from ...runtime.cpu import choose_machine
 from ...specs.launch import Plan
+from ...specs.stages import SourceStage
 
 
 class Arithmetic(NamedTuple):
     """The fields of `Resize` that follow a library's own rounding. By default the engine chooses."""
 
     precision: Precision | None = None
-    premultiply: bool = False
+    source_stage: SourceStage | None = None
     height_last: bool | None = None
 
 

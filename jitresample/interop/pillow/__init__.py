@@ -18,6 +18,7 @@ from ...model.precision import PILLOW_TIE_WIDTH, Precision
 from ...pd.memo import memoised
 from ...pd.resize.taps import AxisTaps, axis_taps
 from ...runtime.environment import isa_setting
+from ...specs.stages import Premultiply
 from .._shared.tables import Arithmetic, table_call
 from .tables import (
     BICUBIC,
@@ -125,7 +126,8 @@ def _call(
     if x.dtype == np.uint16:
         tables = [_with_exact_ties_up(table) for table in tables]
     height_first = _height_goes_first(x.shape[0], x.shape[1], size[1], size[0])
-    return table_call(x, axes, tables, Arithmetic(_PRECISIONS[x.dtype], has_alpha, not height_first))
+    source_stage = Premultiply(x.shape[2]) if has_alpha else None
+    return table_call(x, axes, tables, Arithmetic(_PRECISIONS[x.dtype], source_stage, not height_first))
 
 
 @memoised

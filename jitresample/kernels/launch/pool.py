@@ -144,10 +144,9 @@ def _emit_work(beside: Function) -> Function:
     items, shares = stage[StageHead.ITEMS], 2 * launch[Launch.THREADS] - 1
     cursor, taken = k.variable(len(StageHead)), k.variable(next_item.atomic_load())
     for _ in k.repeat_while(lambda: taken.get() < items):
-        begin = taken.get()
-        for _ in k.repeat_while(lambda: stage[cursor.get() + StageTask.END] <= begin):  # noqa: B023
+        for _ in k.repeat_while(lambda: stage[cursor.get() + StageTask.END] <= taken.get()):
             cursor.set(cursor.get() + len(StageTask))
-        task = stage + cursor.get()
+        begin, task = taken.get(), stage + cursor.get()
         end = minimum(begin + maximum((items - begin) // shares, stage[StageHead.GRAIN]), task[StageTask.END])
         with k.when(next_item.replace_if(begin, end)):
             first, arguments = task[StageTask.BEGIN], stage.address + task[StageTask.ARGUMENTS]

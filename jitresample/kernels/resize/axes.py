@@ -1,21 +1,28 @@
-"""The weighted sum along one axis, from that axis's table of first taps and weights."""
+"""An axis's table of first taps and weights, and the rows that are reduced along it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ...model.dtypes import DType
-from ...model.precision import Precision
 from ...specs.resize.arguments import AxisArguments
-from ...specs.resize.reducers import AxisSpec, Blend
-from ..lang import Kernel, Value
-from .arithmetic import Arithmetic, Fixed, Totals
+from ...specs.resize.reducers import AxisSpec
+from ..lang import Kernel, Span, Value
+from ..rows import Row, Rows, TensorRow
+from .arithmetic import Arithmetic
+from .reducers import REDUCERS, Reducer, Totals
 
-#: Emits the samples at a source index, which comes multiplied by the footprint's stride.
-Samples = Callable[[Value], Value]
+#: A Python number where the terms are unrolled, and for the first in any case.
+Term = Value | int
 
 
 class Axis:
     def __init__(self, k: Kernel, arguments: AxisArguments[Value], spec: AxisSpec, arithmetic: Arithmetic) -> None:
         self.k, self.arguments, self.spec, self.arithmetic = k, arguments, spec, arithmetic
+
+    @cached_property
+    def reducer(self) -> Reducer:
+        return REDUCERS[self.spec.blend](self.arithmetic, self.arguments.weight_bits)
 
     @property
     def terms(self) -> Value | int:
@@ -25,12 +32,16 @@ class Axis:
         """The first source index of an output. All its taps lie inside the source."""
         return self.k.table(self.arguments.starts, DType.S64)[output]
 
-    def per_term(self, load: Callable[[Value | int], list[Value]]) -> Callable[[Value | int], list[Value]]:
+    def footprint(self, output: Value, stride: Value | int = 1) -> "Footprint":
+        """Reads the table for one output."""
+        return Footprint(self.start(output) * stride) if self.spec.picks else _Weighted(self, output, stride)
+
+    def per_term(self, load: Callable[[Term], list[Value]]) -> Callable[[Term], list[Value]]:
         """`load`, with its results held from here on if the terms are unrolled."""
         held = [load(term) for term in range(self.spec.terms)]
         return lambda term: held[term] if held and isinstance(term, int) else load(term)
 
-    def accumulate(self, add: Callable[[Totals | None, Value | int], Totals]) -> Totals:
+    def accumulate(self, add: Callable[[Totals | None, Term], Totals]) -> Totals:
         """Runs `add(totals, term)` for every term."""
         totals = add(None, 0)
         if self.spec.terms:
@@ -43,50 +54,79 @@ class Axis:
                 variable.set(total)
         return [variable.get() for variable in carried]
 
-    def of_taps(self, output: Value) -> Callable[[list[Value]], Value]:
-        """As `footprint`, for a pick or for unrolled terms whose taps are at hand."""
-        blend = self.footprint(output)
 
-        def weigh(taps: list[Value]) -> Value:
-            remaining = list(taps)
-            total = blend(lambda _: remaining.pop(0))
-            assert not remaining
-            return total
+class Footprint:
+    """The taps of one output, each a source index times a stride. This one is a single tap, which is copied."""
 
-        return weigh
+    def __init__(self, start: Value) -> None:
+        self.start = start
 
-    def footprint(self, output: Value, stride: Value | int = 1) -> Callable[[Samples], Value]:
-        """Reads the table for one output, and returns what blends that output's samples. It takes them in order."""
-        start, arithmetic = self.start(output) * stride, self.arithmetic
-        if self.spec.blend is Blend.PICK:
-            return lambda samples: samples(start)
-        paired = arithmetic.spec.precision is Precision.FIXED
-        table = self.k.table(self.arguments.weights, DType.S32 if paired else arithmetic.row_dtype)
-        weights = table + output * self.terms
-        weight = self.per_term(lambda term: [weights[term]])
-        if self.spec.blend is Blend.LERP:
-            assert isinstance(arithmetic, Fixed)
-            return lambda samples: arithmetic.lerp(samples(start), samples(start + stride), *weight(0))
+    def reduce(self, tap_at: Callable[[Value], Value]) -> Value:
+        """Asks for the taps in order."""
+        return tap_at(self.start)
 
-        # An odd number of paired taps starts with a spare one, which has no weight and repeats the first.
-        per_term = arithmetic.spec.precision.taps_per_term
-        origin, advance = (
-            start - (self.arguments.taps & 1) * stride if paired else start,
-            self.k.index(stride) * per_term,
-        )
+    def reduce_held(self, taps: Sequence[Value]) -> Value:
+        """For unrolled terms whose taps are at hand."""
+        remaining = iter(taps)
+        return self.reduce(lambda _: next(remaining))
 
-        def blend(samples: Samples) -> Value:
-            taps: list[Value] = []
-            # LLVM would multiply in each turn of a loop.
-            moving = self.k.variable(origin)
 
-            def add(totals: Totals | None, term: Value | int) -> Totals:
-                if isinstance(term, Value):
-                    moving.set(moving.get() + advance)
-                first = moving.get() if isinstance(term, Value) else origin + term * advance
-                taps[:] = map(samples, [start if totals is None else first, first + stride][:per_term])
-                return arithmetic.add_rows(totals, taps, *weight(term))
+class _Weighted(Footprint):
+    def __init__(self, axis: Axis, output: Value, stride: Value | int) -> None:
+        super().__init__(axis.start(output) * stride)
+        self.axis, self.stride, reducer = axis, stride, axis.reducer
+        # The two s16 weights of a term are one word.
+        table = axis.k.table(axis.arguments.weights, axis.arithmetic.row_dtype)
+        weights = (table.cast(DType.S32) if reducer.taps_per_term == 2 else table) + output * axis.terms
+        self.weight = axis.per_term(lambda term: [weights[term]])
+        # A spare tap has no weight, and repeats the first.
+        self.origin = self.start - (axis.arguments.taps & 1) * stride if reducer.pairs_taps else self.start
+        self.advance = axis.k.index(stride) * reducer.taps_per_term
 
-            return arithmetic.finish_rows(self.accumulate(add), taps[0], self.arguments.weight_bits)
+    def reduce(self, tap_at: Callable[[Value], Value]) -> Value:
+        reducer, origin, advance = self.axis.reducer, self.origin, self.advance
+        taps: list[Value] = []
+        # LLVM would multiply in each turn of a loop.
+        moving = None if self.axis.spec.terms else self.axis.k.variable(origin)
 
-        return blend
+        def add(totals: Totals | None, term: Term) -> Totals:
+            if moving and totals:
+                moving.set(moving.get() + advance)
+            first = moving.get() if moving else origin + term * advance
+            offsets = [first if totals else self.start, first + self.stride]
+            taps[:] = map(tap_at, offsets[: reducer.taps_per_term])
+            return reducer.add_rows(totals, taps, *self.weight(term))
+
+        return reducer.finish_rows(self.axis.accumulate(add), taps[0])
+
+
+@dataclass(eq=False)
+class Reduced:
+    """The one row that the rows under a footprint are reduced to."""
+
+    rows: Rows[Row]
+    footprint: Footprint
+
+    def __getitem__(self, x: Span) -> Value:
+        return self.footprint.reduce(lambda tap: self.rows.at(tap)[x])
+
+
+@dataclass(eq=False)
+class _Slices:
+    source: TensorRow
+    height: Footprint
+
+    def at(self, d: Value) -> Row:
+        return Reduced(self.source.at(d), self.height)
+
+
+@dataclass(eq=False)
+class Blended:
+    """The source, reduced across height and then depth. `at` gives that row from any element on."""
+
+    source: TensorRow
+    height: Footprint
+    depth: Footprint
+
+    def at(self, element: Value) -> Row:
+        return Reduced(_Slices(replace(self.source, element=element), self.height), self.depth)

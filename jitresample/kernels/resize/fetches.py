@@ -1,23 +1,25 @@
-"""The pass along a row: one function for each way to fetch the taps."""
+"""The pass along a row: one class for each way to fetch the taps."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES
 from ...specs.resize.arguments import RowArguments
 from ...specs.resize.fetches import ChannelFetch, CopyFetch, Fetch, Shuffle, StridedFetch, WindowFetch
-from ...specs.resize.reducers import Blend
 from ..lang import Kernel, Pointer, Span, Value, Variable
-from ..lang.ops import minimum, where
+from ..lang.ops import maximum, minimum, where
 from ..lang.shuffles import concat, from_scalars, resized, segment_lanes, shuffle, split
-from ..tensors import Row
-from .arithmetic import Arithmetic, Fixed, Totals
-from .axes import Axis
+from ..output import OutputRow
+from ..rows import Row, Rows, SpacedRows
+from .arithmetic import Arithmetic
+from .axes import Axis, Blended, Footprint, Reduced, Term
+from .reducers import Totals
 
-Selection = Callable[[Value], Value]
+_Spec = TypeVar("_Spec", bound=Fetch)
 
 
 class Columns(NamedTuple):
@@ -32,160 +34,201 @@ class Columns(NamedTuple):
     pitch: Value
     tables: RowArguments[Value]
 
-    def row_at(self, first: Pointer) -> Callable[[Value], Row]:
-        """The source row that lies at `first`, as `pixels_by_channels` takes it."""
-        whole = first - self.fetch_offset
-        return lambda element: (whole + element).__getitem__
-
-
-class Rows(NamedTuple):
-    """Evenly spaced rows."""
-
-    first: Pointer
-    pitch: Value
-
-    def at(self, row: Value | int) -> Pointer:
-        return self.first + row * self.pitch
+    def whole_row(self, first: Pointer) -> SpacedRows:
+        """That whole row from any element on, given the part of it that lies at `first`."""
+        return SpacedRows(first - self.fetch_offset, 1)
 
 
 class Band(NamedTuple):
     """Rows to filter, and where each result goes. Both have room after them, so loads and stores may overrun."""
 
     rows: Value
-    src: Callable[[Value], Pointer]
-    dst: Rows
+    src: Rows[Pointer]
+    dst: SpacedRows
     #: This pass leaves the bus idle, so each step prefetches some lines of the source rows that are needed next.
-    upcoming: Pointer
+    upcoming: Variable
     prefetches: int
     step_bytes: Value
-    #: For a window fetch that writes through: the output rows, and the elements, in whole bundles, that they take.
-    through: tuple[Rows, Value] | None = None
+    #: The output rows, for a fetch that writes through.
+    through: SpacedRows | None
+
+    def prefetch(self) -> None:
+        for line in range(self.prefetches):
+            (Pointer.at(self.upcoming.get(), DType.U8) + line * CACHE_LINE).prefetch()
+        self.upcoming.set(self.upcoming.get() + self.step_bytes)
 
 
-def filter_band(k: Kernel, fetch: Fetch, arithmetic: Arithmetic, columns: Columns, band: Band) -> None:
-    if isinstance(fetch, WindowFetch):
-        _filter_windows(k, fetch, arithmetic, columns, band)
-        return
-    upcoming = k.variable(band.upcoming.address)
-    for row in k.nonempty_loop(0, band.rows):
-        src, dst = band.src(row), band.dst.at(row)
-        if isinstance(fetch, ChannelFetch):
-            for pixel, channels in pixels_by_channels(k, fetch, arithmetic, columns, columns.row_at(src)):
-                target = (dst + pixel * columns.channels).opaque()
-                for c in k.vectors(columns.channels, fetch.stepping):
-                    _prefetch(upcoming, band)
-                    target[c] = channels(c)
+#: Some of an output row, the spans that cover it, and its values.
+Part = tuple[OutputRow, Iterator[Span], Row]
+
+
+class Fetcher(Generic[_Spec]):
+    def __init__(self, k: Kernel, fetch: _Spec, arithmetic: Arithmetic, columns: Columns) -> None:
+        self.k, self.fetch, self.arithmetic, self.columns = k, fetch, arithmetic, columns
+
+    def parts(self, out: OutputRow, src: Rows[Row]) -> Iterator[Part]:
+        """Without bands: covers an output row. `src.at(element)` is the whole source row from there on."""
+        raise NotImplementedError
+
+    def filter_band(self, band: Band) -> None:
+        raise NotImplementedError
+
+    def written_through(self) -> Value | int:
+        """The pixels of each row of `Band.through` that it stores."""
+        return 0
+
+
+class _Copy(Fetcher[CopyFetch]):
+    def parts(self, out: OutputRow, src: Rows[Row]) -> Iterator[Part]:
+        yield out, out.spans(), src.at(self.columns.fetch_offset)
+
+    def filter_band(self, band: Band) -> None:
+        k, lanes = self.k, self.fetch.lanes
+        for row in k.nonempty_loop(0, band.rows):
+            src, dst = band.src.at(row), band.dst.at(row)
+            for x in k.nonempty_loop(0, self.columns.pixels * self.columns.channels, lanes):
+                dst[Span(x, lanes)] = src[Span(x, lanes)]
+
+
+class _Channels(Fetcher[ChannelFetch]):
+    def parts(self, out: OutputRow, src: Rows[Row]) -> Iterator[Part]:
+        for x, pixel in self._pixels(src):
+            yield out.pixel(x, self.columns.channels), out.sink.pixel_spans(self.columns.channels), pixel
+
+    def filter_band(self, band: Band) -> None:
+        k, channels = self.k, self.columns.channels
+        for row in k.nonempty_loop(0, band.rows):
+            src, dst = self.columns.whole_row(band.src.at(row)), band.dst.at(row)
+            for x, pixel in self._pixels(src):
+                target = (dst + x * channels).opaque()
+                for c in k.vectors(channels, self.fetch.stepping):
+                    band.prefetch()
+                    target[c] = pixel[c]
+
+    def _pixels(self, src: Rows[Row]) -> Iterator[tuple[Value, Row]]:
+        """Each output pixel's number, and its channels."""
+        columns = self.columns
+        width = Axis(self.k, columns.tables.width, self.fetch.axis, self.arithmetic)
+        for x in self.k.nonempty_loop(0, columns.pixels):
+            yield x, Reduced(src, width.footprint(columns.first + x, columns.pitch))
+
+
+class _Strided(Fetcher[StridedFetch]):
+    def parts(self, out: OutputRow, src: Rows[Row]) -> Iterator[Part]:
+        assert isinstance(src, Blended)
+        fetch, channels = self.fetch, self.arithmetic.spec.channels
+        footprint = Axis(self.k, self.columns.tables.width, fetch.axis, self.arithmetic).footprint(self.k.index(0))
+        first = self.columns.first * (fetch.stride * channels)
+        yield out, out.spans(), _StridedRow(fetch, channels, src, first, footprint)
+
+
+@dataclass(eq=False)
+class _StridedRow:
+    fetch: StridedFetch
+    channels: int
+    src: Blended
+    first: Value
+    #: That of every output, but for its place.
+    footprint: Footprint
+
+    def __getitem__(self, x: Span) -> Value:
+        stride, channels = self.fetch.stride, self.channels
+        if self.fetch.in_words:
+            sources = [replace(self.src.source, convert=partial(self._cut_from_words, tap)) for tap in self.fetch.taps]
+            taps = [replace(self.src, source=source).at(self.first)[x * stride] for source in sources]
         else:
-            assert isinstance(fetch, CopyFetch)
-            for x in k.nonempty_loop(0, columns.pixels * columns.channels, fetch.lanes):
-                dst[Span(x, fetch.lanes)] = src[Span(x, fetch.lanes)]
+            row = self.src.at(self.first)[x * stride]
+            firsts = [lane // channels * stride * channels + lane % channels for lane in range(x.lanes)]
+            taps = [shuffle(row, [first + tap * channels for first in firsts]) for tap in self.fetch.taps]
+        return self.footprint.reduce_held(taps)
 
-
-def _prefetch(address: Variable, band: Band) -> None:
-    for line in range(band.prefetches):
-        (Pointer.at(address.get(), DType.U8) + line * CACHE_LINE).prefetch()
-    address.set(address.get() + band.step_bytes)
-
-
-def pixels_by_channels(
-    k: Kernel, fetch: ChannelFetch, arithmetic: Arithmetic, columns: Columns, src: Callable[[Value], Row]
-) -> Iterator[tuple[Value, Row]]:
-    """Yields each output pixel's number and its channels. `src(element)` is the source row from that element on."""
-    width, pitch = Axis(k, columns.tables.width, fetch.axis, arithmetic), columns.pitch
-    for pixel in k.nonempty_loop(0, columns.pixels):
-        blend = width.footprint(columns.first + pixel, pitch)
-        yield pixel, lambda c: blend(lambda tap: src(tap)(c))  # noqa: B023
-
-
-def strided_row(
-    k: Kernel, fetch: StridedFetch, arithmetic: Arithmetic, columns: Columns, src: Callable[[Selection], Row]
-) -> Row:
-    """`src(select)` is the blend of source rows, from each of which `select` first takes what it wants."""
-    channels = columns.channels
-    assert isinstance(channels, int)
-    stride, blend = fetch.stride, Axis(k, columns.tables.width, fetch.axis, arithmetic).of_taps(k.index(0))
-
-    def cut_from_words(tap: int, samples: Value) -> Value:
-        word, sample = (DType.integer(samples.dtype.size * each, signed=False) for each in (stride, 1))
+    def _cut_from_words(self, tap: int, samples: Value) -> Value:
+        word, sample = (DType.integer(samples.dtype.size * each, signed=False) for each in (self.fetch.stride, 1))
         return (samples.bitcast(word) >> tap * sample.bits).cast(sample).bitcast(samples.dtype)
 
-    def taps(x: Span) -> list[Value]:
-        if fetch.in_words:
-            return [src(partial(cut_from_words, tap))(x * stride) for tap in fetch.taps]
-        row = src(lambda samples: samples)(x * stride)
-        firsts = [lane // channels * stride * channels + lane % channels for lane in range(x.lanes)]
-        return [shuffle(row, [first + tap * channels for first in firsts]) for tap in fetch.taps]
 
-    return lambda x: blend(taps(x))
+class _Windows(Fetcher[WindowFetch]):
+    def filter_band(self, band: Band) -> None:
+        """Makes each bundle of outputs in all rows of the band, so that the bundle's tables are read once."""
+        k, fetch, columns = self.k, self.fetch, self.columns
+        width = Axis(k, columns.tables.width, fetch.axis, self.arithmetic)
+        first_bundle = columns.first * columns.channels // fetch.outputs
+        # A short band repeats its last row.
+        rows = [minimum(band.rows - 1, row) if row else k.index(0) for row in range(fetch.rows)]
+        sources = [(band.src.at(row) - columns.fetch_offset).opaque() for row in rows]
+        for begin, end, dst in self._ranges(band):
+            targets = [dst.at(row).opaque() for row in rows]
+            for number in k.loop(begin, end):
+                band.prefetch()
+                bundle, x = _Bundle(width, fetch, columns, first_bundle + number), (number * fetch.outputs).opaque()
+                for first in range(0, fetch.rows, fetch.together):
+                    some = slice(first, first + fetch.together)
+                    for outputs, target in zip(bundle.outputs(sources[some]), targets[some], strict=True):
+                        _store_live_lanes(fetch, outputs, target + x)
+
+    def written_through(self) -> Value | int:
+        """Whole bundles. A store may overrun, so the end of the row is left to the output."""
+        spec, outputs = self.arithmetic.spec, self.fetch.outputs
+        if not spec.writes_through:
+            return 0
+        end = -(-max(self.fetch.lanes, spec.output.stepping.lanes) // spec.channels)
+        return maximum(self.columns.pixels - end, 0) // outputs * outputs
+
+    def _ranges(self, band: Band) -> Iterator[tuple[Value | int, Value, SpacedRows]]:
+        """Ranges of bundles, and the rows that take each. A loop yields the two, so that the body is emitted once."""
+        k, outputs, channels, through = self.k, self.fetch.outputs, self.columns.channels, band.through
+        bundles = (self.columns.pixels * channels + outputs - 1) // outputs
+        if not through:
+            yield 0, bundles, band.dst
+            return
+        edge = k.index(self.written_through() * channels) // outputs
+        for part in k.nonempty_loop(0, 2):
+            is_through = part == 0
+            first = Pointer.at(where(is_through, through.first.address, band.dst.first.address), through.first.dtype)
+            rows = SpacedRows(first, where(is_through, through.pitch, band.dst.pitch))
+            yield part * edge, where(is_through, edge, bundles), rows
 
 
-def _filter_windows(k: Kernel, fetch: WindowFetch, arithmetic: Arithmetic, columns: Columns, band: Band) -> None:
-    """Makes each bundle of outputs in all rows of the band, so that the bundle's tables are read once."""
-    width = Axis(k, columns.tables.width, fetch.axis, arithmetic)
-    first_bundle = columns.first * columns.channels // fetch.outputs
-    bundles = (columns.pixels * columns.channels + fetch.outputs - 1) // fetch.outputs
-    # A short band repeats its last row.
-    rows = [minimum(band.rows - 1, row) if row else k.index(0) for row in range(fetch.rows)]
-    sources = [(band.src(row) - columns.fetch_offset).opaque() for row in rows]
-    upcoming = k.variable(band.upcoming.address)
-    for begin, end, dst in _parts(k, band, bundles, fetch.outputs):
-        targets = [dst.at(row).opaque() for row in rows]
-        for bundle in k.loop(begin, end):
-            _prefetch(upcoming, band)
-            outputs_of, x = _bundle(width, fetch, columns, first_bundle + bundle), (bundle * fetch.outputs).opaque()
-            for first in range(0, fetch.rows, fetch.together):
-                some = slice(first, first + fetch.together)
-                for outputs, target in zip(outputs_of(sources[some]), targets[some], strict=True):
-                    _store_live_lanes(fetch, outputs, target + x)
+class _Bundle:
+    """The tables of the outputs that a window fetch makes at once. Its lists of vectors go row by row, `fold` each."""
 
+    def __init__(self, width: Axis, fetch: WindowFetch, columns: Columns, number: Value) -> None:
+        k, dtype, lanes, fold = width.k, width.arithmetic.row_dtype, fetch.lanes, fetch.fold
+        self._width, self._fetch = width, fetch
+        self._vectors = [_Vector(k, fetch, columns.tables, dtype, number * fold + each) for each in range(fold)]
+        if not fetch.axis.picks:
+            table = k.table(width.arguments.weights, dtype) + number * width.terms * (fold * lanes)
+            self._weights = width.per_term(partial(self._load_weights, table))
+            self._advance = fold * columns.pitch
 
-def _parts(k: Kernel, band: Band, bundles: Value, outputs: int) -> Iterator[tuple[Value | int, Value, Rows]]:
-    """Ranges of bundles, and the rows that take each. A loop yields the two, so that the body is emitted once."""
-    if not band.through:
-        yield 0, bundles, band.dst
-        return
-    rows, count = band.through
-    for part in k.nonempty_loop(0, 2):
-        is_through, edge = part == 0, count // outputs
-        first = Pointer.at(where(is_through, rows.first.address, band.dst.first.address), rows.first.dtype)
-        yield part * edge, where(is_through, edge, bundles), Rows(first, where(is_through, rows.pitch, band.dst.pitch))
+    def outputs(self, rows: Sequence[Pointer]) -> list[Value]:
+        if self._fetch.axis.picks:
+            return [vector.taps(vector.load(row)) for row in rows for vector in self._vectors]
+        reducer, fold = self._width.reducer, self._fetch.fold
+        shared = self._windows(rows, 0) if self._fetch.shared else []
+        # Two taps that are not paired within a vector are a lerp's, whose only term takes a vector for each.
+        later = range(1, 1 if reducer.pairs_taps else reducer.taps_per_term)
 
-
-def _bundle(width: Axis, fetch: WindowFetch, columns: Columns, bundle: Value) -> Callable[[list[Pointer]], list[Value]]:
-    """Reads the tables of one bundle of outputs, and returns what computes them from each of some rows."""
-    k, arithmetic, lanes, fold = width.k, width.arithmetic, fetch.lanes, fetch.fold
-    vectors = [_Vector(k, fetch, columns.tables, arithmetic.row_dtype, bundle * fold + each) for each in range(fold)]
-    if fetch.axis.blend is Blend.PICK:
-        return lambda rows: [vectors[0].taps(vectors[0].load(row)) for row in rows]
-    table = k.table(width.arguments.weights, arithmetic.row_dtype) + bundle * width.terms * (fold * lanes)
-    weights = width.per_term(lambda term: [(table + (term * fold + each) * lanes).load(lanes) for each in range(fold)])
-    advance = fold * columns.pitch
-
-    def outputs(rows: list[Pointer]) -> list[Value]:
-        # Lists of vectors hold the `fold` of the first row, then those of the next.
-        def windows(term: Value | int) -> list[Value]:
-            moved = [row + term * advance for row in rows]
-            moved = [row.opaque() for row in moved] if isinstance(term, Value) else moved
-            return [vector.load(row) for row in moved for vector in vectors]
-
-        shared = windows(0) if fetch.shared else []
-
-        def taps(term: Value | int) -> list[Value]:
-            pairs = zip(vectors * len(rows), shared or windows(term), strict=True)
-            return [vector.taps(window, term * advance if shared else 0) for vector, window in pairs]
-
-        if fetch.axis.blend is Blend.LERP:
-            assert isinstance(arithmetic, Fixed)
-            return list(map(arithmetic.lerp, taps(0), taps(1), weights(0) * len(rows)))
-
-        def add(totals: Totals | None, term: Value | int) -> Totals:
+        def add(totals: Totals | None, term: Term) -> Totals:
             so_far: Sequence[Value | None] = totals or [None] * (fold * len(rows))
-            return list(map(arithmetic.add_lanes, so_far, taps(term), weights(term) * len(rows)))
+            taps = zip(*[self._taps(rows, shared, each) for each in (term, *later)], strict=True)
+            return list(map(reducer.add, so_far, taps, self._weights(term) * len(rows)))
 
-        totals, bits = width.accumulate(add), width.arguments.weight_bits
-        return [arithmetic.finish_lanes(totals[first : first + fold], bits) for first in range(0, len(totals), fold)]
+        totals = self._width.accumulate(add)
+        return [reducer.finish(totals[first : first + fold]) for first in range(0, len(totals), fold)]
 
-    return outputs
+    def _load_weights(self, table: Pointer, term: Term) -> list[Value]:
+        fold, lanes = self._fetch.fold, self._fetch.lanes
+        return [(table + (term * fold + each) * lanes).load(lanes) for each in range(fold)]
+
+    def _windows(self, rows: Sequence[Pointer], term: Term) -> list[Value]:
+        moved = [row + term * self._advance for row in rows]
+        moved = [row.opaque() for row in moved] if isinstance(term, Value) else moved
+        return [vector.load(row) for row in moved for vector in self._vectors]
+
+    def _taps(self, rows: Sequence[Pointer], shared: list[Value], term: Term) -> list[Value]:
+        pairs = zip(self._vectors * len(rows), shared or self._windows(rows, term), strict=True)
+        return [vector.taps(window, term * self._advance if shared else 0) for vector, window in pairs]
 
 
 class _Vector:
@@ -227,3 +270,11 @@ def _store_live_lanes(fetch: WindowFetch, outputs: Value, dst: Pointer) -> None:
     closed = shuffle(outputs, [first + lane for first in range(0, fetch.lanes, part) for lane in padded])
     for index, lanes in enumerate(split(closed, part)):
         (dst + index * len(live)).store(resized(lanes, 1 << (len(live) - 1).bit_length()))
+
+
+FETCHERS: dict[type[Fetch], type[Fetcher[Any]]] = {
+    CopyFetch: _Copy,
+    ChannelFetch: _Channels,
+    StridedFetch: _Strided,
+    WindowFetch: _Windows,
+}

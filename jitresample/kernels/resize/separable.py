@@ -1,4 +1,8 @@
-"""The resize kernel. It joins the passes across rows with the pass along them, by one of four strategies:
+"""The resize kernel:
+
+    output = sink(post-ops(inverse of the source stage(reduce along each axis(source stage(source)))))
+
+It joins the passes across rows with the pass along them by one of four strategies:
 
     direct:        source -> across depth and height ----------> along the row ---------------------------> output
     buffered:      source -> across depth and height -> band --> along the row ---------------------------> output
@@ -10,24 +14,25 @@ rows that share them. Where the band or the ring would only hold a copy, a windo
 A work item is one output row of one tile of one group of channels.
 """
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...model.dtypes import DType
 from ...specs.arguments import ScratchRows
 from ...specs.resize.arguments import ResizeArguments, Tile
-from ...specs.resize.fetches import ChannelFetch, StridedFetch, WindowFetch
 from ...specs.resize.kernel import ResampleSpec, Strategy
-from ..lang import Kernel, Pointer, Span, Value
-from ..lang.ops import maximum, minimum
+from ..lang import Kernel, Pointer, Span, Value, Variable
+from ..lang.ops import minimum
 from ..lang.records import record_at
-from ..output import Output
+from ..output import Output, OutputRow
 from ..relayout import channel_runs, relayout
-from ..tensors import Place, Row, TensorView, look_ahead
+from ..rows import ListedRows, Row, Rows, SpacedRows, TensorRow
+from ..sources import SOURCE_STAGES
+from ..tensors import Place, TensorView
 from .arithmetic import arithmetic_of
-from .axes import Axis, Samples
-from .fetches import Band, Columns, Rows, Selection, filter_band, pixels_by_channels, strided_row
+from .axes import Axis, Blended, Footprint, Reduced
+from .fetches import FETCHERS, Band, Columns
 
 
 class _Patch(NamedTuple):
@@ -41,9 +46,25 @@ class _Patch(NamedTuple):
     tile: Tile[Value]
 
 
+@dataclass(eq=False)
+class _Ring:
+    """Keeps the latest of the rows from `origin` on. It holds a whole number of bands, so no band wraps round."""
+
+    rows: SpacedRows
+    origin: Value
+    mask: Value
+    #: The elements to skip in each row.
+    skipped: Value | int = 0
+
+    def at(self, row: Value) -> Pointer:
+        return self.rows.at((row - self.origin) & self.mask) + self.skipped
+
+
 def resample(k: Kernel, spec: ResampleSpec) -> None:
     arguments: ResizeArguments[Value] = k.arguments(ResizeArguments)
-    output = Output(k, spec.output, arguments.sizes.dst, arguments.output, spec.src_dtype)
+    output = Output(
+        k, spec.output, arguments.sizes.dst, arguments.output, None if spec.source_stage else spec.src_dtype
+    )
     channels = spec.channels or arguments.group_channels
     for patch in _patches(k, arguments, channels):
         passes = _Passes(k, spec, arguments, output, patch, channels)
@@ -84,71 +105,56 @@ class _Passes:
         self.src = TensorView(k, sizes.src, spec.src_dtype, arguments.src_offsets if spec.src_indexed else None)
         self.height = Axis(k, sizes.height, spec.height, self.arithmetic)
         self.depth = Axis(k, sizes.depth, spec.depth, self.arithmetic) if spec.depth else None
-        self.across_depth = self.depth.footprint(patch.d, sizes.src.d) if self.depth else _only(patch.d * sizes.src.d)
+        self.slices = self.depth.footprint(patch.d, sizes.src.d) if self.depth else Footprint(patch.d * sizes.src.d)
         self.columns = Columns(tile.dst_x, tile.dst_pixels, channels, tile.fetch_offset, arguments.pitch, sizes.row)
+        self.fetcher = FETCHERS[type(spec.fetch)](k, spec.fetch, self.arithmetic, self.columns)
 
     def row_by_row(self) -> None:
-        k, patch, fetch = self.k, self.patch, self.spec.fetch
-        for y in k.nonempty_loop(patch.top, patch.bottom):
+        patch = self.patch
+        for y in self.k.nonempty_loop(patch.top, patch.bottom):
             out = self.output.row(self._place(patch.channel, y), self.columns.pixels, self.channels)
-            if isinstance(fetch, ChannelFetch):
-                for pixel, channels in pixels_by_channels(
-                    k, fetch, self.arithmetic, self.columns, self._blended_row(y)
-                ):
-                    out_pixel = out.pixel(pixel, self.channels)
-                    for c in out.pixel_spans(self.channels):
-                        out_pixel[c] = self._result(channels(c))
-            else:
-                row = self._flat_row(y)
-                for x in out.spans():
-                    out[x] = self._result(row(x))
+            for part in self.fetcher.parts(out, self._across_rows(y)):
+                self._write(*part)
 
-    def _flat_row(self, y: Value) -> Row:
-        """Output row `y`, for a fetch that needs no table."""
-        fetch, first = self.spec.fetch, self.columns.fetch_offset
-        if not isinstance(fetch, StridedFetch):
-            return self._blended_row(y)(first)
-        across_height = self.height.footprint(y, self.src.strides.h)
-        cell = self.columns.first * (fetch.stride * self.spec.channels)
-        src = partial(self._source_row, self.patch.channel, across_height, cell)
-        return strided_row(self.k, fetch, self.arithmetic, self.columns, src)
-
-    def _blended_row(self, y: Value) -> Callable[[Value], Row]:
+    def _across_rows(self, y: Value) -> Rows[Row]:
         """What the passes across rows make for output row `y`: in scratch, or wherever it is used."""
-        if self.spec.strategy is Strategy.DIRECT:
-            return partial(self._source_row, self.patch.channel, self.height.footprint(y, self.src.strides.h))
-        buffered = self._scratch(self.regions.band).first
-        self._buffer_row(y, buffered)
-        return self.columns.row_at(buffered)
+        if self.spec.strategy is Strategy.DIRECT or self.spec.fetch.cuts_source_rows:
+            return Blended(self._source(self.patch.channel), self.height.footprint(y, self.src.strides.h), self.slices)
+        buffer = self._scratch(self.regions.band).first
+        self._buffer_row(y, buffer)
+        return self.columns.whole_row(buffer)
 
     def banded(self) -> None:
         k, patch = self.k, self.patch
-        # The ring's rows are source rows if the height is blended last, and otherwise output rows.
-        first_row = self.height.start if self.spec.height_last else lambda y: y
-        taps = self.height.arguments.taps if self.spec.height_last else 1
-        origin, needed = first_row(patch.top), first_row(patch.bottom - 1) + taps
-        ring, finished = self._scratch(self.regions.ring), k.variable(origin)
-
-        def ring_from(row: Value) -> Rows:
-            # A ring holds a whole number of bands, so no band wraps round.
-            return Rows(ring.at((row - origin) & self.sizes.ring_mask), ring.pitch)
-
+        ring = _Ring(self._scratch(self.regions.ring), self._first_needed(patch.top), self.sizes.ring_mask)
+        end, finished = self._end_needed(patch.bottom - 1), k.variable(ring.origin)
         for y in k.nonempty_loop(patch.top, patch.bottom):
-            for _ in k.repeat_while(lambda: finished.get() < first_row(y) + taps):  # noqa: B023
-                first = finished.get()
-                rows = minimum(self.spec.fetch.band_rows, needed - first)
-                src = self._fill_band(first, rows)
-                self._filter_band(first, rows, src, ring_from(first))
-                finished.set(first + rows)
-            self._write_row(y, lambda row: ring_from(row).first)
+            self._fill_ring(ring, finished, y, end)
+            self._write_from_ring(ring, y)
 
-    def _fill_band(self, first: Value, rows: Value) -> Callable[[Value], Pointer]:
-        """Makes the rows that the fetch reads, and returns where each is."""
+    def _first_needed(self, y: Value) -> Value:
+        """The ring's rows are source rows if the height is blended last, and otherwise output rows."""
+        return self.height.start(y) if self.spec.height_last else y
+
+    def _end_needed(self, y: Value) -> Value:
+        return self._first_needed(y) + (self.height.arguments.taps if self.spec.height_last else 1)
+
+    def _fill_ring(self, ring: _Ring, finished: Variable, y: Value, end: Value) -> None:
+        """Adds bands of rows before `end`, until it has all that output row `y` needs."""
+        for _ in self.k.repeat_while(lambda: finished.get() < self._end_needed(y)):
+            first = finished.get()
+            rows = minimum(self.spec.fetch.band_rows, end - first)
+            src = self._fill_band(first, rows)
+            self._filter_band(first, rows, src, SpacedRows(ring.at(first), ring.rows.pitch))
+            finished.set(first + rows)
+
+    def _fill_band(self, first: Value, rows: Value) -> Rows[Pointer]:
+        """Makes the rows that the fetch reads."""
         k, band = self.k, self._scratch(self.regions.band)
         if not self.spec.reads_through:
             for row in k.nonempty_loop(0, rows):
                 self._buffer_row(first + row, band.at(row))
-            return band.at
+            return band
         addresses = k.scratch(self.regions.band_addresses.offset, DType.S64)
         d = self.depth.start(self.patch.d) if self.depth else self.patch.d
         for row in k.nonempty_loop(0, rows):
@@ -160,24 +166,34 @@ class _Passes:
                 else:
                     self._buffer_row(first + row, band.at(row))
                     addresses[row] = band.at(row).address
-        return lambda row: Pointer.at(addresses[row], self.arithmetic.row_dtype)
+        return ListedRows(addresses, self.arithmetic.row_dtype)
 
     def _buffer_row(self, y: Value, target: Pointer) -> None:
         k, spec, tile, stride = self.k, self.spec, self.patch.tile, self.src.strides.h
         change = spec.src_relayout
         assert spec.buffering
-        across_height = _only(y * stride) if spec.height_last else self.height.footprint(y, stride)
+        footprint = Footprint(y * stride) if spec.height_last else self.height.footprint(y, stride)
         for run, channel in channel_runs(k, change, self.patch.channel, self.channels, self.output.arguments.channels):
-            src = self._source_row(channel, across_height, tile.fetch_offset)
-            buffered = self._scratch(self.regions.src_runs).at(run) if change else target
+            src = Blended(self._source(channel), footprint, self.slices).at(tile.fetch_offset)
+            buffer = self._scratch(self.regions.src_runs).at(run) if change else target
             for x in k.vectors(tile.src_length, spec.buffering):
-                buffered[x] = self.arithmetic.decode(src(x))
+                buffer[x] = self.arithmetic.decode(src[x])
         if change:
             relayout(k, change, tile.src_pixels, self.channels, target, self._scratch(self.regions.src_runs).at)
 
-    def _source_tile(self, channel: Value, d: Value | int, h: Value | int) -> Pointer:
-        offset: Value = self.patch.tile.src_offset
-        return self.src.at(Place(self.patch.n, channel, d, h, 0)) + offset
+    def _filter_band(self, first: Value, rows: Value, src: Rows[Pointer], ring: SpacedRows) -> None:
+        k, spec, dst, change = self.k, self.spec, self.output.dst, self.spec.dst_relayout
+        target = self._scratch(self.regions.filtered) if change else ring
+        upcoming, through = k.variable(self._upcoming(first + rows).address), None
+        if spec.writes_through:
+            through = SpacedRows(dst.at(self._place(self.patch.channel, first)), dst.strides.h)
+        self.fetcher.filter_band(
+            Band(rows, src, target, upcoming, spec.band_prefetches, self.sizes.step_bytes, through)
+        )
+        if change:
+            for row in k.nonempty_loop(0, rows):
+                runs = SpacedRows(ring.at(row), self.regions.run_pitch)
+                relayout(k, change, self.columns.pixels, self.channels, target.at(row), runs.at)
 
     def _upcoming(self, unfinished: Value) -> Pointer:
         """The first source row that no band has read."""
@@ -186,66 +202,37 @@ class _Passes:
         d = depth.start(patch.d) + depth.arguments.taps - 1 if depth else patch.d
         return self._source_tile(patch.channel, d, h)
 
-    def _filter_band(self, first: Value, rows: Value, src: Callable[[Value], Pointer], ring: Rows) -> None:
-        k, change = self.k, self.spec.dst_relayout
-        target = self._scratch(self.regions.filtered) if change else ring
-        band = Band(rows, src, target, self._upcoming(first + rows), self.spec.band_prefetches, self.sizes.step_bytes)
-        if self.spec.writes_through:
-            dst = self.output.dst
-            output_rows = Rows(dst.at(self._place(self.patch.channel, first)), dst.strides.h)
-            band = band._replace(through=(output_rows, k.index(self._written_through() * self.channels)))
-        filter_band(k, self.spec.fetch, self.arithmetic, self.columns, band)
-        if change:
-            for row in k.nonempty_loop(0, rows):
-                runs = Rows(ring.at(row), self.regions.run_pitch)
-                relayout(k, change, self.columns.pixels, self.channels, band.dst.at(row), runs.at)
-
-    def _written_through(self) -> Value | int:
-        """The pixels of each row that the fetch stores itself. It may overrun, so the end is left to `_write_row`."""
-        fetch = self.spec.fetch
-        if not (self.spec.writes_through and isinstance(fetch, WindowFetch)):
-            return 0
-        end = -(-max(fetch.lanes, self.spec.output.stepping.lanes) // self.spec.channels)
-        return maximum(self.columns.pixels - end, 0) // fetch.outputs * fetch.outputs
-
-    def _write_row(self, y: Value, ring_row: Callable[[Value], Pointer]) -> None:
-        change, done = self.spec.dst_relayout, self._written_through()
-        across_height = self.height.footprint(y) if self.spec.height_last else _only(y)
-        for run, channel in channel_runs(
-            self.k, change, self.patch.channel, self.channels, self.output.arguments.channels
-        ):
+    def _write_from_ring(self, ring: _Ring, y: Value) -> None:
+        k, change, done = self.k, self.spec.dst_relayout, self.fetcher.written_through()
+        footprint = self.height.footprint(y) if self.spec.height_last else Footprint(y)
+        for run, channel in channel_runs(k, change, self.patch.channel, self.channels, self.output.arguments.channels):
             channels = change.run if change else self.channels
             out = self.output.row(self._place(channel, y, done), self.columns.pixels - done, channels)
-            skipped = run * self.regions.run_pitch + done * channels
-            for x in out.spans():
-                out[x] = self._result(across_height(lambda row: (ring_row(row) + skipped)[x]))  # noqa: B023
+            rows = replace(ring, skipped=run * self.regions.run_pitch + done * channels)
+            self._write(out, out.spans(), Reduced(rows, footprint))
 
-    def _source_row(
-        self,
-        channel: Value,
-        across_height: Callable[[Samples], Value],
-        element: Value,
-        select: Selection = lambda row: row,
-    ) -> Row:
-        """The blend of source rows, from an element of the whole row that the fetch's tables count in."""
-        plane = self._source_tile(channel, 0, 0) - self.columns.fetch_offset
+    def _source(self, channel: Value) -> TensorRow:
+        """The first row of a plane, as the whole row that the fetch's tables count in."""
+        first = self._source_tile(channel, 0, 0) - self.columns.fetch_offset
+        return TensorRow(self.src, first, self.spec.src_lookahead, self._enter)
 
-        def samples(row: Pointer, x: Span) -> Value:
-            look_ahead(row, x, self.spec.src_lookahead)
-            return select(self.src.load(row, x))
+    def _enter(self, samples: Value) -> Value:
+        """Without a source stage they stay as they are, since a reducer may be quicker on the source's type."""
+        stage = self.spec.source_stage
+        return SOURCE_STAGES[type(stage)].forward(stage, self.arithmetic.decode(samples)) if stage else samples
 
-        return lambda x: self.across_depth(lambda d: across_height(lambda h: samples(plane + d + h + element, x)))
+    def _write(self, out: OutputRow, spans: Iterator[Span], row: Row) -> None:
+        stage = self.spec.source_stage
+        for x in spans:
+            values = self.arithmetic.decode(row[x])
+            out[x] = self.arithmetic.result(SOURCE_STAGES[type(stage)].inverse(stage, values) if stage else values)
+
+    def _source_tile(self, channel: Value, d: Value | int, h: Value | int) -> Pointer:
+        offset: Value = self.patch.tile.src_offset
+        return self.src.at(Place(self.patch.n, channel, d, h, 0)) + offset
 
     def _place(self, channel: Value, y: Value, x: Value | int = 0) -> Place:
         return Place(self.patch.n, channel, self.patch.d, y, self.columns.first + x)
 
-    def _result(self, row: Value) -> Value:
-        return self.arithmetic.result(self.arithmetic.decode(row), self.spec.output)
-
-    def _scratch(self, region: ScratchRows[Value]) -> Rows:
-        return Rows(self.k.scratch(region.offset, self.arithmetic.row_dtype), region.pitch)
-
-
-def _only(index: Value) -> Callable[[Samples], Value]:
-    """The blend of an axis that is not filtered here."""
-    return lambda samples: samples(index)
+    def _scratch(self, region: ScratchRows[Value]) -> SpacedRows:
+        return SpacedRows(self.k.scratch(region.offset, self.arithmetic.row_dtype), region.pitch)

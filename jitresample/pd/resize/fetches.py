@@ -62,7 +62,7 @@ def _strided(route: Route, numerics: Numerics, width: AxisTaps) -> RowPlan | Dec
         return Declined("the row is not exactly halved or quartered with one or two taps")
     if channels not in (1, 2, 4):
         return Declined("a vector would not be whole pixels")
-    if not (route.goes_by_pixel and route.runs.src == channels) or route.src_indexed or route.premultiply:
+    if not (route.goes_by_pixel and route.runs.src == channels) or route.src_indexed or route.source_stage:
         return Declined("the rows cannot be loaded and stored as they are")
     if numerics.height_last:
         return Declined("the height comes last")

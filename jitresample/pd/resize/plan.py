@@ -32,7 +32,7 @@ def plan_resize(resize: Resize, machine: Machine) -> Stage:
     if resize.batch == 0 or resize.channels == 0:
         return ()
     resize = resize.simplified()
-    route = Route.of(machine, resize.channels, resize.src, resize.dst, resize.premultiply)
+    route = Route.of(machine, resize.channels, resize.src, resize.dst, resize.source_stage)
     passes = plan_passes(route, numerics_of(resize), resize.axes)
     return (_task(resize, route, _for_memory_traffic(resize, machine, passes)),)
 
@@ -42,7 +42,8 @@ def numerics_of(resize: Resize) -> Numerics:
     if height_last is None:
         height_last = blends_height_last(*[axis.facts for axis in resize.axes])
     dtypes = resize.src.dtype, resize.dst.tensor.dtype
-    return Numerics(resize.precision or choose_precision(*dtypes, resize.axes, height_last), height_last)
+    given = resize.source_stage.precision if resize.source_stage else resize.precision
+    return Numerics(given or choose_precision(*dtypes, resize.axes, height_last), height_last)
 
 
 class Passes(NamedTuple):

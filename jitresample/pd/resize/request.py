@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...model.precision import Precision
+from ...specs.stages import SourceStage
 from ..axes import Space
 from ..output import Destination
 from ..tensors import Tensor
@@ -20,8 +21,8 @@ class Resize(NamedTuple):
     axes: Sequence[AxisTaps]
     #: None for the fastest that is accurate enough.
     precision: Precision | None = None
-    #: With `Precision.PILLOW8`: the last of 2 or 4 densely interleaved channels is alpha.
-    premultiply: bool = False
+    #: It sets the precision.
+    source_stage: SourceStage | None = None
     #: Whether the height is blended after the width. None for the faster order.
     height_last: bool | None = None
 

@@ -7,6 +7,7 @@ from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES
 from ...model.machine import Machine
 from ...specs.resize.formulas import Rates, SourceRow
+from ...specs.stages import SourceStage
 from ..output import Destination
 from ..tensors import Runs, Tensor
 
@@ -21,21 +22,23 @@ class Route(NamedTuple):
     channels: int
     src: Tensor
     dst: Destination
-    premultiply: bool
+    source_stage: SourceStage | None
     runs: Runs
     #: Whether source rows have gaps or are reversed, and the fetch sees them so. Otherwise it sees dense rows.
     keeps_strides: bool
 
     @staticmethod
-    def of(machine: Machine, channels: int, src: Tensor, dst: Destination, premultiply: bool = False) -> "Route":
+    def of(
+        machine: Machine, channels: int, src: Tensor, dst: Destination, source_stage: SourceStage | None = None
+    ) -> "Route":
         runs = Runs.of(channels, src, src.run(channels), dst.tensor)
         src, dst = src.within_rows(runs.src), dst._replace(tensor=dst.tensor.within_rows(runs.dst))
         # The tables of a fetch can follow gaps and reversals.
         can_shuffle = abs(src.w) <= _MAX_SHUFFLED_PIXEL and machine.isa.has_byte_shuffle
         follows_channels = runs.src == 1 or src.c == 1 or (src.c == -1 and can_shuffle)
         follows_pixels = runs.src == runs.group <= abs(src.w) <= machine.max_sparsity * runs.group
-        keeps_strides = follows_pixels and follows_channels and not (src.is_dense(runs.src) or premultiply)
-        return Route(machine, channels, src, dst, premultiply, runs, keeps_strides)
+        keeps_strides = follows_pixels and follows_channels and not (src.is_dense(runs.src) or source_stage)
+        return Route(machine, channels, src, dst, source_stage, runs, keeps_strides)
 
     @property
     def pitch(self) -> int:

@@ -12,7 +12,7 @@ from ...specs.arguments import ScratchRows, blank
 from ...specs.resize.arguments import ResizeArguments, ResizeScratch, Sizes
 from ...specs.resize.fetches import Fetch
 from ...specs.resize.kernel import ResampleSpec, Strategy
-from ...specs.resize.reducers import AxisSpec, Blend
+from ...specs.resize.reducers import AxisSpec
 from ...specs.stages import Relayout, Stepping, Tail
 from ..output import OutputRows, plan_output
 from ..scratch import Scratch, padded_pitch
@@ -44,7 +44,7 @@ class Choices(NamedTuple):
     @property
     def blends_first(self) -> bool:
         """Whether rows are blended before the pass along them."""
-        return self.height.blend is not Blend.PICK and not self.height_last
+        return not (self.height.picks or self.height_last)
 
     @property
     def by_pixel(self) -> bool:
@@ -68,12 +68,11 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
     groups = -(-route.channels // group)
     arguments = ResizeArguments(blank(Sizes), groups, group, route.pitch, src_offsets, regions, output_arguments)
 
-    plain_store = not (dst.post_ops or output.indexed or output.streaming or output.padded_block or route.premultiply)
+    plain_store = output.only_stores and not (output.indexed or output.streaming or output.padded_block)
     only_copies = (
         plain_store
-        and output.dtype is row_dtype
+        and _holds_as_it_is(route, choices, output.dtype)
         and route.runs.dst == group <= machine.few_channels
-        and choices.precision.is_plain
     )
     spec = ResampleSpec(
         precision=choices.precision,
@@ -87,13 +86,13 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         strategy=choices.strategy,
         buffering=None if choices.strategy is Strategy.DIRECT else _buffering(route, choices, row_dtype),
         writes_through=fetch.can_go_through and only_copies and not choices.height_last,
-        reads_through=fetch.can_go_through and _buffering_only_copies(route, choices, row_dtype),
+        reads_through=fetch.can_go_through and _buffering_only_copies(route, choices),
         src_relayout=route.runs.src_relayout,
         dst_relayout=route.runs.dst_relayout,
+        source_stage=route.source_stage,
         masks_zeros=choices.masks_zeros,
         src_lookahead=machine.lookahead_bytes if choices.prefetches_src else 0,
         band_prefetches=_band_prefetches(route, choices, row_dtype),
-        alpha_channels=route.channels if route.premultiply else 0,
     )
     return Variant(spec, arguments, scratch.size)
 
@@ -118,7 +117,7 @@ def _output_rows(route: Route, choices: Choices) -> OutputRows:
 def _output_stepping(route: Route, choices: Choices, dst_indexed: bool) -> Stepping:
     machine, dst, stored = route.machine, route.dst, route.dst.tensor.dtype
     computed = choices.precision.row_dtype(route.src.dtype)
-    if dst.post_ops or (stored.is_float and stored is not computed):
+    if not dst.only_stores or (stored.is_float and stored is not computed):
         computed = working_float(route.src.dtype, stored)
     # Long chains of operations, and wide pixels, gain from four registers a step.
     gains = route.runs.group > machine.few_channels or any(each.formula in LONG_CHAINS for each in dst.post_ops)
@@ -152,11 +151,17 @@ def _streamed(route: Route, choices: Choices, stepping: Stepping) -> Stepping | 
     return stepping._replace(lanes=lanes) if lanes * size >= max(SEGMENT_BYTES, stepping.lanes * size // 2) else None
 
 
-def _buffering_only_copies(route: Route, choices: Choices, row_dtype: DType) -> bool:
-    blends = choices.blends_first or (choices.depth and choices.depth.blend is not Blend.PICK)
+def _holds_as_it_is(route: Route, choices: Choices, dtype: DType) -> bool:
+    """Whether an element of a tensor of `dtype` and its value in a scratch row are the same bits."""
+    return (
+        dtype is choices.precision.row_dtype(route.src.dtype) and choices.precision.is_plain and not route.source_stage
+    )
+
+
+def _buffering_only_copies(route: Route, choices: Choices) -> bool:
+    blends = choices.blends_first or (choices.depth and not choices.depth.picks)
     moves = route.src_indexed or route.runs.src_relayout or route.pitch < 0
-    converts = route.src.dtype is not row_dtype or not choices.precision.is_plain
-    return not (blends or moves or converts)
+    return not (blends or moves) and _holds_as_it_is(route, choices, route.src.dtype)
 
 
 def _buffering(route: Route, choices: Choices, row_dtype: DType) -> Stepping:

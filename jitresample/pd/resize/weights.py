@@ -89,7 +89,7 @@ def cheapest_blend(precision: Precision, table: AxisTaps) -> Blend:
 
 
 def lerp_weights(weights: Array) -> Array:
-    """What `Fixed.lerp` takes for two fixed-point weights."""
+    """What `Blend.LERP` takes for two fixed-point weights."""
     return weights[:, 1].astype(np.int32) * -2
 
 
@@ -107,10 +107,10 @@ def broadcast_axis(
         return AxisSpec(Blend.PICK), AxisArguments(table.size_out, starts, 1, 0, 1, 0)
     weights, bits = weights_in(precision, table, is_first_pass)
     terms = -(-table.taps // precision.taps_per_term)
-    spec = AxisSpec(Blend.SUM, unrolled_terms(machine, terms, precision))
+    spec = AxisSpec(cheapest_blend(precision, table), unrolled_terms(machine, terms, precision))
     if precision is not Precision.FIXED:
         packed = Table(weights, precision.row_dtype(DType.F32))
-    elif cheapest_blend(precision, table) is Blend.LERP:
+    elif spec.blend is Blend.LERP:
         spec, packed = AxisSpec(Blend.LERP), Table(lerp_weights(weights), DType.S32)
     else:
         pairs = np.zeros((table.size_out, 2 * terms), np.int16)

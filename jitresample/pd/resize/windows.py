@@ -81,14 +81,14 @@ def _candidates(machine: Machine, row: RowFormat, taps: int, blend: Blend) -> li
 
 def _sums(machine: Machine, row: RowFormat, taps: int, blend: Blend) -> Iterator[tuple[AxisSpec, int]]:
     """Each form that the sum of an output's taps can take, with its fold."""
-    if blend is not Blend.SUM:
+    if blend in (Blend.PICK, Blend.LERP):
         yield AxisSpec(blend), 1
     if blend is not Blend.PICK:
-        fewest = row.precision.taps_per_term
+        in_terms, fewest = Blend.SUM if blend is Blend.LERP else blend, row.precision.taps_per_term
         most = min(SEGMENT_BYTES // row.dtype.size, max(fewest, 2 * taps - 1))
         for fold in [row.fold] if row.fold else _powers_of_two(fewest, most):
             terms = -(-taps // fold)
-            yield AxisSpec(Blend.SUM, terms if terms == 1 else unrolled_terms(machine, terms, row.precision)), fold
+            yield AxisSpec(in_terms, terms if terms == 1 else unrolled_terms(machine, terms, row.precision)), fold
 
 
 def _powers_of_two(first: int, last: int) -> list[int]:

@@ -17,6 +17,8 @@ class Fetch:
     can_go_through: ClassVar[bool] = False
     #: Whether each step must start at a pixel's first channel.
     needs_whole_pixels: ClassVar[bool] = False
+    #: Whether it takes its taps out of each source row before the rows are blended, and so is never buffered.
+    cuts_source_rows: ClassVar[bool] = False
 
     @property
     def band_rows(self) -> int:
@@ -95,7 +97,7 @@ class StridedFetch(Fetch):
     #: Whether those pixels are one word, from which shifts take the taps in place of shuffles.
     in_words: bool
 
-    needs_whole_pixels = True
+    needs_whole_pixels = cuts_source_rows = True
 
     def describe(self, taps: int, channels: int) -> str:
         return f"strided fetch, {taps} tap(s) of every {self.stride} pixels"

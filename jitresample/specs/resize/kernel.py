@@ -6,13 +6,13 @@ from enum import StrEnum, auto
 from ...model.dtypes import DType
 from ...model.precision import Precision
 from ..launch import Spec
-from ..stages import OutputSpec, Relayout, Stepping
+from ..stages import OutputSpec, Relayout, SourceStage, Stepping
 from .fetches import Fetch
 from .reducers import AxisSpec
 
 
 class Strategy(StrEnum):
-    """How a resize joins the passes across rows with the pass along them. `kernels/separable.py` draws each."""
+    """How a resize joins the passes across rows with the pass along them. `separable.py` draws each."""
 
     DIRECT = auto()
     BUFFERED = auto()
@@ -39,14 +39,13 @@ class ResampleSpec(Spec):
     strategy: Strategy
     #: The loop that fills scratch with source rows. None in a direct kernel.
     buffering: Stepping | None = None
-    #: Whether the output stage would only copy, so that a window fetch may store most of each row itself.
+    #: Whether the output would only copy, so that a window fetch may store most of each row itself.
     writes_through: bool = False
     #: Whether buffering would only copy, so that a window fetch may read source rows where they lie.
     reads_through: bool = False
     src_relayout: Relayout | None = None
     dst_relayout: Relayout | None = None
-    #: The channels of a pixel if its last one is alpha and is premultiplied as Pillow does it, else 0.
-    alpha_channels: int = 0
+    source_stage: SourceStage | None = None
     #: Whether a sample counts as zero where its weight is zero, even if it is not finite.
     masks_zeros: bool = False
     #: How many bytes ahead of each load from the source to prefetch; 0 for not at all.

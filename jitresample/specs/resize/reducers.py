@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Blend(StrEnum):
-    """The form of one axis's weighted sum."""
+    """The reducer of one axis. These are the forms of the weighted sum."""
 
     #: One tap whose weight is one.
     PICK = auto()
@@ -18,3 +18,7 @@ class AxisSpec(NamedTuple):
     blend: Blend
     #: The multiply-adds of a sum if they are unrolled; 0 for a run-time loop.
     terms: int = 1
+
+    @property
+    def picks(self) -> bool:
+        return self.blend is Blend.PICK

@@ -1,0 +1,110 @@
+"""The sinks, which take a row of results after the post-ops. Each says by which spans its row is to be covered."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+from ..model.arrays import CACHE_LINE
+from ..model.dtypes import DType
+from ..model.isa import SEGMENT_BYTES
+from ..specs.arguments import OutputArguments
+from ..specs.stages import OutputSpec, Sink, Tail
+from .lang import Pointer, Span, Value
+from .lang.convert import convert
+from .lang.ops import where
+from .lang.shuffles import concat
+from .tensors import TensorView, look_ahead
+
+# Streamed rows are long, so a few of them take as long as a cache miss.
+_ROWS_AHEAD = 4
+
+
+@dataclass(eq=False)
+class Store:
+    """A row of the destination. Assigning to it converts and stores."""
+
+    spec: OutputSpec
+    arguments: OutputArguments[Value]
+    dst: TensorView
+    first: Pointer
+    length: Value
+    #: The channels of each pixel that are not padding.
+    channels: Value
+    #: As for `convert`.
+    made_of: DType | None
+
+    def spans(self) -> Iterator[Span]:
+        spec = self.spec
+        return self._streamed_spans() if spec.streaming else self.dst.k.vectors(self.length, spec.stepping)
+
+    def pixel_spans(self, channels: Value | int) -> Iterator[Span]:
+        """Covers the channels of any one of the row's pixels."""
+        k, spec = self.dst.k, self.spec
+        count = spec.stepping.lanes if spec.skips_padding else channels
+        if not spec.streaming:
+            yield from k.vectors(count, spec.stepping)
+            return
+        for aligned in k.either(self._is_aligned(count), likely=True):
+            stepping = spec.stepping._replace(tail=Tail.OVERRUN) if aligned else spec.stepping
+            yield from (replace(x, streamed=aligned) for x in k.vectors(count, stepping))
+
+    def _is_aligned(self, count: Value | int) -> Value:
+        """Whether `count` elements are whole steps that may all be streamed."""
+        return ((self.first.address & (SEGMENT_BYTES - 1)) | (count & (self.spec.stepping.lanes - 1))) == 0
+
+    def _streamed_spans(self) -> Iterator[Span]:
+        """Streams the middle of the row. Its two ends take plain stores, and share no cache line with it."""
+        k, stepping, size = self.dst.k, self.spec.stepping, self.first.dtype.size
+        lanes, address, count = stepping.lanes, self.first.address, self.length
+        begin, end = k.variable(0), k.variable(count)
+        with k.when(~self._is_aligned(count)):
+            # Each end is at least one step long, as its loop needs.
+            step = max(lanes, CACHE_LINE // size)
+            head = (-address & (CACHE_LINE - 1)) // size + step
+            middle = (count - head - lanes) & -step
+            worthwhile = (middle > 0) & (address % size == 0)
+            begin.set(where(worthwhile, head, count))
+            end.set(where(worthwhile, head + middle, count))
+            self._prefetch_later_ends()
+            for side in k.nonempty_loop(0, 1 + k.index(worthwhile)):
+                start = side * end.get()
+                yield from (x + start for x in k.vectors(where(side == 0, begin.get(), count - start), stepping))
+        yield from (Span(x, lanes, streamed=True) for x in k.loop(begin.get(), end.get(), lanes))
+
+    def _prefetch_later_ends(self) -> None:
+        """Asks for the lines in which a later row meets the one before it, which take plain stores."""
+        later = self.first + _ROWS_AHEAD * self.dst.strides.h
+        line = Pointer.at((later.address + CACHE_LINE - 1) & -CACHE_LINE, DType.U8)
+        for before in range(3):
+            (line - before * CACHE_LINE).prefetch()
+
+    def pixel(self, number: Value) -> Self:
+        """One pixel of the row, to be covered by `pixel_spans`. The destination may have gaps between pixels."""
+        return replace(self, first=(self.first.opaque() + number * self.dst.strides.w).opaque())
+
+    def __getitem__(self, x: Span) -> Value:
+        """What the destination holds."""
+        return self.dst.load(self.first, x)
+
+    def __setitem__(self, x: Span, value: Value) -> None:
+        spec, stored = self.spec, convert(value, self.spec.dtype, self.made_of)
+        if spec.padded_block:
+            stored = self._zero_padding(stored, x)
+            x = replace(x, lanes=stored.lanes)
+        if x.fresh is not None:
+            stored = where(x.fresh, stored, self[x])
+        if not spec.streaming:
+            look_ahead(self.first, x, spec.lookahead)
+        self.dst.store(self.first, x, stored)
+
+    def _zero_padding(self, stored: Value, x: Span) -> Value:
+        k, spec, bits = self.dst.k, self.spec, DType.integer(stored.dtype.size, signed=False)
+        is_last_block = k.index(self.channels < spec.padded_block)
+        masks = k.table(self.arguments.masks, bits) + is_last_block * self.arguments.masks_pitch
+        kept = stored.bitcast(bits) & (masks + (x.offset & spec.padded_block - 1)).load(x.lanes)
+        if spec.skips_padding:
+            kept = concat([kept] + [k.constant(0, bits, x.lanes)] * (spec.padded_block // x.lanes - 1))
+        return kept.bitcast(stored.dtype)
+
+
+SINKS: dict[type[Sink], type[Store]] = {Sink: Store}
