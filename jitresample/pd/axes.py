@@ -1,7 +1,9 @@
 """The one place that orders, joins and drops axes, to make rows as long and as many as the strides allow."""
 
+import math
 from typing import NamedTuple
 
+from ..model.memory import MemoryDesc
 from .tensors import Tensor
 
 
@@ -27,3 +29,11 @@ class Space(NamedTuple):
             return self
         tensors = tuple([each._replace(**{axis: 0, to: getattr(each, axis)}) for each in self.tensors])
         return Space(tensors, self.free | {axis: 1, to: self.free[axis]})
+
+
+def as_one_row(memories: list[MemoryDesc]) -> list[MemoryDesc]:
+    """For work on each element alone: dense tensors of one layout and dims, without padding, are one long row."""
+    first, size = memories[0], math.prod(memories[0].dims)
+    if size and size == math.prod(first.shape) and all(m.layout is first.layout and not m.strides for m in memories):
+        return [MemoryDesc((1, 1, size), memory.dtype) for memory in memories]
+    return memories

@@ -1,12 +1,11 @@
 """Plans work on tensors of equal dims as a resize that filters no axis."""
 
-import math
 from collections.abc import Sequence
 
 from ...model.machine import Machine
-from ...model.memory import MemoryDesc
 from ...model.post_ops import PlannedPostOp
 from ...specs.launch import Parameter, Plan
+from ..axes import as_one_row
 from ..output import Destination
 from ..tensors import Tensor
 from .plan import plan_resize
@@ -23,11 +22,7 @@ def plan_elementwise(
     machine: Machine,
 ) -> Plan:
     """`src`, `dst` and `operands` name parameters."""
-    memories = [parameter.memory for parameter in parameters]
-    first, size = memories[0], math.prod(memories[0].dims)
-    # Dense tensors of one layout, without padding, are one long row.
-    if size and size == math.prod(first.shape) and all(m.layout is first.layout and not m.strides for m in memories):
-        memories = [MemoryDesc((1, 1, size), memory.dtype) for memory in memories]
+    memories = as_one_row([parameter.memory for parameter in parameters])
     tensors = {each.name: Tensor.of(slot, memories[slot]) for slot, each in enumerate(parameters)}
     in_place = any(parameter.in_place_with for parameter in parameters)
     destination = Destination(tensors[dst], post_ops, tuple([tensors[name] for name in operands]), in_place)
