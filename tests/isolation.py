@@ -33,6 +33,7 @@ def launching(run_tasks=None):
     def launcher(job, expected, *arrays):
         if expected:  # Python checks the arrays, and then calls again
             return Status.MISMATCH
+        assert not any(task.spec.writes_next_stage for task in job[0]), "only the native launcher follows such a stage"
         if job[0]:
             run_tasks(*job, arrays)
         return Status.DONE

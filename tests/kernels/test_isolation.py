@@ -28,6 +28,7 @@ def test_random_problems_of_every_kind_stay_inside_each_buffer(first, count):
     output = run([*FUZZ, str(count), f"--first={first}", "--repeats=2"], timeout=600)
     assert f"{count} passed, 0 failed" in output
     assert "portable512" in output
+    assert count < 200 or all(f"{family} gradient" in output for family in ("resize", "sampling", "eltwise"))
 
 
 def enlarge_wide_pixels(channels, at_end=True):
@@ -37,9 +38,10 @@ def enlarge_wide_pixels(channels, at_end=True):
     assert_resized(np.moveaxis(result, -1, 1), src)
 
 
+@pytest.mark.parametrize("counts", [(641,), pytest.param((129, 513, 769, 1025, 4097), marks=pytest.mark.slow)])
 @in_child
-def test_wide_pixels_of_bytes_stay_inside_scratch_in_512_bit_plans():
-    for channels in (129, 513, 641, 769, 1025, 4097):
+def test_wide_pixels_of_bytes_stay_inside_scratch_in_512_bit_plans(counts):
+    for channels in counts:
         for at_end in (False, True):
             enlarge_wide_pixels(channels, at_end)
 
