@@ -54,8 +54,8 @@ def parse_rule(
         raise invalid("cubic_a", cubic_a, "between {} and {}".format(*_CUBIC_A_RANGE))
     if rule.algorithm is Algorithm.CUBIC and rule.cubic_a > 0 and rule.edge is Edge.RENORMALIZE:
         raise invalid("cubic_a", cubic_a, "at most 0 with edge='renormalize', or the weights at an edge can sum to 0")
-    stretches = rule.algorithm is Algorithm.AREA or (antialias and rule.algorithm is not Algorithm.NEAREST)
-    if stretches and coordinates is not Coordinates.HALF_PIXEL:
+    widens = rule.algorithm is Algorithm.AREA or (antialias and rule.algorithm is not Algorithm.NEAREST)
+    if widens and coordinates is not Coordinates.HALF_PIXEL:
         raise invalid("coordinates", coordinates.value, "half_pixel with area or antialias")
     return rule
 
@@ -120,7 +120,7 @@ class ResamplingDesc(Descriptor):
         factors: One factor, or one per axis, instead of `dst`.
         coordinates: half_pixel, align_corners or asymmetric.
         rounding: For nearest: half_up, half_down, floor or ceil.
-        antialias: Stretches the filter when shrinking.
+        antialias: Widens the filter when shrinking.
         cubic_a: The cubic's slope at distance one: -0.75, or -0.5 with antialias.
         edge: clamp, or with antialias renormalize.
         roi: A `(start, stop)` per axis, in pixel edges.

@@ -68,7 +68,7 @@ class Positions(NamedTuple):
     divisor: Any
 
     @property
-    def step(self) -> Any:
+    def ratio(self) -> Any:
         return self.slope / self.divisor
 
     def split(self, m: Any, outputs: Any) -> tuple[Any, Any]:

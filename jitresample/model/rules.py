@@ -136,11 +136,11 @@ class AxisRule(FilterRule):
     def filter(self, m: Any, axis: Axis) -> Filter:
         if not self.averages:
             return filters.of(self.algorithm, self.cubic_a)
-        step = positions(m, self.coordinates, axis).step
-        return filters.overlap(m, m.where(step < _NARROWEST_AREA, 1, step))
+        ratio = positions(m, self.coordinates, axis).ratio
+        return filters.overlap(m, m.where(ratio < _NARROWEST_AREA, 1, ratio))
 
     def widening(self, m: Any, axis: Axis) -> Any:
-        return m.maximum(positions(m, self.coordinates, axis).step, 1) if self.antialias and not self.averages else 1
+        return m.maximum(positions(m, self.coordinates, axis).ratio, 1) if self.antialias and not self.averages else 1
 
     def split_centres(self, m: Any, axis: Axis, outputs: Any, radius: Any) -> tuple[Any, Any]:
         at = positions(m, self.coordinates, axis)
@@ -148,5 +148,5 @@ class AxisRule(FilterRule):
         fractions = m.as_f64(rests / at.divisor)
         if self.averages:
             # An output that is too narrow covers just the nearest sample.
-            fractions = m.where(at.step < _NARROWEST_AREA, m.as_f64(2 * rests >= at.divisor), fractions)
+            fractions = m.where(at.ratio < _NARROWEST_AREA, m.as_f64(2 * rests >= at.divisor), fractions)
         return floors, fractions

@@ -166,9 +166,9 @@ def row_sums(weights: Array) -> Array:
 
 
 def _banded(size_in: int, firsts: Array, weights: Array, starts: Array, taps: int) -> AxisTaps:
-    """Moves the weights into windows of `taps` at `starts`, or as near as the source allows.
+    """Moves the weights into footprints of `taps` at `starts`, or as near as the source allows.
 
-    A weight that falls outside its window is added to the window's nearest tap.
+    A weight that falls outside its footprint is added to the footprint's nearest tap.
     """
     outputs = len(firsts)
     starts = np.minimum(np.maximum(starts, 0), size_in - taps)
