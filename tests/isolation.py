@@ -16,6 +16,7 @@ from jitresample.runtime import cache, launch
 from jitresample.specs.abi import Status, pack_words
 from jitresample.specs.arguments import Region, Table, packed, words_of
 from tests.guards import POISON, guarded_bytes
+from tests.tuning import without_families
 
 _KERNEL = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 5)
 
@@ -47,6 +48,7 @@ def launching(run_tasks=None):
             stack.callback(forget)
         stack.enter_context(mock.patch.object(launch, "pack_job", pack))
         if run_tasks:
+            stack.enter_context(without_families())
             stack.enter_context(mock.patch.object(launch, "make_launcher", make_launcher))
         yield created
 

@@ -1,10 +1,15 @@
 """Steers the planner to choices that it would not make for a small problem."""
 
+import math
+from contextlib import contextmanager
 from dataclasses import replace
 from unittest import mock
 
+from jitresample.functional import families
 from jitresample.model.isa import AVX512
 from jitresample.model.machine import ResizeCosts, SamplingTuning
+from jitresample.pd import memo
+from jitresample.pd.resize.family import Kin
 from jitresample.runtime import cpu
 from jitresample.specs.resize.kernel import Strategy
 
@@ -21,10 +26,31 @@ PORTABLE_512 = replace(
 )
 
 
+@contextmanager
+def _afresh(patch):
+    """No plan or family from outside the block serves in it, nor the other way round."""
+    memo.clear()
+    try:
+        with patch:
+            yield
+    finally:
+        memo.clear()
+
+
 def retuned(**values):
-    """In the block, every `Machine` has these values. It is part of each cache key, so no earlier plan is reused."""
+    """In the block, every `Machine` has these values."""
     usual = cpu.machine_of
-    return mock.patch.object(cpu, "machine_of", lambda isa: usual(isa)._replace(**values))
+    return _afresh(mock.patch.object(cpu, "machine_of", lambda isa: usual(isa)._replace(**values)))
+
+
+def without_families():
+    """Python plans every resize."""
+    return _afresh(mock.patch.object(Kin, "has_members", False))
+
+
+def with_open_families():
+    """A family opens for its first shape, and keeps those that return."""
+    return _afresh(mock.patch.multiple(families, SHAPES_BEFORE_OPENING=1, RETURNS=math.inf))
 
 
 def as_if_large():

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ..model.errors import InvalidArgument, TooLarge, Unsupported
 from ..model.filters import ANTIALIAS_CUBIC_A, DEFAULT_CUBIC_A
@@ -16,7 +15,7 @@ from ..model.post_ops import PostOp, parse_post_ops, planned_post_ops
 from ..model.rules import AxisRule
 from ..pd.output import Destination, output_parameters
 from ..pd.resize.plan import plan_resize
-from ..pd.resize.request import Resize
+from ..pd.resize.request import FASTEST, Arithmetic, Resize
 from ..pd.resize.taps import AxisTaps, axis_taps, gradient_boxes
 from ..pd.tensors import Tensor
 from ..specs.launch import Parameter, Plan, Task
@@ -71,7 +70,7 @@ def scaled_sizes(sizes: Sequence[int], factors: object) -> tuple[int, ...]:
     return tuple([math.floor(size) for size in scaled])
 
 
-def _parse_roi(given: object, sizes: tuple[int, ...]) -> tuple[Interval, ...]:
+def parse_roi(given: object, sizes: tuple[int, ...]) -> tuple[Interval, ...]:
     allowed = f"a (start, stop) per axis, with 0 <= start < stop <= size, for the sizes {sizes}"
     pairs = sequence("roi", given, allowed, max(len(sizes), 2))
     if len(sizes) == 1 and not any(map(is_sequence, pairs)):
@@ -102,11 +101,11 @@ def resize_plan(
     axes: Sequence[AxisTaps],
     post_ops: Sequence[PostOp],
     machine: Machine,
-    **arithmetic: Any,
+    arithmetic: Arithmetic = FASTEST,
 ) -> Plan:
-    """The plan of `execute(src, dst, *operands)`. `arithmetic` sets the last fields of `Resize`."""
+    """The plan of `execute(src, dst, *operands)`."""
     planned, (batch, channels) = planned_post_ops(post_ops), src.dims[:2]
-    resize = Resize(batch, channels, Tensor.of(0, src), Destination.of(1, dst, planned), axes, **arithmetic)
+    resize = Resize(batch, channels, Tensor.of(0, src), Destination.of(1, dst, planned), axes, arithmetic)
     return Plan((Parameter("src", src), *output_parameters(dst, planned)), (plan_resize(resize, machine),))
 
 
@@ -169,7 +168,7 @@ class ResamplingDesc(Descriptor):
             src=src,
             dst=dst,
             **vars(rule),
-            roi=None if roi is None else _parse_roi(roi, src.spatial),
+            roi=None if roi is None else parse_roi(roi, src.spatial),
             post_ops=parse_post_ops(post_ops, dst),
         )
 
@@ -205,3 +204,25 @@ class ResamplingBackwardDesc(Gradient):
             box = diff_src._replace(origin=sum([at * stride for at, stride in zip(corner, strides, strict=True)]))
             tasks += plan_resize(Resize(batch, channels, diff_dst, Destination(box), axes), machine)
         return Plan((Parameter("diff_dst", self.dst), Parameter("diff_src", self.src, written=True)), (tuple(tasks),))
+
+
+@dataclass(frozen=True, repr=False)
+class TableResizeDesc(Descriptor):
+    """A resize by the tables of a front."""
+
+    src: MemoryDesc
+    dst: MemoryDesc
+    tables: tuple[AxisTaps, ...]
+    arithmetic: Arithmetic
+    post_ops: tuple[PostOp, ...]
+
+    def __post_init__(self) -> None:
+        for dtype in (self.src.dtype, self.dst.dtype):
+            if dtype.is_label and not all(table.whole.picks for table in self.tables):
+                raise Unsupported(f"dtype {dtype.numpy} can only be resized with nearest")
+
+    def __repr__(self) -> str:
+        return f"TableResizeDesc(src={self.src}, dst={self.dst}, taps={[each.taps for each in self.tables]})"
+
+    def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
+        return resize_plan(self.src, self.dst, self.tables, self.post_ops, machine, self.arithmetic)

@@ -16,6 +16,7 @@ from ..model.parsing import invalid, is_sequence, sequence, unboxed
 from ..model.post_ops import PostOp, Sum
 from ..runtime.checks import checked_arrays, refuse_overlap, refuse_read_only
 from ..runtime.launch import Job
+from ..specs.launch import Parameter
 from .frames import Frame, NewArray, frame_of, has_channels_last, parse_out_axes, spatial_axes
 
 #: Keyword options in a form that can be a cache key.
@@ -100,6 +101,17 @@ def result_memory(
     return memory, new
 
 
+def refuse_sum(desc: Descriptor) -> None:
+    if any(isinstance(post_op, Sum) for post_op in getattr(desc, "post_ops", ())):
+        raise InvalidArgument("a Sum post-op adds to what out holds, so out must be given")
+
+
+def checked_operands(wanted: Sequence[Parameter], operands: object) -> list[Array]:
+    if not isinstance(operands, list | tuple) or len(operands) != len(wanted):
+        raise invalid("operands", operands, f"a list of the {len(wanted)} arrays that post_ops take")
+    return checked_arrays(wanted, operands)
+
+
 class Call(NamedTuple):
     """A plan that is ready to run on arrays with the frames that it was made for."""
 
@@ -108,8 +120,8 @@ class Call(NamedTuple):
 
     @staticmethod
     def of(desc: Descriptor, machine: Machine, threads: int | None, result: NewArray, out: Frame | None) -> "Call":
-        if out is None and any(isinstance(post_op, Sum) for post_op in getattr(desc, "post_ops", ())):
-            raise InvalidArgument("a Sum post-op adds to what out holds, so out must be given")
+        if out is None:
+            refuse_sum(desc)
         return Call(Job(desc._plan, machine, threads, desc), result)
 
     @property
@@ -118,14 +130,8 @@ class Call(NamedTuple):
 
     def run(self, inputs: Sequence[Array], out: Any = None, operands: object = NO_OPERANDS) -> Any:
         """Runs on `inputs`, the destination and the post-ops' operands, in that order."""
-        parameters = self.job.plan.parameters
-        extra: list[Array] = []
-        if len(parameters) > len(inputs) + 1 or operands is not NO_OPERANDS:
-            wanted = parameters[len(inputs) + 1 :]
-            allowed = f"a list of the {len(wanted)} arrays that post_ops take"
-            if not isinstance(operands, list | tuple) or len(operands) != len(wanted):
-                raise invalid("operands", operands, allowed)
-            extra = checked_arrays(wanted, operands)
+        wanted = self.job.plan.parameters[len(inputs) + 1 :]
+        extra = checked_operands(wanted, operands) if wanted or operands is not NO_OPERANDS else ()
         dst = self.result.make() if out is None else writable(out, (*inputs, *extra), "an input")
         self.job.run(*inputs, dst, *extra)
         return dst if out is None else out

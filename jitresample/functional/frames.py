@@ -15,8 +15,8 @@ from ..model.memory import MemoryDesc, dense_strides, element_strides
 from ..model.options import Algorithm
 from ..model.parsing import invalid, option
 
-# Below this, aligning an array takes longer than its stores gain.
-_ALIGNED_FROM_BYTES = 128 * 1024
+#: Below this, aligning an array takes longer than its stores gain.
+ALIGNED_FROM_BYTES = 128 * 1024
 # Pillow's modes whose array holds what a blend makes nonsense of.
 _UNBLENDABLE_MODES = {"P": "a palette", "PA": "a palette", "LAB": "mode LAB, with signed values in unsigned bytes"}
 _LETTERS = "a letter for each axis, from n, c and d, h, w (such as 'hwc' or 'nchw')"
@@ -147,7 +147,7 @@ class NewArray(NamedTuple):
         in_memory = axes.replace("c", "") + "c" if channels_last and "c" in axes else axes
         shape = tuple([sizes[axis] for axis in in_memory])
         transpose = None if in_memory == axes else tuple([in_memory.index(axis) for axis in axes])
-        return NewArray(shape, dtype, transpose, aligned=math.prod(shape) * dtype.itemsize >= _ALIGNED_FROM_BYTES)
+        return NewArray(shape, dtype, transpose, aligned=math.prod(shape) * dtype.itemsize >= ALIGNED_FROM_BYTES)
 
     def frame(self) -> Frame:
         strides = [stride * self.dtype.itemsize for stride in dense_strides(self.dense_shape)]

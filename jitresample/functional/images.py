@@ -7,10 +7,9 @@ import numpy as np
 
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument, Unsupported
-from ..model.geometry import check_axis_limit
+from ..model.geometry import MAX_AXIS, check_axis_limit
 from ..model.parsing import flag, integers, invalid, is_sequence
-from ..pd.resize.batches import Crop
-from ..pd.tensors import Tensor
+from ..pd.resize.batches import FIRST_SOURCE_SLOT, Crop
 from .frames import readable
 
 # Pillow's modes whose array is grey or RGB levels, with or without a straight alpha. Others are converted.
@@ -18,10 +17,14 @@ _LEVEL_MODES = frozenset(["L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16L", "
 _CONVERTED_TO = {"1": "L", "La": "LA", "RGBa": "RGBA"}
 # The most channels of an ordinary image, and of a multispectral one.
 _MOST_COLOURS, _MOST_BANDS = 4, 16
+_U8 = np.dtype(np.uint8)
+
+#: What the images of one family share: the dtype, and the bytes between interleaved channels and between pixels.
+Form = tuple[np.dtype[Any], int, int]
 
 
-def parse_images(images: Any) -> list[Array]:
-    """Each image as an HWC array."""
+def parse_images(images: Any, keeps_batch: bool) -> list[Array]:
+    """Each image as an HWC array. With `keeps_batch`, an NHWC array of some images stays one array."""
     if not isinstance(images, (list, tuple)):
         allowed = "a list of images or one (N, H, W, C) array; put a single image in a list"
         if not hasattr(images, "ndim"):
@@ -29,13 +32,19 @@ def parse_images(images: Any) -> list[Array]:
         images = readable("images", images)
         if images.ndim != 4:
             raise InvalidArgument(f"images must be {allowed}; got an array of shape {images.shape}")
+        if keeps_batch and len(images):
+            _parse_image("images[0]", images[0])
+            return [images]
         images = list(images)
+    arrays: list[Array] = []
     # Many boxes of one frame share its conversion.
-    arrays: dict[int, Array] = {}
-    for index, image in enumerate(images):
-        if id(image) not in arrays:
-            arrays[id(image)] = _parse_image(f"images[{index}]", image)
-    return [arrays[id(image)] for image in images]
+    parsed: dict[int, Array] = {}
+    for image in images:
+        is_usual = type(image) is np.ndarray and image.dtype is _U8 and image.ndim == 3 and 0 < image.size <= MAX_AXIS
+        if not is_usual and id(image) not in parsed:
+            parsed[id(image)] = _parse_image(f"images[{len(arrays)}]", image)
+        arrays.append(image if is_usual else parsed[id(image)])
+    return arrays
 
 
 def _parse_image(name: str, image: Any) -> Array:
@@ -50,15 +59,15 @@ def _parse_image(name: str, image: Any) -> Array:
     return array if array.ndim == 3 else array[:, :, None]
 
 
-def refuse_planar(arrays: list[Array], per_channel: tuple[Any, ...]) -> None:
+def refuse_planar(shapes: list[tuple[int, ...]], per_channel: tuple[Any, ...]) -> None:
     """Refuses what is far likelier (C, H, W) than (H, W, C), unless an option or another image has that C too."""
-    suspects = [index for index, array in enumerate(arrays) if _looks_planar(*array.shape)]
+    suspects = [index for index, shape in enumerate(shapes) if shape[0] <= _MOST_COLOURS and _looks_planar(*shape)]
     if not suspects:
         return
     known = {len(values) for values in per_channel if is_sequence(values)}
-    known |= {array.shape[2] for array in arrays if len(array) > _MOST_COLOURS}
+    known |= {shape[2] for shape in shapes if shape[0] > _MOST_COLOURS}
     for index in suspects:
-        if (shape := arrays[index].shape)[2] not in known:
+        if (shape := shapes[index])[2] not in known:
             raise InvalidArgument(
                 f"images[{index}] must be (H, W, C), but its shape {shape} looks planar, (C, H, W). Pass the view "
                 "np.moveaxis(x, -3, -1), or x.movedim(-3, -1) of a tensor, which puts the channels last without a "
@@ -70,34 +79,38 @@ def _looks_planar(rows: int, columns: int, channels: int) -> bool:
     return rows <= _MOST_COLOURS < columns and (channels > _MOST_BANDS or channels >= columns >= 2 * _MOST_COLOURS)
 
 
-def batch_channels(images: Any, arrays: list[Array], per_channel: tuple[Any, ...]) -> int:
+def batch_channels(images: Any, shapes: list[tuple[int, ...]], per_channel: tuple[Any, ...]) -> int:
     """Those of most colour images, so that an error names the odd one. Without any, those of the options."""
-    if colours := [array.shape[2] for array in arrays if array.shape[2] > 1]:
+    if colours := [shape[2] for shape in shapes if shape[2] > 1]:
         return int(max(dict.fromkeys(colours), key=colours.count))
-    if not arrays and hasattr(images, "shape"):
+    if not shapes and hasattr(images, "shape"):
         return int(images.shape[3])
     lengths = [len(values) for values in per_channel if is_sequence(values)]
-    return max([1, *lengths]) if arrays or lengths else 3
+    return max([1, *lengths]) if shapes or lengths else 3
 
 
-def crops_of(arrays: list[Array], first_slot: int, boxes: Any, flips: Any, channels: int, reverse: bool) -> list[Crop]:
+def crops_of(arrays: list[Array], boxes: Any, flips: Any, channels: int, reverse: bool) -> dict[Form, list[Crop]]:
     """Each image as it is to be read. Boxes, flips and reversed channels are all a matter of strides."""
-    crops, count = [], len(arrays)
-    each_image = zip(arrays, _one_each("boxes", boxes, count), _one_each("flips", flips, count), strict=True)
+    crops: dict[Form, list[Crop]] = {}
+    each_image = zip(
+        arrays, _one_each("boxes", boxes, len(arrays)), _one_each("flips", flips, len(arrays)), strict=True
+    )
     for index, (array, box, flip) in enumerate(each_image):
-        rows, columns, own_channels = array.shape
-        if own_channels not in (1, channels):
+        (count, height, width, own_channels), (n, h, w, c) = (1, *array.shape)[-4:], (0, *array.strides)[-4:]
+        origin = 0
+        if own_channels == 1:
+            c = 0
+        elif own_channels != channels:
             raise invalid(f"the shape of images[{index}]", array.shape, f"(H, W, {channels}) like the others, or grey")
-        top, left, height, width = (0, 0, rows, columns) if box is None else _parse_box(index, box, rows, columns)
-        dtype, (h, w, c) = parse_dtype("dtype", array.dtype), array.strides
-        h, w, c = h // dtype.size, w // dtype.size, 0 if own_channels == 1 else c // dtype.size
-        origin = top * h + left * w
-        if flip is not None and flag(f"flips[{index}]", flip):
+        if box is not None:
+            top, left, height, width = _parse_box(index, box, height, width)
+            origin = top * h + left * w
+        if flip is not None and (flip if type(flip) is bool else flag(f"flips[{index}]", flip)):
             origin, w = origin + (width - 1) * w, -w
         if reverse:
             origin, c = origin + (channels - 1) * c, -c
-        tensor = Tensor(first_slot + index, dtype, 0, c, 0, h, w, origin=origin)
-        crops.append(Crop(tensor, (height, width)))
+        crop = index, (FIRST_SOURCE_SLOT + index, origin, n, c, 0, h, w), count, height, width
+        crops.setdefault((array.dtype, c if abs(c) < abs(w) else 0, w), []).append(crop)
     return crops
 
 

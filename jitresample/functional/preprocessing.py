@@ -1,7 +1,7 @@
 """`preprocess` and `placement`."""
 
+import math
 from collections.abc import Hashable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,15 +15,15 @@ from ..model.geometry import check_axis_limit
 from ..model.memory import MemoryDesc
 from ..model.options import Fit
 from ..model.parsing import flag, invalid, lookup, one_or_each, option, two_sides
-from ..pd.memo import memoised
-from ..pd.resize.batches import BatchPlanner
+from ..pd import memo
 from ..pd.tensors import Tensor
 from ..runtime.cpu import choose_machine
-from ..runtime.launch import Job
+from ..runtime.environment import isa_setting
 from ..runtime.threads import threads_or_default
 from .calls import freeze, out_frame, result_memory, writable
 from .frames import Frame, NewArray
 from .images import batch_channels, crops_of, parse_images, refuse_planar
+from .placing import Constants, Placer, placer_of
 
 _LAYOUTS = {"nchw": "nchw", "nhwc": "nhwc", "ncsp": "nchw", "nspc": "nhwc"}
 
@@ -67,22 +67,23 @@ def preprocess(
             mixes an 8-bit type with another integer type.
         mean, std, fill: One number, or one per output channel. `fill` is the letterbox's, in source units.
     """
-    arrays, result_dtype = parse_images(images), parse_dtype("out_dtype", out_dtype)
+    arrays = parse_images(images, keeps_batch=boxes is None and flips is None)
+    shapes = [array.shape[-3:] for array in arrays]
     numbers = (freeze("scale", scale), freeze("mean", mean), freeze("std", std), freeze("fill", fill))
-    refuse_planar(arrays, numbers)
-    channels = batch_channels(images, arrays, numbers)
-    dtypes = tuple(dict.fromkeys([parse_dtype("dtype", array.dtype) for array in arrays]))
-    constants, normalised = _constants(dtypes, result_dtype, channels, *numbers)
-    # The arrays of the call are the result, the constants of each source type, and the images.
-    crops = crops_of(arrays, 1 + len(dtypes), boxes, flips, channels, flag("reverse_channels", reverse_channels))
+    refuse_planar(shapes, numbers)
+    channels, result_dtype = batch_channels(images, shapes, numbers), parse_dtype("out_dtype", out_dtype)
+    constants = _constants(tuple(dict.fromkeys([array.dtype for array in arrays])), result_dtype, channels, *numbers)
+    crops = crops_of(arrays, boxes, flips, channels, flag("reverse_channels", reverse_channels))
 
+    count = len(arrays[0]) if arrays and arrays[0].ndim == 4 else len(arrays)
     names = (freeze("algorithm", algorithm), freeze("antialias", antialias), freeze("fit", fit))
-    dims, layout = (len(arrays), channels, *_parse_size("size", size)), freeze("out_layout", out_layout)
-    machine = choose_machine()
-    planner, result = _planner(*names, dims, result_dtype, layout, out_frame(out), dtypes, normalised)
-    job = Job(partial(planner.plan, crops), machine, threads_or_default(threads), "preprocess")
+    dims, layout = (count, channels, *_parse_size("size", size)), freeze("out_layout", out_layout)
+    result, placer = _target(
+        names, dims, result_dtype, layout, out_frame(out), threads_or_default(threads), isa_setting()
+    )
     dst = result.make() if out is None else writable(out, arrays, "images[{}]")
-    job.run(dst, *constants, *arrays)
+    for form, its_crops in crops.items():
+        placer.place(form, its_crops, constants[form[0]], dst, arrays)
     return dst if out is None else out
 
 
@@ -92,17 +93,18 @@ def _parse_size(name: str, given: object) -> tuple[int, int]:
     return size
 
 
-@memoised
+@memo.memoised
 def _constants(
-    dtypes: tuple[DType, ...],
+    types: tuple[np.dtype[Any], ...],
     out_dtype: DType,
     channels: int,
     scale: Hashable,
     mean: Hashable,
     std: Hashable,
     fill: Hashable,
-) -> tuple[tuple[Array, ...], tuple[bool, ...]]:
-    """For each source type: the rows of gains, biases and fills, and whether the first two change anything."""
+) -> dict[np.dtype[Any], Constants]:
+    """Those of each source type."""
+    dtypes = [parse_dtype("dtype", each) for each in types]
 
     def per_channel(name: str, given: object) -> Array:
         return np.array(one_or_each(name, given, channels, "channel"))
@@ -127,25 +129,28 @@ def _constants(
             raise InvalidArgument(
                 f"scale / std, mean / std and fill must be finite in {working}; got {constants[-1].tolist()}"
             )
-    return tuple(constants), tuple([bool((gain != 1).any() or bias.any()) for gain, bias, _ in constants])
+    return {
+        each: Constants(rows, (rows[0] != 1).any() or rows[1].any())
+        for each, rows in zip(types, constants, strict=True)
+    }
 
 
-@memoised
-def _planner(
-    algorithm: Hashable,
-    antialias: Hashable,
-    fit: Hashable,
+@memo.memoised
+def _target(
+    names: tuple[Hashable, Hashable, Hashable],
     dims: tuple[int, int, int, int],
-    out_dtype: DType,
+    dtype: DType,
     out_layout: Hashable,
     out: Frame | None,
-    dtypes: tuple[DType, ...],
-    normalised: tuple[bool, ...],
-) -> tuple[BatchPlanner, NewArray]:
-    rule, layout = parse_rule(algorithm, antialias=antialias), lookup("out_layout", out_layout, _LAYOUTS)
-    if out_dtype.is_label:
-        raise Unsupported(f"out_dtype must be a float type, an integer type of up to 16 bits, or s32; got {out_dtype}")
-    memory, result = result_memory(MemoryDesc((*dims[:2], 1, 1)), "nchw", dims[2:], out, out_dtype, layout)
-    dst = Tensor.of(0, parse_destination("out", memory))
-    sources = dict(zip(dtypes, normalised, strict=True))
-    return BatchPlanner(rule, option("fit", fit, Fit), dims[2:], dims[1], dst, sources), result
+    threads: int | None,
+    _isa_setting: object,
+) -> tuple[NewArray, Placer]:
+    """Batches of every length share a placer."""
+    rule, layout = parse_rule(names[0], antialias=names[1]), lookup("out_layout", out_layout, _LAYOUTS)
+    if dtype.is_label:
+        raise Unsupported(f"out_dtype must be a float type, an integer type of up to 16 bits, or s32; got {dtype}")
+    memory, result = result_memory(MemoryDesc((*dims[:2], 1, 1)), "nchw", dims[2:], out, dtype, layout)
+    dst = Tensor.of(0, parse_destination("out", memory))._replace(
+        n=math.prod(dims[1:]) if out is None else out.strides[0] // dtype.size
+    )
+    return result, placer_of(choose_machine(), rule, option("fit", names[2], Fit), dims[2:], dims[1], dst, threads)

@@ -3,23 +3,29 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..descs.base import Primitive, parse_destination
 from ..descs.eltwise import ReorderDesc
-from ..descs.resampling import ResamplingDesc, refuse_filtered_labels, scaled_sizes
-from ..model.dtypes import Array
+from ..descs.resampling import ResamplingDesc, parse_roi, parse_rule, refuse_filtered_labels, scaled_sizes
+from ..model.arrays import as_array
+from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument
-from ..model.geometry import check_axis_limit
+from ..model.geometry import Axis, check_axis_limit
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm
 from ..model.parsing import integers, invalid, is_sequence, option
-from ..pd.memo import memoised
+from ..model.post_ops import planned_post_ops, post_ops_of
+from ..pd import memo
 from ..runtime.checks import checked_array
 from ..runtime.cpu import choose_machine
+from ..runtime.environment import isa_setting
 from ..runtime.threads import threads_or_default
 from ..specs.launch import Parameter
-from .calls import NO_OPERANDS, Call, Options, freeze, freeze_options, out_frame, result_memory
-from .frames import Frame, frame_of, parse_axes, parse_out_axes, readable_source, spatial_axes
+from .calls import NO_OPERANDS, Options, freeze, freeze_options
+from .frames import frame_of, has_channels_last, parse_axes, parse_out_axes, readable_source, spatial_axes
+from .resizers import Resizer
 
 #: The keyword arguments of `ResamplingDesc`.
 OPTIONS = ("factors", "coordinates", "rounding", "antialias", "cubic_a", "edge", "roi", "post_ops")
@@ -48,19 +54,29 @@ def resize(
         options: As for `ResamplingDesc`.
     """
     src = readable_source(x, algorithm)
-    call = _resize_call(
-        frame_of(src),
-        None if size is None else integers("size", size, minimum=1),
+    size = None if size is None else integers("size", size, minimum=1)
+    factors = roi = None
+    if options:
+        factors, roi = freeze("factors", options.pop("factors", None)), freeze("roi", options.pop("roi", None))
+    if size is not None and factors is not None:
+        raise InvalidArgument("give one of size and factors; got both")
+    if size is None and factors is None and out is None:
+        raise InvalidArgument("give size, factors or out; got none of them")
+    resizer = _resizer(
+        src.dtype,
+        parse_resize_axes(layout, src.shape, size, factors),
         freeze("algorithm", algorithm),
-        freeze("layout", layout),
-        freeze("out_dtype", out_dtype),
-        freeze("out_layout", out_layout),
-        out_frame(out),
+        None if out_dtype is None else freeze("out_dtype", out_dtype),
+        None if out_layout is None else freeze("out_layout", out_layout),
+        None if out is None else as_array("out", out, written=True).dtype,
         freeze_options("resize", options, OPTIONS) if options else (),
-        choose_machine(),
+        roi is not None,
         threads_or_default(threads),
+        isa_setting(),
     )
-    return call.run((src,), out, operands)
+    if size is None and factors is None:
+        size = resizer.size_of(as_array("out", out, written=True))
+    return resizer.run(src, (size, factors, roi), out, operands)
 
 
 def parse_resize_axes(layout: object, shape: tuple[int, ...], size: Sequence[int] | None, factors: Any) -> str:
@@ -81,38 +97,60 @@ def resize_desc(src: MemoryDesc, dst: MemoryDesc, algorithm: Any, options: Mappi
     return ResamplingDesc(src, parse_destination("out", dst), algorithm, **options)
 
 
-@memoised
-def _resize_call(
-    x: Frame,
-    size: tuple[int, ...] | None,
-    algorithm: Any,
-    layout: Hashable,
-    out_dtype: Hashable,
-    out_layout: Hashable,
-    out: Frame | None,
-    frozen_options: Options,
-    machine: Machine,
-    threads: int | None,
-) -> Call:
-    options = dict(frozen_options)
-    factors = options.pop("factors", None)
-    if size is not None and factors is not None:
-        raise InvalidArgument("give one of size and factors; got both")
-    if size is None and factors is None and out is None:
-        raise InvalidArgument("give size, factors or out; got none of them")
-    axes = parse_resize_axes(layout, x.shape, size, factors)
-    spatial = spatial_axes(axes)
-    src = x.memory("x", axes, spatial)
-    if factors is not None:
-        size = scaled_sizes(src.spatial, factors)
-    elif size is None:
-        assert out is not None
-        if len(out.shape) != len(axes):
-            raise invalid("the shape of out", out.shape, f"{len(axes)} axes long, like that of x")
-        size = out.memory("out", parse_out_axes(out_layout, axes), spatial).spatial
-    check_axis_limit("size", size)
-    dst, result = result_memory(src, axes, size, out, out_dtype, out_layout)
-    return Call.of(resize_desc(src, dst, algorithm, options), machine, threads, result, out)
+class _Resize(Resizer):
+    """A request is the size, the factors and the region."""
+
+    def __init__(
+        self,
+        dtype: np.dtype[Any],
+        axes: str,
+        algorithm: Any,
+        out_dtype: Hashable,
+        out_layout: Hashable,
+        dtype_of_out: np.dtype[Any] | None,
+        options: Options,
+        has_roi: bool,
+        threads: int | None,
+        _isa_setting: object,
+    ) -> None:
+        self._algorithm, self._options, self._has_roi = algorithm, dict(options), has_roi
+        self._follows_source = out_layout is None
+        post_ops = post_ops_of(self._options.get("post_ops", ()))
+        result = None if dtype_of_out is None else parse_dtype("the dtype of out", dtype_of_out)
+        super().__init__(
+            parse_rule(algorithm, **{name: value for name, value in options if name != "post_ops"}),
+            axes,
+            dtype,
+            name="x",
+            out_axes=parse_out_axes(out_layout, axes),
+            out_dtype=result if out_dtype is None else parse_dtype("out_dtype", out_dtype),
+            post_ops=planned_post_ops(post_ops),
+            threads=threads,
+        )
+
+    def size_of(self, out: Array) -> tuple[int, ...]:
+        if out.ndim != len(self.axes):
+            raise invalid("the shape of out", out.shape, f"{len(self.axes)} axes long, like that of x")
+        size = tuple([out.shape[self.out_axes.index(axis)] for axis in spatial_axes(self.axes)])
+        return size if all(size) else frame_of(out).memory("out", self.out_axes, spatial_axes(self.axes)).spatial
+
+    def place(self, sizes: tuple[int, ...], request: Any) -> Sequence[Axis]:
+        size, factors, roi = request
+        size = size or scaled_sizes(sizes, factors)
+        return super().place(sizes, size) if roi is None else list(map(Axis.of, sizes, size, parse_roi(roi, sizes)))
+
+    def stays_channels_last(self, src: Array) -> bool:
+        if not self._follows_source or "c" not in self.axes:
+            return False
+        dims, strides = self.in_order((*src.shape, 1)), self.in_order((*map(abs, src.strides), 0))
+        return has_channels_last(dims, strides)
+
+    def describe(self, src: MemoryDesc, dst: MemoryDesc, axes: Sequence[Axis]) -> ResamplingDesc:
+        roi = [(axis.start, axis.stop) for axis in axes] if self._has_roi else None
+        return resize_desc(src, dst, self._algorithm, self._options | {"roi": roi})
+
+
+_resizer = memo.kinds(_Resize)
 
 
 def reorder(array: Any, src_desc: MemoryDesc, dst_desc: MemoryDesc, *, threads: int | None = None) -> Array:
@@ -126,6 +164,6 @@ def reorder(array: Any, src_desc: MemoryDesc, dst_desc: MemoryDesc, *, threads: 
     return result
 
 
-@memoised
+@memo.memoised
 def _reorder_primitive(src: MemoryDesc, dst: MemoryDesc, machine: Machine, threads: int | None) -> Primitive:
     return Primitive(ReorderDesc(src, dst), machine, threads)

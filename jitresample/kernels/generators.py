@@ -6,17 +6,20 @@ from typing import Any
 from ..model.isa import Isa
 from ..specs.abi import LauncherSpec
 from ..specs.launch import Spec
+from ..specs.resize.family import PrepareSpec
 from ..specs.resize.kernel import ResampleSpec
 from ..specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
 from ..specs.sampling.kernel import SampleSpec
-from .lang import Function, Kernel
+from .lang import Function, Kernel, Value
 from .launch.launcher import emit_launcher
+from .resize.prepare import prepare
 from .resize.separable import resample
 from .sampling.forward import sample
 from .sampling.gradients import position_gradient, source_gradient
 
-_KERNELS: dict[type[Spec], Callable[[Kernel, Any], None]] = {
+_KERNELS: dict[type[Spec], Callable[[Kernel, Any], Value | None]] = {
     ResampleSpec: resample,
+    PrepareSpec: prepare,
     SampleSpec: sample,
     PositionGradientSpec: position_gradient,
     SourceGradientSpec: source_gradient,
@@ -27,6 +30,6 @@ def generate(spec: Spec, isa: Isa) -> Function:
     if isinstance(spec, LauncherSpec):
         return emit_launcher(spec, isa)
     k = Kernel(isa)
-    _KERNELS[type(spec)](k, spec)
-    k.finish()
+    result = _KERNELS[type(spec)](k, spec)
+    k.finish(0 if result is None else result)
     return k

@@ -31,6 +31,12 @@ class ResizeCosts(NamedTuple):
     #: In cycles. A permute across a whole register is slow on AMD's cores, where two loads and a byte shuffle beat it.
     segment_shuffle: float = 0.5
     wide_shuffle: float = 1.3
+    #: To rank the members of a family: the cycles for a vector beside its fetch, a factor for each `Blend` across rows,
+    #: another if its taps are looped over, and what a step of one register adds.
+    other_passes: float = 4
+    blends: tuple[float, ...] = (0.9, 1, 1.08)
+    looped: float = 1.1
+    narrow_step: float = 0.1
     taps_per_nanosecond: float = 5
     bytes_per_nanosecond: float = 60
 
@@ -109,6 +115,13 @@ class Machine(NamedTuple):
     unbanded_tile_bytes: int = 256 * 1024
     #: A tile of this many pixels fills whole cache lines of each plane when the layout changes.
     min_tile_pixels: int = 64
+
+    #: The scratch rows of a kernel for any size. It cuts longer rows into tiles.
+    member_row_bytes: int = 48 * 1024
+    #: Without masks, a family takes rows of at least this many elements.
+    shortest_member_row: int = 8
+    #: The source pixels for each output that a family's general members are tuned to.
+    exemplar_ratios: tuple[float, float, float] = (0.9, 1.9, 3.1)
 
     #: Stores that miss the cache hold up all later ones, scratch included, so their lines are asked for this early.
     lookahead_bytes: int = 4096

@@ -141,12 +141,17 @@ def planned_post_ops(post_ops: Sequence[PostOp]) -> tuple[PlannedPostOp, ...]:
     return tuple([post_op._replace(constants=tuple([each + 0.0 for each in post_op.constants])) for post_op in planned])
 
 
-def parse_post_ops(given: object, dst: MemoryDesc) -> tuple[PostOp, ...]:
+def post_ops_of(given: object) -> tuple[PostOp, ...]:
     kinds = PostOp.__subclasses__()
     allowed = f"a sequence of up to {MAX_POST_OPS} of {', '.join(kind.__name__ for kind in kinds)}"
     post_ops = sequence("post_ops", given, allowed, MAX_POST_OPS)
     if not all(isinstance(post_op, tuple(kinds)) for post_op in post_ops):
         raise invalid("post_ops", given, allowed)
+    return post_ops
+
+
+def parse_post_ops(given: object, dst: MemoryDesc) -> tuple[PostOp, ...]:
+    post_ops = post_ops_of(given)
     for index, post_op in enumerate(planned_post_ops(post_ops)):
         for operand in post_op.operands:
             same_rank = len(operand.dims) == len(dst.dims)

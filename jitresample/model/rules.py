@@ -48,6 +48,10 @@ class Rule(ABC):
         """Whether an output is the mean of what it covers, so that a tap without weight must be masked."""
         return False
 
+    def whole(self, size_in: int, size_out: int) -> Axis:
+        """The axis that is resized from end to end."""
+        return Axis.of(size_in, size_out)
+
     def keeps(self, m: Any, axis: Axis) -> Any:
         """Whether the table is the identity."""
         return axis.is_unchanged

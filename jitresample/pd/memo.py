@@ -5,34 +5,53 @@ entry that is used moves back. Each step is one dict operation, so threads and f
 """
 
 from collections.abc import Callable, Hashable
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any, TypeVar, TypeVarTuple
 
 GENERATION_BYTES = 28 * 2**20
 # A key, an entry and the small objects around the arrays.
 _ENTRY_BYTES = 2000
+_MOST_KINDS = 256
 
 _T = TypeVar("_T")
 _Ts = TypeVarTuple("_Ts")
 
 
-class _Generations:
-    def __init__(self) -> None:
-        self.young: dict[Hashable, tuple[Any, int]] = {}
-        self.old: dict[Hashable, tuple[Any, int]] = {}
-        self.young_bytes = 0
+_young: dict[Hashable, tuple[Any, int]] = {}
+_old: dict[Hashable, tuple[Any, int]] = {}
+_young_bytes = 0
+_kinds: list[Any] = []
 
-    def add(self, key: Hashable, entry: tuple[Any, int]) -> None:
-        size = entry[1]
-        if size > GENERATION_BYTES:
-            return
-        if self.young_bytes + size > GENERATION_BYTES:
-            self.old, self.young, self.young_bytes = self.young, {}, 0
-        self.young[key] = entry
-        self.young_bytes += size
+#: A key's value and size, if it is in the young generation. It costs no Python call.
+recent = _young.get
 
 
-_entries = _Generations()
+def _add(key: Hashable, entry: tuple[Any, int]) -> None:
+    global _old, _young_bytes
+    if entry[1] > GENERATION_BYTES:
+        return
+    if _young_bytes + entry[1] > GENERATION_BYTES:
+        _old, _young_bytes = _young.copy(), 0
+        _young.clear()
+    _young[key] = entry
+    _young_bytes += entry[1]
+
+
+def _revived(key: Hashable) -> tuple[Any, int] | None:
+    if entry := _old.pop(key, None):
+        _add(key, entry)
+    return entry
+
+
+def find(key: Hashable) -> Any:
+    """The value that is kept for a key, or None."""
+    entry = _young.get(key) or _revived(key)
+    return entry and entry[0]
+
+
+def keep(key: Hashable, value: _T) -> _T:
+    _add(key, (value, _ENTRY_BYTES + _held_bytes(value)))
+    return value
 
 
 def memoised(function: Callable[[*_Ts], _T]) -> Callable[[*_Ts], _T]:
@@ -41,21 +60,24 @@ def memoised(function: Callable[[*_Ts], _T]) -> Callable[[*_Ts], _T]:
     @wraps(function)
     def cached(*arguments: *_Ts) -> _T:
         key = (function, arguments)
-        entry = _entries.young.get(key)
-        if entry is None:
-            entry = _entries.old.pop(key, None)
-            if entry is None:
-                made = function(*arguments)
-                entry = made, _ENTRY_BYTES + _held_bytes(made)
-            _entries.add(key, entry)
-        result: _T = entry[0]
-        return result
+        entry = _young.get(key) or _revived(key)
+        return entry[0] if entry else keep(key, function(*arguments))
 
     return cached
 
 
+def kinds(function: Callable[..., _T]) -> Callable[..., _T]:
+    """Caches what stands for a kind of call. Such objects are small and few, and every call looks one up."""
+    _kinds.append(cached := lru_cache(maxsize=_MOST_KINDS)(function))
+    return cached
+
+
 def clear() -> None:
-    _entries.young, _entries.old, _entries.young_bytes = {}, {}, 0
+    global _old, _young_bytes
+    _old, _young_bytes = {}, 0
+    _young.clear()
+    for cached in _kinds:
+        cached.cache_clear()
 
 
 def _held_bytes(value: object) -> int:

@@ -28,9 +28,13 @@ class Destination(NamedTuple):
 
     @staticmethod
     def of(slot: int, memory: MemoryDesc, post_ops: tuple[PlannedPostOp, ...] = ()) -> "Destination":
+        return Destination.before_operands(Tensor.of(slot, memory), post_ops)
+
+    @staticmethod
+    def before_operands(tensor: Tensor, post_ops: tuple[PlannedPostOp, ...]) -> "Destination":
         """For a call in which the operands follow the destination."""
-        operands = [Tensor.of_operand(at, each) for at, each in enumerate(operand_memories(post_ops), slot + 1)]
-        return Destination(Tensor.of(slot, memory), post_ops, tuple(operands))
+        memories = enumerate(operand_memories(post_ops), tensor.slot + 1)
+        return Destination(tensor, post_ops, tuple([Tensor.of_operand(slot, each) for slot, each in memories]))
 
     @property
     def only_stores(self) -> bool:

@@ -30,6 +30,11 @@ def kernel(spec: Spec, isa: Isa) -> LoadedKernel:
     return loaded
 
 
+def is_at_hand(spec: Spec, isa: Isa) -> bool:
+    """Whether the kernel is unlikely to need a compile."""
+    return (spec, isa) in _loaded or shielded(lambda: disk.read(disk.key_of(spec, isa))) is not None
+
+
 def _load(spec: Spec, isa: Isa) -> LoadedKernel:
     if (spec, isa) not in _loaded:
         key = disk.key_of(spec, isa)

@@ -6,13 +6,14 @@ from functools import cache, partial
 
 import numpy as np
 
+from ..model import maths
 from ..model.arrays import CACHE_LINE
 from ..model.dtypes import Array
 from ..model.isa import GENERIC
 from ..model.machine import Machine
-from ..specs.abi import MAX_THREADS, WRITES_NEXT, Imports, LauncherSpec, StageHead, StageTask, Status, pack_words
+from ..specs.abi import WRITES_NEXT, Imports, LauncherSpec, StageHead, StageTask, Status, pack_words
 from ..specs.arguments import packed
-from ..specs.launch import Plan, Stage
+from ..specs.launch import Plan, Sharing, Stage, threads_and_grain
 from . import cache as kernels
 from . import threads, verbose
 from .checks import expectations
@@ -65,8 +66,7 @@ def _pack_stage(tasks: Stage, machine: Machine, is_last: bool) -> bytes:
         records += (kernels.kernel(task.spec, machine.isa).address, size, items, items + task.items)
         size, items = size + len(block), items + task.items
         scratch, nanoseconds = max(scratch, task.scratch_bytes), nanoseconds + task.nanoseconds
-    useful_threads = max(1, min(int(nanoseconds / machine.nanoseconds_per_thread), items, MAX_THREADS))
-    grain = 1 + min(items, int(items * machine.nanoseconds_per_range / nanoseconds))
+    useful_threads, grain = map(int, threads_and_grain(maths, Sharing.of(machine), items, nanoseconds))
     following = WRITES_NEXT if any(task.spec.writes_next_stage for task in tasks) else 0 if is_last else size
     head = (useful_threads, scratch + -scratch % CACHE_LINE, items, grain, following)
     return b"".join([pack_words([*head, *records]), *arguments])

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple
 
+from ..model.machine import Machine
 from ..model.memory import MemoryDesc
-from .arguments import Record, Table, words_of
+from .arguments import R, Record, Table, words_of
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,23 @@ class Task(NamedTuple):
 
 #: Tasks that may run in any order.
 Stage = tuple[Task, ...]
+
+
+class Sharing(NamedTuple, Generic[R]):
+    """As in `Machine`."""
+
+    nanoseconds_per_thread: R
+    nanoseconds_per_range: R
+
+    @staticmethod
+    def of(machine: Machine) -> "Sharing[float]":
+        return Sharing(machine.nanoseconds_per_thread, machine.nanoseconds_per_range)
+
+
+def threads_and_grain(m: Any, sharing: Sharing[Any], items: Any, nanoseconds: Any) -> tuple[Any, Any]:
+    """How many threads a stage is worth, and the fewest items that one should take at once. Both are to be floored."""
+    threads = m.maximum(m.minimum(nanoseconds / sharing.nanoseconds_per_thread, items), 1)
+    return threads, 1 + m.minimum(items * sharing.nanoseconds_per_range / nanoseconds, items)
 
 
 @dataclass(frozen=True)

@@ -76,11 +76,11 @@ def test_scratch_does_not_grow_with_the_tensor(isa):
         assert max(task.scratch_bytes for task in plan(desc, isa).tasks) < 8 * MIB
 
 
-def test_a_cached_reorder_counts_its_tables(monkeypatch):
-    monkeypatch.setattr(memo, "_entries", memo._Generations())
+def test_a_cached_reorder_counts_its_tables():
+    memo.clear()
     sparse = np.zeros(80_000, np.uint8)[None, None, ::8]
     jr.reorder(sparse, jr.MemoryDesc.of(sparse, "ncw"), jr.MemoryDesc(sparse.shape, "u8"))
-    assert memo._entries.young_bytes > 8 * sparse.size
+    assert memo._young_bytes > 8 * sparse.size
 
 
 def test_new_constants_need_no_new_batch_plan(monkeypatch):

@@ -14,7 +14,6 @@ from ...model.dtypes import Array, parse_dtype
 from ...model.errors import InvalidArgument, TooLarge, Unsupported
 from ...model.geometry import MAX_AXIS, Axis, check_axis_limit
 from ...model.parsing import flag, integers, invalid, lookup, number, require_one_of, sequence
-from ...pd.resize.taps import axis_taps
 from .._shared.fill import parse_fill
 from .any_axes import along_any_axes
 from .tables import CROP, ROUNDINGS, TRANSFORMS, WHOLE, OnnxRule, cropped_positions
@@ -63,7 +62,7 @@ def resize(
     if 0 in shape:
         return np.empty(shape, x.dtype)
     require_memory("the result", shape, dtype.size)
-    y = along_any_axes(x, [axis_taps(rule, axis) for axis in all_axes], dtype)
+    y = along_any_axes(x, rule, all_axes, dtype)
     if rule.transform == CROP:
         _fill_outside(y, by_index, fill)
     return y

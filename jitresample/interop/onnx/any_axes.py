@@ -1,45 +1,62 @@
-"""Applies a table to each axis of an array of any rank."""
+"""Resizes any axes of an array of any rank."""
 
 import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
 
-from ...functional.calls import Call
-from ...functional.frames import Frame, frame_of
+import numpy as np
+
+from ...functional.resizers import Resizer
+from ...model import maths
 from ...model.dtypes import Array, DType, working_float
-from ...pd.memo import memoised
-from ...pd.resize.taps import AxisTaps, identity
+from ...model.geometry import Axis
+from ...model.rules import Rule
+from ...pd import memo
+from ...pd.resize.taps import axis_taps
 from ...runtime.environment import isa_setting
-from .._shared.tables import table_call
 
 
-def along_any_axes(x: Array, tables: list[AxisTaps], dtype: DType) -> Array:
+def along_any_axes(x: Array, rule: Rule, axes: list[Axis], dtype: DType) -> Array:
     """One call of the engine where its five axes can express the resize, and otherwise two axes at a time."""
-    touched = [index for index, table in enumerate(tables) if not table.is_identity]
-    kept_runs = sum(is_kept for is_kept, _ in itertools.groupby(table.is_identity for table in tables))
-    fits_one_call = len(touched) == 3 and kept_runs <= 2
-    between = dtype if all(table.picks for table in tables) else working_float(dtype)
-    while len(touched) > 2 and not fits_one_call:
-        x = _along(x, {index: tables[index] for index in touched[:2]}, between)
-        touched = touched[2:]
-    return _along(x, {index: tables[index] for index in touched}, dtype) if touched else x.astype(dtype.numpy, "C")
+    are_kept = [bool(rule.keeps(maths, axis)) for axis in axes]
+    touched = [(index, axis) for index, axis in enumerate(axes) if not are_kept[index]]
+    fits_one_call = len(touched) == 3 and sum(is_kept for is_kept, _ in itertools.groupby(are_kept)) <= 2
+    if len(touched) > 2 and not fits_one_call:
+        between = dtype if all(axis_taps(rule, axis).picks for _, axis in touched) else working_float(dtype)
+        while len(touched) > 2:
+            x, touched = _along(x, rule, dict(touched[:2]), between), touched[2:]
+    return _along(x, rule, dict(touched), dtype) if touched else x.astype(dtype.numpy, "C")
 
 
-def _along(x: Array, tables: dict[int, AxisTaps], dtype: DType) -> Array:
-    """Neighbouring axes that keep their size act as one. The last two such become channels and batch."""
-    merged: list[AxisTaps] = []
-    for index, size in enumerate(x.shape):
-        if index not in tables and merged and merged[-1].is_identity:
-            size *= merged.pop().size_in
-        merged.append(tables.get(index) or identity(size))
-    src = x.reshape([table.size_in for table in merged])
-    y: Array = _call(frame_of(src), tuple(merged), dtype, isa_setting()).run((src,))
-    return y.reshape([tables[index].size_out if index in tables else size for index, size in enumerate(x.shape)])
+def _along(x: Array, rule: Rule, touched: dict[int, Axis], dtype: DType) -> Array:
+    """Neighbouring axes that keep their size act as one."""
+    shape: list[int] = []
+    axes: list[Axis | None] = []
+    for index, indices in itertools.groupby(range(x.ndim), lambda index: index if index in touched else -1):
+        shape.append(math.prod([x.shape[each] for each in indices]))
+        axes.append(touched.get(index))
+    resizer = _resizer(rule, tuple([axis is None for axis in axes]), x.dtype, dtype, isa_setting())
+    spatial = [
+        axis or rule.whole(size, size)
+        for axis, size, letter in zip(axes, shape, resizer.axes, strict=True)
+        if letter in "dhw"
+    ]
+    y: Array = resizer.run(x.reshape(shape), tuple(spatial))
+    return y.reshape([touched[index].size_out if index in touched else size for index, size in enumerate(x.shape)])
 
 
-@memoised
-def _call(x: Frame, tables: tuple[AxisTaps, ...], dtype: DType, _isa_setting: object) -> Call:
-    kept = [index for index, table in enumerate(tables) if table.is_identity]
-    letters = dict(zip(reversed(kept), "cn", strict=False))
-    spatial = [index for index in range(len(tables)) if index not in letters]
+class _Resize(Resizer):
+    """A request is the axes themselves."""
+
+    def place(self, sizes: tuple[int, ...], request: Any) -> Sequence[Axis]:
+        return tuple(request)
+
+
+@memo.kinds
+def _resizer(rule: Rule, are_kept: tuple[bool, ...], src: np.dtype[Any], dst: DType, _isa_setting: object) -> _Resize:
+    """The last two axes that keep their size become the channels and the batch."""
+    letters = dict(zip([index for index, is_kept in enumerate(are_kept) if is_kept][::-1], "cn", strict=False))
+    spatial = [index for index in range(len(are_kept)) if index not in letters]
     letters.update(zip(spatial, "dhw"[-len(spatial) :], strict=True))
-    axes = "".join([letters[index] for index in range(len(tables))])
-    return table_call(x, axes, [tables[index] for index in spatial], out_dtype=dtype)
+    return _Resize(rule, "".join([letters[index] for index in range(len(are_kept))]), src, name="X", out_dtype=dst)

@@ -41,6 +41,9 @@ class OnnxRule(FilterRule):
     def drops_outside(self) -> bool:
         return self.exclude_outside
 
+    def whole(self, size_in: int, size_out: int) -> Axis:
+        return Axis.of(size_in, size_out, WHOLE)
+
     def keeps(self, m: Any, axis: Axis) -> Any:
         is_whole = (axis.start == WHOLE[0]) & (axis.stop == WHOLE[1]) if self.transform == CROP else True
         return (axis.size_in == axis.size_out) & (axis.scale_or_ratio(m) == 1) & is_whole

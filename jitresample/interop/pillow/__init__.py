@@ -7,19 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ...functional.calls import Call
-from ...functional.frames import Frame, frame_of, readable
-from ...model.arrays import require_memory
+from ...functional.frames import readable
+from ...functional.resizers import Resizer
 from ...model.dtypes import Array
 from ...model.errors import Unsupported
-from ...model.geometry import Axis, Interval, check_axis_limit
+from ...model.geometry import Axis, Interval
 from ...model.parsing import integer, invalid, number, sequence, two_sides
 from ...model.precision import PILLOW_TIE_WIDTH, Precision
-from ...pd.memo import memoised
-from ...pd.resize.taps import AxisTaps, axis_taps
+from ...pd import memo
+from ...pd.resize.request import FASTEST, Arithmetic
+from ...pd.resize.taps import AxisTaps
 from ...runtime.environment import isa_setting
 from ...specs.stages import Premultiply
-from .._shared.tables import Arithmetic, table_call
 from .tables import (
     BICUBIC,
     BILINEAR,
@@ -83,8 +82,12 @@ def resize(
 
 def _resized(pixels: Array, size: tuple[int, ...], resample: int, box: object, has_alpha: bool) -> Array:
     rows, columns = _parse_box(box, *pixels.shape[:2])
-    call = _call(frame_of(pixels), size, resample, rows, columns, has_alpha, isa_setting())
-    result: Array = call.run((pixels,))
+    (height, width), dtype = pixels.shape[:2], pixels.dtype
+    is_unchanged = size == (width, height) and (rows, columns) == ((0, height), (0, width))
+    height_last = None if is_unchanged else not _height_goes_first(height, width, size[1], size[0])
+    alpha_channels = pixels.shape[2] if has_alpha else 0
+    resizer = _resizer(dtype, pixels.ndim, resample, alpha_channels, height_last, isa_setting())
+    result: Array = resizer.run(pixels, (size, rows, columns))
     return result
 
 
@@ -100,37 +103,38 @@ def _parse_box(box: object, height: int, width: int) -> tuple[Interval, Interval
     raise invalid("box", box, allowed)
 
 
-@memoised
-def _call(
-    x: Frame,
-    size: tuple[int, ...],
-    resample: int,
-    rows: Interval,
-    columns: Interval,
-    has_alpha: bool,
-    _isa_setting: object,
-) -> Call:
-    check_axis_limit("size", size)
-    check_axis_limit("image", x.shape[:2])
-    require_memory("the result", size + x.shape[2:], x.dtype.itemsize)
-    height, width = Axis.of(x.shape[0], size[1], rows), Axis.of(x.shape[1], size[0], columns)
-    axes = "hwc"[: len(x.shape)]
-    if resample == NEAREST:
-        # Pillow takes 16-bit images through its general transform, which multiplies.
-        rule = PillowNearest(accumulates=x.dtype != np.uint16)
-        return table_call(x, axes, [axis_taps(rule, height), axis_taps(rule, width)])
-    tables = [axis_taps(PillowFilter(resample), height), axis_taps(PillowFilter(resample), width)]
-    unchanged = all(table.is_identity for table in tables)
-    if unchanged or x.dtype not in _PRECISIONS:
-        return table_call(x, axes, tables)
-    if x.dtype == np.uint16:
-        tables = [_with_exact_ties_up(table) for table in tables]
-    height_first = _height_goes_first(x.shape[0], x.shape[1], size[1], size[0])
-    source_stage = Premultiply(x.shape[2]) if has_alpha else None
-    return table_call(x, axes, tables, Arithmetic(_PRECISIONS[x.dtype], source_stage, not height_first))
+class _Resize(Resizer):
+    """A request is Pillow's size, and the box's rows and columns."""
+
+    def place(self, sizes: tuple[int, ...], request: Any) -> Sequence[Axis]:
+        (width, height), rows, columns = request
+        return Axis(sizes[0], height, *rows), Axis(sizes[1], width, *columns)
 
 
-@memoised
+class _Resize16(_Resize):
+    makes_own_tables = True
+
+    def table(self, axis: Axis) -> AxisTaps:
+        return _with_exact_ties_up(super().table(axis))
+
+
+@memo.kinds
+def _resizer(
+    dtype: np.dtype[Any], ndim: int, resample: int, alpha_channels: int, height_last: bool | None, _isa_setting: object
+) -> _Resize:
+    """`height_last` is None for an image that stays as it is, which Pillow copies."""
+    # Pillow takes 16-bit images through its general transform, which multiplies.
+    rule = PillowNearest(accumulates=dtype != np.uint16) if resample == NEAREST else PillowFilter(resample)
+    arithmetic = FASTEST
+    if dtype in _PRECISIONS and not (rule.picks or height_last is None):
+        arithmetic = Arithmetic(
+            _PRECISIONS[dtype], Premultiply(alpha_channels) if alpha_channels else None, height_last
+        )
+    kind = _Resize16 if arithmetic.precision is Precision.PILLOW16 else _Resize
+    return kind(rule, "hwc"[:ndim], dtype, arithmetic, name="image")
+
+
+@memo.memoised
 def _with_exact_ties_up(table: AxisTaps) -> AxisTaps:
     """Where weights are short binary fractions, Pillow's sums are exact, and a tie is sure to go up.
 

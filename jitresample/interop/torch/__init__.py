@@ -52,7 +52,7 @@ def interpolate(
         if recompute_scale_factor:
             raise InvalidArgument("recompute_scale_factor needs scale_factor; got size")
         sizes = [
-            each if isinstance(each, (int, torch.SymInt)) else integer("size", each)
+            each if isinstance(each, (int, torch.SymInt)) and not isinstance(each, bool) else integer("size", each)
             for each in _per_axis("size", size, rank)
         ]
     else:

@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...functional.frames import Frame, NewArray
-from ...model.arrays import require_memory
-from ...model.geometry import Axis, check_axis_limit
+from ...functional.resizers import Resizer
+from ...model.dtypes import Array
+from ...model.geometry import Axis
 from ...model.precision import Precision
-from ...pd.memo import memoised
-from ...pd.resize.taps import axis_taps, transposed
+from ...pd import memo
+from ...pd.resize.request import FASTEST, Arithmetic
+from ...pd.resize.taps import AxisTaps, transposed
 from ...runtime.environment import isa_setting
-from .._shared.tables import FASTEST, Arithmetic, Shortcut, table_call
 from .tables import TorchArea, TorchRule
 from .tensors import array_of, empty_result, stays_channels_last, tensor_of
 
@@ -33,36 +33,41 @@ def run(
 ) -> Tensor:
     """Resizes `x` to `size`. With `transpose`, it is the gradient of a resize from `size`."""
     src = array_of(x)
-    options = tuple(size), tuple(factors), mode, align_corners, antialias, transpose
-    return tensor_of(_shortcut(src.shape, src.strides, src.dtype, options, isa_setting()).run(src))
+    resizer = _resizer(src.dtype, src.ndim, mode, align_corners, antialias, transpose, isa_setting())
+    return tensor_of(resizer.run(src, (*size, *factors)))
 
 
-@memoised
-def _shortcut(
-    shape: tuple[int, ...],
-    strides: tuple[int, ...],
+class _Resize(Resizer):
+    """A request is the size, and then the factors."""
+
+    def place(self, sizes: tuple[int, ...], request: Any) -> Sequence[Axis]:
+        return [Axis(old, request[index], 0, old, request[len(sizes) + index]) for index, old in enumerate(sizes)]
+
+    def stays_channels_last(self, src: Array) -> bool:
+        return stays_channels_last(src.shape, src.strides)
+
+
+class _Gradient(_Resize):
+    makes_own_tables = True
+
+    def table(self, axis: Axis) -> AxisTaps:
+        return transposed(super().table(Axis.of(axis.size_out, axis.size_in, scale=axis.scale)))
+
+
+@memo.kinds
+def _resizer(
     dtype: np.dtype[Any],
-    options: tuple[Any, ...],
+    ndim: int,
+    mode: str,
+    align_corners: bool,
+    antialias: bool,
+    transpose: bool,
     _isa_setting: object,
-) -> Shortcut:
-    size, factors, mode, align_corners, antialias, transpose = options
-    check_axis_limit("input", shape[2:])
-    check_axis_limit("size", size)
-    require_memory("the result", shape[:2] + size, dtype.itemsize)
+) -> _Resize:
     in_double = dtype == np.float64 or (dtype == np.uint8 and not mode.startswith("nearest"))
     rule = TorchArea() if mode == "area" else TorchRule(mode, align_corners, antialias, in_double)
-    sizes = (size, shape[2:]) if transpose else (shape[2:], size)
-    tables = [axis_taps(rule, Axis.of(old, new, scale=scale)) for old, new, scale in zip(*sizes, factors, strict=True)]
-    if transpose:
-        tables = [transposed(table) for table in tables]
-    clips = dtype == np.uint8 and mode in ("bicubic", "lanczos")
-
-    axes = "nc" + "dhw"[-len(size) :]
-    lengths = dict(zip(axes, shape[:2] + size, strict=True))
-    result = NewArray.of(lengths, axes, dtype, stays_channels_last(shape, strides))
-    arithmetic = _CLIPPING if clips else FASTEST
-    call = table_call(Frame(shape, strides, dtype), axes, tables, arithmetic, out=result.frame())
-    return Shortcut(call._replace(result=result))
+    arithmetic = _CLIPPING if dtype == np.uint8 and mode in ("bicubic", "lanczos") else FASTEST
+    return (_Gradient if transpose else _Resize)(rule, "nc" + "dhw"[2 - ndim :], dtype, arithmetic, name="input")
 
 
 def _fake(x: Tensor, size: Sequence[int], *options: Any) -> Tensor:

@@ -1,12 +1,15 @@
 """The records of `specs/arguments.py`, as they lie in memory."""
 
 from contextlib import nullcontext
-from typing import Any, get_args, get_origin
+from typing import Any, Generic, TypeVar, get_args, get_origin
 
 from ...model.dtypes import DType
 from ...specs.arguments import R, Record, W, members, word_codes, words_of
+from .control import Function
 from .memory import Pointer
-from .values import Value
+from .values import MASK, Value
+
+_T = TypeVar("_T")
 
 
 class _View:
@@ -57,3 +60,50 @@ def store_record(words: Pointer, record: Record, index: Value | int = 0) -> None
     first = words.cast(DType.S64) + index * len(codes)
     for offset, (code, word) in enumerate(zip(codes, words_of(record), strict=True)):
         first.cast(DType.S64 if code == "q" else DType.F64)[offset] = word
+
+
+def store_field(record: Any, field: str, value: Record | Value | int) -> None:
+    """`record` comes from `record_at`."""
+    kind, offset = _place(record._kind, field)
+    words = record._words + (record._first + offset)
+    if isinstance(value, tuple):
+        store_record(words, value)
+    else:
+        words.cast(DType.S64 if kind is W else DType.F64)[0] = value
+
+
+def loaded(record: Any) -> Any:
+    """What `record_at` gave, with every field loaded here. No later store then makes a loop load one again."""
+    fields = [record[name] for name in members(record._kind)]
+    return (get_origin(record._kind) or record._kind)(
+        *[loaded(each) if type(each) is _View else each for each in fields]
+    )
+
+
+class Indexed(Generic[_T]):
+    """A list on the stack, for a run-time loop to fill. An item is a NamedTuple of scalars, pointers or more such."""
+
+    def __init__(self, k: Function, length: int) -> None:
+        self._k, self._length = k, length
+        self._like: Any = None
+
+    def __setitem__(self, index: Value | int, item: _T) -> None:
+        leaves = [each.address if isinstance(each, Pointer) else each for each in words_of(item)]  # type: ignore[arg-type]
+        if self._like is None:
+            self._like, self._columns = item, [self._k.stack_array(each.dtype.stored, self._length) for each in leaves]
+        for column, leaf in zip(self._columns, leaves, strict=True):
+            column[index] = leaf.cast(column.dtype)
+
+    def __getitem__(self, index: Value | int) -> _T:
+        columns = iter(self._columns)
+
+        def read(like: Any) -> Any:
+            if isinstance(like, tuple):
+                return type(like)(*map(read, like))
+            word = next(columns)[index]
+            return (
+                Pointer.at(word, like.dtype) if isinstance(like, Pointer) else word != 0 if like.dtype is MASK else word
+            )
+
+        item: _T = read(self._like)
+        return item

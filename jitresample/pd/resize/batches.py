@@ -1,100 +1,82 @@
-"""Plans the way of one image into its place in a batch: a resize, and for a letterbox the two bars."""
+"""The ways of images into their places in a batch: a resize for each, and for a letterbox one for each bar."""
 
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Iterator
+from dataclasses import replace
 
 from ...model.dtypes import DType, working_float
 from ...model.fitting import centred, fitted_size
-from ...model.geometry import Axis
 from ...model.machine import Machine
 from ...model.memory import MemoryDesc
 from ...model.options import Algorithm, Fit
 from ...model.post_ops import PlannedPostOp
 from ...model.rules import AxisRule
-from ...specs.launch import Plan
-from ..memo import memoised
 from ..output import Destination
 from ..tensors import Tensor
-from .plan import plan_resize
+from .family import Kin, RequestWords
 from .request import Resize
-from .taps import AxisTaps, axis_taps, picked
+
+#: The arrays of a call are the family's memory, the batch, the gains and biases, and then the sources.
+BATCH_SLOT, CONSTANTS_SLOT, FIRST_SOURCE_SLOT = 1, 2, 3
 
 # No weight of these is negative, so their results stay within the range of the source.
 _WITHIN_RANGE = (Algorithm.NEAREST, Algorithm.LINEAR, Algorithm.AREA)
 
-
-class Crop(NamedTuple):
-    tensor: Tensor
-    size: tuple[int, int]
+#: Its first place in the batch, the words of its `Placed`, the images that it holds, and their height and width.
+Crop = tuple[int, tuple[int, ...], int, int, int]
 
 
 class BatchPlanner:
     def __init__(
-        self,
-        rule: AxisRule,
-        fit: Fit,
-        size: tuple[int, int],
-        channels: int,
-        dst: Tensor,
-        sources: dict[DType, bool],
+        self, machine: Machine, rule: AxisRule, fit: Fit, size: tuple[int, int], channels: int, dst: Tensor
     ) -> None:
-        """`sources` tells for each source type whether it is normalised.
+        self.machine, self._rule, self.fit, self._size, self._channels = machine, rule, fit, size, channels
+        self._dst = dst._replace(slot=BATCH_SLOT, w=dst.w or dst.run(channels))
+        self._strides = n, _, _, h, w = tuple([each * dst.dtype.size for each in self._dst.arguments[2:7]])
+        self._steps = n, h, w
 
-        After the destination, the call has an array for each of these types, with three rows of one value per
-        channel: the gain, the bias, and the fill in source units.
-        """
-        self._rule, self._fit, self._size, self._channels = rule, fit, size, channels
-        self._dst = dst
-        self._destinations: dict[DType, Destination] = {}
-        self._fills: dict[DType, Tensor] = {}
-        for slot, (dtype, normalised) in enumerate(sources.items(), 1):
-            row = MemoryDesc((1, channels, 1, 1), working_float(dtype, dst.dtype))
-            gains, biases, fills = (Tensor.of(slot, row)._replace(origin=each * channels) for each in range(3))
-            normalise = Destination(dst, (PlannedPostOp("gain and bias", operands=(row, row)),), (gains, biases))
-            self._destinations[dtype], self._fills[dtype] = (normalise if normalised else Destination(dst), fills)
+    def kin(self, image: DType, is_normalised: bool, c: int, w: int, *, of_bars: bool = False) -> Kin:
+        """That of images whose channels and pixels are `c` and `w` bytes apart, or of the fill that goes with them."""
+        dst, working = Destination(self._dst), working_float(image, self._dst.dtype)
+        if is_normalised:
+            row = MemoryDesc((1, self._channels, 1, 1), working)
+            operands = tuple([Tensor.of(CONSTANTS_SLOT, row)._replace(origin=at) for at in (0, self._channels)])
+            dst = Destination(self._dst, (PlannedPostOp("gain and bias", operands=(row, row)),), operands)
+        dtype, rule = (working, replace(self._rule, algorithm=Algorithm.NEAREST)) if of_bars else (image, self._rule)
+        # What overshoots is held to the range of an integer source, unless the conversion does that already.
+        if not (dtype.is_float or rule.algorithm in _WITHIN_RANGE or (self._dst.dtype is dtype and not is_normalised)):
+            dst = dst._replace(post_ops=(PlannedPostOp("clip", dtype.limits), *dst.post_ops))
+        src = Tensor(FIRST_SOURCE_SLOT, dtype, 0, c // dtype.size, 0, 0, w // dtype.size)
+        return Kin(Resize(1, self._channels, src, dst, ()), rule, 2, self.machine)
 
-    def plan(self, crops: list[Crop], machine: Machine) -> Plan:
-        parts = [part for index, crop in enumerate(crops) for part in self._parts(index, crop)]
-        return Plan((), (tuple([task for part in parts for task in plan_resize(part, machine)]),))
+    def request(self, crop: Crop) -> RequestWords:
+        (index, src, count, height, width), (rows, columns), (n, h, w) = crop, self._size, self._steps
+        origin: int = index * n
+        if self.fit is Fit.STRETCH:
+            axes = (height, rows, 0, height, 0, 1, width, columns, 0, width, 0, 1)
+        else:
+            fitted = fitted_size((height, width), self._size, self.fit)
+            axes = (*_visible(height, fitted[0], rows), *_visible(width, fitted[1], columns))
+            origin += max(centred(fitted[0], rows), 0) * h + max(centred(fitted[1], columns), 0) * w
+        return (*src, BATCH_SLOT, origin, *self._strides, count, *axes)
 
-    def _parts(self, index: int, crop: Crop) -> list[Resize]:
-        image, (rows, columns), fitted = (crop.tensor, self._size, fitted_size(crop.size, self._size, self._fit))
-        height = _visible_taps(self._rule, crop.size[0], fitted[0], rows)
-        width = _visible_taps(self._rule, crop.size[1], fitted[1], columns)
-        top, left = centred(height.size_out, rows), centred(width.size_out, columns)
-        parts = [self._part(image.dtype, image, index, top, left, height, width)]
-        if self._fit is Fit.LETTERBOX:
-            bottom, right = top + height.size_out, left + width.size_out
-            above, below = (0, 0, top, columns), (bottom, 0, rows - bottom, columns)
-            for y, x, *bar in (above, below, (0, 0, rows, left), (0, right, rows, columns - right)):
-                if all(bar):
-                    parts.append(self._part(image.dtype, self._fills[image.dtype], index, y, x, *map(_repeated, bar)))
-        return parts
-
-    def _part(self, dtype: DType, src: Tensor, index: int, y: int, x: int, *axes: AxisTaps) -> Resize:
-        """Resizes `src`, which is an image of `dtype` or the fill that goes with one, to its place in the batch."""
-        dst, origin = (
-            self._clamped(self._destinations[dtype], src.dtype),
-            index * self._dst.n + y * self._dst.h + x * self._dst.w,
+    def bars(self, crop: Crop, fill: tuple[int, ...]) -> Iterator[RequestWords]:
+        """`fill` places a row as wide as the batch. A narrow bar reaches under its image, so bars go first."""
+        (index, _, count, *image), (rows, columns), (n, h, w) = crop, self._size, self._steps
+        height, width = fitted_size((image[0], image[1]), self._size, self.fit)
+        top, left = centred(height, rows), centred(width, columns)
+        before, after = (
+            each and min(max(each, self.machine.max_step_lanes), columns) for each in (left, columns - left - width)
         )
-        return Resize(1, self._channels, src, dst._replace(tensor=self._dst._replace(origin=origin)), axes)
-
-    def _clamped(self, dst: Destination, src: DType) -> Destination:
-        """Holds what overshoots to the range of an integer source, unless the conversion does that already."""
-        if src.is_float or self._rule.algorithm in _WITHIN_RANGE or (dst.tensor.dtype is src and not dst.post_ops):
-            return dst
-        return dst._replace(post_ops=(PlannedPostOp("clip", src.limits), *dst.post_ops))
+        above, below = (0, 0, top, columns), (top + height, 0, rows - top - height, columns)
+        for y, x, tall, wide in (above, below, (0, 0, rows, before), (0, columns - after, rows, after)):
+            if tall and wide:
+                origin, axes = index * n + y * h + x * w, (1, tall, 0, 1, 0, 1, wide, wide, 0, wide, 0, 1)
+                yield (*fill, BATCH_SLOT, origin, *self._strides, count, *axes)
 
 
-def _visible_taps(rule: AxisRule, size_in: int, fitted: int, frame: int) -> AxisTaps:
-    """The table of those of `fitted` outputs that lie in the frame."""
+def _visible(size_in: int, fitted: int, frame: int) -> tuple[int, int, int, int, int, int]:
+    """The `Axis` of those of `fitted` outputs that lie in the frame."""
     if fitted <= frame:
-        return axis_taps(rule, Axis.of(size_in, fitted))
+        return size_in, fitted, 0, size_in, 0, 1
     first = -centred(fitted, frame)
-    return axis_taps(rule, Axis(size_in, frame, first * size_in, (first + frame) * size_in, denominator=fitted))
-
-
-@memoised
-def _repeated(count: int) -> AxisTaps:
-    return picked(1, np.zeros(count, np.int64))
+    return size_in, frame, first * size_in, (first + frame) * size_in, 0, fitted

@@ -33,16 +33,16 @@ class Pattern(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def pattern_of(fetch: WindowFetch, row: RowFormat) -> Pattern:
-    size = row.dtype.size
+def pattern_of(fetch: WindowFetch, dtype: DType, per_pixel: int, pitch: int, channel_step: int) -> Pattern:
+    size = dtype.size
     # Folding sums segment j of all vectors into segment j of the result, so the vectors take segments in turn.
     segments = np.arange(fetch.fold * fetch.lanes).reshape(-1, fetch.fold, SEGMENT_BYTES // size)
     output, tap = np.divmod(segments.transpose(1, 0, 2).ravel(), fetch.fold)
     piece, place = np.divmod(output, fetch.piece // fetch.fold)
     # A dead lane repeats the last live one.
     in_bundle = piece * fetch.live + np.minimum(place, fetch.live - 1)
-    outputs = np.arange(0, fetch.unit(row.channels) * row.channels, fetch.outputs)[:, None] + in_bundle
-    pixels, channels = np.divmod(outputs.ravel(), row.channels)
+    outputs = np.arange(0, fetch.unit(per_pixel) * per_pixel, fetch.outputs)[:, None] + in_bundle
+    pixels, channels = np.divmod(outputs.ravel(), per_pixel)
     taps = np.resize(tap, len(pixels))
     # An entry is as wide as a lane. It is a lane's number, or the numbers of that lane's bytes in their segment.
     factor, firsts = 1, np.zeros_like(pixels)
@@ -50,12 +50,13 @@ def pattern_of(fetch: WindowFetch, row: RowFormat) -> Pattern:
         factor = size * int.from_bytes([1] * size, "little")
         first_lanes = np.arange(len(pixels)) % (SEGMENT_BYTES // size) // fetch.piece * fetch.piece
         firsts = first_lanes * factor + int.from_bytes(range(size), "little")
-    return Pattern(pixels, taps, taps * row.pitch + channels * row.channel_step, factor, firsts)
+    return Pattern(pixels, taps, taps * pitch + channels * channel_step, factor, firsts)
 
 
 def pack_windows(fetch: WindowFetch, row: RowFormat, table: AxisTaps) -> RowArguments[int] | None:
     """None if some window cannot hold its taps."""
-    taps, unit, pattern = fetch.padded(table.taps), fetch.unit(row.channels), pattern_of(fetch, row)
+    taps, unit = fetch.padded(table.taps), fetch.unit(row.channels)
+    pattern = pattern_of(fetch, row.dtype, row.channels, row.pitch, row.channel_step)
     terms, periods, further = taps // fetch.fold, -(-table.size_out // unit), later_taps(fetch) * row.pitch
     # A float tap without weight must still be a number, so it has to come from the row.
     if row.precision is Precision.EXACT and taps != table.taps:

@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
+from ...model import maths
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.machine import Machine
@@ -13,8 +12,7 @@ from ...model.precision import Precision, blends_height_last
 from ...specs.arguments import Table
 from ...specs.launch import Offers, Stage, Task
 from ...specs.resize.arguments import AxisArguments, RowArguments, Sizes
-from ...specs.resize.fetches import Fetch
-from ...specs.resize.formulas import float_fold
+from ...specs.resize.formulas import float_fold, followed_rows, step_bytes
 from ...specs.resize.kernel import Strategy
 from ..offers import cheapest
 from .fetches import best_row, costs_of, flat_offers, table_offers
@@ -32,17 +30,17 @@ def plan_resize(resize: Resize, machine: Machine) -> Stage:
     if resize.batch == 0 or resize.channels == 0:
         return ()
     resize = resize.simplified()
-    route = Route.of(machine, resize.channels, resize.src, resize.dst, resize.source_stage)
+    route = Route.of(machine, resize.channels, resize.src, resize.dst, resize.arithmetic.source_stage)
     passes = plan_passes(route, numerics_of(resize), resize.axes)
     return (_task(resize, route, _for_memory_traffic(resize, machine, passes)),)
 
 
 def numerics_of(resize: Resize) -> Numerics:
-    height_last = resize.height_last
+    height_last = resize.arithmetic.height_last
     if height_last is None:
         height_last = blends_height_last(*[axis.facts for axis in resize.axes])
     dtypes = resize.src.dtype, resize.dst.tensor.dtype
-    given = resize.source_stage.precision if resize.source_stage else resize.precision
+    given = resize.arithmetic.source_stage.precision if resize.arithmetic.source_stage else resize.arithmetic.precision
     return Numerics(given or choose_precision(*dtypes, resize.axes, height_last), height_last)
 
 
@@ -59,7 +57,8 @@ class Passes(NamedTuple):
     offers: tuple[Offers, ...]
 
 
-def plan_passes(route: Route, numerics: Numerics, axes: Sequence[AxisTaps]) -> Passes:
+def plan_passes(route: Route, numerics: Numerics, axes: Sequence[AxisTaps], fold: int = 0) -> Passes:
+    """`fold` overrules the one that float sums have at these sizes."""
     machine, precision, (depth, height, width) = route.machine, numerics.precision, axes
     row_dtype = precision.row_dtype(route.src.dtype)
 
@@ -67,7 +66,8 @@ def plan_passes(route: Route, numerics: Numerics, axes: Sequence[AxisTaps]) -> P
     strategies = strategy_offers(route, numerics, axes, is_flat=best_row(fetches) is not None)
     strategy = cheapest(strategies)
     if best_row(fetches) is None:
-        fetches = {**fetches, **table_offers(machine, _row_format(route, precision, strategy, height, width), width)}
+        row_format = _row_format(route, precision, strategy, height, width, fold)
+        fetches = {**fetches, **table_offers(machine, row_format, width)}
     row, cost = best_row(fetches), strategies[strategy]
     assert row is not None
     assert isinstance(cost, float)
@@ -92,14 +92,16 @@ def plan_passes(route: Route, numerics: Numerics, axes: Sequence[AxisTaps]) -> P
     return Passes(choices, depth_arguments, height_arguments, row.arguments, table, (cost, row.cost), offers)
 
 
-def _row_format(route: Route, precision: Precision, strategy: Strategy, height: AxisTaps, width: AxisTaps) -> RowFormat:
+def _row_format(
+    route: Route, precision: Precision, strategy: Strategy, height: AxisTaps, width: AxisTaps, given_fold: int
+) -> RowFormat:
     dtype, band_rows, fold = precision.row_dtype(route.src.dtype), 0, 0
     if strategy.is_banded:
         # A short band costs as much as a full one.
         rows = height.size_in if strategy is Strategy.HEIGHT_LAST else height.size_out
         band_rows = route.machine.band_rows if rows > route.machine.band_rows // 2 else 1
         if precision.rounds_sums:
-            fold = int(float_fold(np, route.rates(dtype), width))
+            fold = given_fold or int(float_fold(maths, route.rates(dtype), width, width.size_in, width.size_out))
     return RowFormat(precision, dtype, route.runs.group, route.pitch, route.channel_step, band_rows, fold)
 
 
@@ -123,8 +125,7 @@ def _for_memory_traffic(resize: Resize, machine: Machine, passes: Passes) -> Pas
 def _task(resize: Resize, route: Route, passes: Passes) -> Task:
     src, choices, (depth, height, width) = resize.src, passes.choices, resize.axes
     variant, tile_count = plan_variant(route, choices), len(passes.tiles.array)
-    source_rows = 1 if choices.strategy is Strategy.HEIGHT_LAST else min(height.spacing, height.taps)
-    step_bytes = round(choices.fetch.outputs_per_step * width.spacing * source_rows * src.dtype.size)
+    outputs_bytes, most = choices.fetch.outputs_per_step * src.dtype.size, variant.spec.band_prefetches * CACHE_LINE
     sizes = Sizes(
         src=src.arguments,
         dst=resize.dst.tensor.arguments,
@@ -134,14 +135,10 @@ def _task(resize: Resize, route: Route, passes: Passes) -> Task:
         tiles=passes.tiles,
         tile_count=tile_count,
         ring_mask=choices.ring_rows - 1,
-        followed_rows=_followed_rows(src.h, height.size_in, choices.fetch, route.pitch),
-        step_bytes=min(step_bytes, variant.spec.band_prefetches * CACHE_LINE),
+        followed_rows=followed_rows(maths, src.h, height.size_in, choices.fetch.margin(route.pitch)),
+        step_bytes=int(step_bytes(maths, outputs_bytes, most, choices.height_last, height, width)),
     )
     items = resize.batch * variant.arguments.groups * tile_count * depth.size_out * height.size_out
     time = resize.outputs * route.nanoseconds(passes.costs[0])
     arguments = variant.arguments._replace(sizes=sizes)
     return Task(variant.spec, arguments, items, variant.scratch_bytes, time, passes.offers)
-
-
-def _followed_rows(row_stride: int, rows: int, fetch: Fetch, pitch: int) -> int:
-    return rows - -(-fetch.margin(pitch) // row_stride) if row_stride > 0 else 0

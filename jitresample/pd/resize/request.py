@@ -12,6 +12,19 @@ from ..tensors import Tensor
 from .taps import AxisTaps, identity
 
 
+class Arithmetic(NamedTuple):
+    """What a library's own rounding dictates. By default the engine takes the fastest that is accurate enough."""
+
+    precision: Precision | None = None
+    #: It sets the precision.
+    source_stage: SourceStage | None = None
+    #: Whether the height is blended after the width.
+    height_last: bool | None = None
+
+
+FASTEST = Arithmetic()
+
+
 class Resize(NamedTuple):
     batch: int
     channels: int
@@ -19,12 +32,7 @@ class Resize(NamedTuple):
     dst: Destination
     #: One to three, the last for the width.
     axes: Sequence[AxisTaps]
-    #: None for the fastest that is accurate enough.
-    precision: Precision | None = None
-    #: It sets the precision.
-    source_stage: SourceStage | None = None
-    #: Whether the height is blended after the width. None for the faster order.
-    height_last: bool | None = None
+    arithmetic: Arithmetic = FASTEST
 
     @property
     def outputs(self) -> int:

@@ -1,29 +1,19 @@
 """Cuts the rows of a resize into tiles, whose scratch stays in the cache."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ...model.dtypes import Array, DType
 from ...specs.resize.arguments import Tile
+from ...specs.resize.family import Extents
 from ...specs.resize.fetches import Fetch
 from ...specs.resize.formulas import tile_of
 from .route import Route
 from .taps import AxisTaps
 
 
-class Extents(NamedTuple):
-    """Bounds on the tiles of a row."""
-
-    #: In pixels.
-    most_dst: int
-    fewest_dst: int
-    most_src: int
-    #: In elements.
-    shortest_src: int
-
-
-def plan_tiles(route: Route, fetch: Fetch, row_dtype: DType, width: AxisTaps, is_banded: bool) -> tuple[Array, Extents]:
+def plan_tiles(
+    route: Route, fetch: Fetch, row_dtype: DType, width: AxisTaps, is_banded: bool
+) -> tuple[Array, Extents[int]]:
     """A row of words for each tile. The last tile takes the remainder, so that none is short."""
     machine, channels = route.machine, route.runs.group
     pixel_bytes = max(channels, abs(route.pitch) * width.size_in / width.size_out) * row_dtype.size

@@ -10,6 +10,7 @@ from ...model.post_ops import LONG_CHAINS
 from ...model.precision import Precision
 from ...specs.arguments import ScratchRows, blank
 from ...specs.resize.arguments import ResizeArguments, ResizeScratch, Sizes
+from ...specs.resize.family import Extents
 from ...specs.resize.fetches import Fetch
 from ...specs.resize.kernel import ResampleSpec, Strategy
 from ...specs.resize.reducers import AxisSpec
@@ -18,7 +19,6 @@ from ..output import OutputRows, plan_output
 from ..scratch import Scratch, padded_pitch
 from ..steps import channel_lanes, exact_stepping, step_lanes
 from .route import Route
-from .tiles import Extents
 
 
 class Choices(NamedTuple):
@@ -30,7 +30,7 @@ class Choices(NamedTuple):
     fetch: Fetch
     strategy: Strategy
     ring_rows: int
-    extents: Extents
+    extents: Extents[int]
     masks_zeros: bool
     #: The width of the output if it is large enough to stream, else 0; and whether its rows follow each other.
     streamed_width: int = 0

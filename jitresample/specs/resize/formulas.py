@@ -1,6 +1,6 @@
 """Planning that depends on the sizes. A planner runs it on numbers, and a kernel that prepares a call on its values.
 
-`m` is NumPy, or the maths of the kernel language.
+`m` is `model.maths`, or the maths of a kernel.
 """
 
 from typing import Any, Generic, NamedTuple
@@ -43,12 +43,12 @@ def strategy_costs(rates: Rates[Any], depth: Any, height: Any, width: Any) -> tu
     )
 
 
-def float_fold(m: Any, rates: Rates[Any], width: Any) -> Any:
+def float_fold(m: Any, rates: Rates[Any], width: Any, size_in: Any, size_out: Any) -> Any:
     """The fold of a band of floats. It shows in their last bits, so every kernel that may run a shape has the same."""
     fold = m.where((width.taps > 2) & (width.spacing > 2), rates.widest_fold, 2)
     # A strided fetch, which has no fold, may take these.
-    is_strided = (width.taps == 2) & ((width.size_in == 2 * width.size_out) | (width.size_in == 4 * width.size_out))
-    is_padded_past_the_row = m.floor((width.taps + fold - 1) / fold) * fold > width.size_in
+    is_strided = (width.taps == 2) & ((size_in == 2 * size_out) | (size_in == 4 * size_out))
+    is_padded_past_the_row = m.floor((width.taps + fold - 1) / fold) * fold > size_in
     is_dense = width.spacing <= rates.folds_from
     return m.where((width.taps == 1) | is_dense | is_strided | is_padded_past_the_row, 1, fold)
 
@@ -74,3 +74,15 @@ def tile_of(m: Any, row: SourceRow[Any], size_in: Any, begin: Any, end: Any, low
     lowest = m.where(row.pitch > 0, first, first + pixels - 1)
     offsets = [lowest * each + row.lowest_channel for each in (row.stride, row.pitch)]
     return Tile(begin, end - begin, offsets[0], (pixels - 1) * row.gap + row.run, pixels, offsets[1])
+
+
+def followed_rows(m: Any, row_stride: Any, rows: Any, margin: Any) -> Any:
+    """As in `Sizes`."""
+    stride = m.maximum(row_stride, 1)
+    return m.where(row_stride > 0, rows - (margin + stride - 1) // stride, 0)
+
+
+def step_bytes(m: Any, outputs_bytes: Any, most: Any, height_last: Any, height: Any, width: Any) -> Any:
+    """As in `Sizes`. `outputs_bytes` is the size of a source sample times the outputs of a step."""
+    source_rows = m.where(height_last, 1, m.minimum(height.spacing, height.taps))
+    return m.minimum(m.floor(outputs_bytes * width.spacing * source_rows + 0.5), most)

@@ -1,0 +1,59 @@
+"""Runs the resizes of `preprocess`: one launch for the images of each family, after one for their bars."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model.dtypes import Array, parse_dtype
+from ..model.machine import Machine
+from ..model.options import Fit
+from ..model.rules import AxisRule
+from ..pd import memo
+from ..pd.resize.batches import FIRST_SOURCE_SLOT, BatchPlanner, Crop
+from ..pd.tensors import Tensor
+from .families import Family, remember
+from .images import Form
+
+
+class Constants(NamedTuple):
+    #: The gain, the bias and the fill in source units, with a value for each channel.
+    rows: Array
+    #: Whether the first two change anything.
+    normalise: bool
+
+
+class Placer:
+    """Writes images into batches that have the strides of `dst`."""
+
+    def __init__(
+        self,
+        machine: Machine,
+        rule: AxisRule,
+        fit: Fit,
+        size: tuple[int, int],
+        channels: int,
+        dst: Tensor,
+        threads: int | None,
+    ) -> None:
+        self._planner, self._threads = BatchPlanner(machine, rule, fit, size, channels, dst), threads
+        self._width, self._is_interleaved = size[1], dst.run(channels) > 1
+        self._families: dict[tuple[Form, bool, bool], Family] = {}
+
+    def place(self, form: Form, crops: list[Crop], constants: Constants, dst: Array, arrays: list[Array]) -> None:
+        planner, (rows, normalise) = self._planner, constants
+        if planner.fit is Fit.LETTERBOX:
+            # One row of the batch, and laid out as that is.
+            fill = np.empty((self._width, rows.shape[1]), rows.dtype, "C" if self._is_interleaved else "F")
+            fill[...], (w, c) = rows[2], fill.strides
+            if bars := [bar for crop in crops for bar in planner.bars(crop, (FIRST_SOURCE_SLOT, 0, 0, c, 0, 0, w))]:
+                self._family((form[0], c * self._is_interleaved, w), normalise, True).serve(bars, dst, rows, fill)
+        self._family(form, normalise, False).serve(list(map(planner.request, crops)), dst, rows, *arrays)
+
+    def _family(self, form: Form, normalise: bool, of_bars: bool) -> Family:
+        if family := self._families.get((form, normalise, of_bars)):
+            return family
+        kin = self._planner.kin(parse_dtype("dtype", form[0]), normalise, *form[1:], of_bars=of_bars)
+        return remember(self._families, (form, normalise, of_bars), Family(kin, self._threads, "preprocess"))
+
+
+placer_of = memo.kinds(Placer)

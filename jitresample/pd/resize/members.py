@@ -1,0 +1,128 @@
+"""Turns the plan of some sizes into a member of their family: its kernel, and the limits of what else it takes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.arrays import CACHE_LINE
+from ...model.dtypes import DType
+from ...model.geometry import MAX_AXIS
+from ...model.precision import Precision
+from ...specs.arguments import Record, Table, blank, packed
+from ...specs.resize.family import AxisForm, Costs, Extents, Member, WindowForm, member_cost
+from ...specs.resize.fetches import ChannelFetch, Fetch, StridedFetch, WindowFetch
+from ...specs.resize.kernel import ResampleSpec, Strategy
+from ...specs.resize.reducers import AxisSpec, Blend
+from ...specs.stages import Stepping, Tail
+from .packing import pattern_of
+from .plan import Passes
+from .route import Route
+from .variants import Variant, plan_variant
+from .windows import later_taps
+
+
+class PlannedMember(NamedTuple):
+    variant: Variant
+    #: It lacks the kernel's address.
+    record: Member[int, float]
+    #: The `member_cost` of the sizes that it was planned for.
+    cost: float
+
+
+def table_of(*records: Record) -> Table:
+    """The words of the records. Whatever they point to has to be kept alive beside it."""
+    return Table(np.frombuffer(b"".join(map(packed, records)), np.int64), DType.S64)
+
+
+def plan_member(route: Route, passes: Passes, rank: int, masks_zeros: bool) -> PlannedMember:
+    machine, precision, fetch = route.machine, passes.choices.precision, passes.choices.fetch
+    dtype, unit = precision.row_dtype(route.src.dtype), fetch.unit(route.runs.group)
+    most_dst, most_src = (
+        max(machine.member_row_bytes // (abs(pitch) * dtype.size), 4 * max(machine.min_tile_pixels, unit))
+        for pitch in (route.runs.group, route.pitch)
+    )
+    extents = passes.choices.extents._replace(most_dst=most_dst, most_src=most_src)
+    choices = passes.choices._replace(extents=extents, ring_rows=1, masks_zeros=masks_zeros)
+    variant = plan_variant(route, choices)
+    spec, arguments = variant.spec, variant.arguments
+    # The axes that a family's rank leaves out have a single output.
+    sizes = arguments.sizes._replace(depth=passes.depth, height=passes.height)
+    variant = variant._replace(arguments=arguments._replace(sizes=sizes))
+
+    width, window = _width_forms(precision, fetch, route)
+    forms = [*[_form(precision, axis or AxisSpec(Blend.PICK)) for axis in (spec.depth, spec.height)], width]
+    terms = max(fetch.padded(passes.row.width.taps), width.filled_to) / width.taps_per_term
+    costs = _costs(route, spec, passes.costs[1], terms)
+    fewest_dst = 1 if choices.by_pixel else -(-_shortest(spec.output.stepping) // route.runs.dst)
+    record = Member(
+        kernel=0,
+        template=table_of(variant.arguments),
+        strategy=list(Strategy).index(spec.strategy),
+        fold=width.fold if precision.rounds_sums else 0,
+        costs=costs,
+        axes=table_of(*forms[-rank:]),
+        window=window,
+        extents=Extents(most_dst, fewest_dst, most_src, _shortest(spec.buffering)),
+        unit=unit,
+        band_rows=fetch.band_rows,
+        margin=fetch.margin(route.pitch),
+        outputs_per_step=fetch.outputs_per_step,
+        most_step_bytes=spec.band_prefetches * CACHE_LINE,
+        scratch_bytes=variant.scratch_bytes,
+        ring_row_bytes=arguments.scratch.ring.pitch * dtype.size,
+    )
+    return PlannedMember(variant, record, member_cost(costs, terms, passes.costs[0]))
+
+
+def _shortest(stepping: Stepping | None) -> int:
+    return 1 if stepping is None or stepping.tail is Tail.MASK else stepping.lanes
+
+
+def _form(precision: Precision, axis: AxisSpec, fold: int = 0) -> AxisForm[int]:
+    """`fold` is that of a window fetch. Without one, each weight is broadcast."""
+    if axis.blend is Blend.PICK:
+        return AxisForm(1, 1, 1, 1, 1, 0, 0, 0, 0)
+    if axis.blend is Blend.LERP:
+        return AxisForm(1, 2, 2, 1, 2, 0, 1, 0, 0)
+    per_term = fold or precision.taps_per_term
+    least, most = (axis.terms - 1) * per_term + 1, axis.terms * per_term or MAX_AXIS
+    # Another tap without weight changes no integer sum, but a float one if its sample is not finite.
+    fewest = least if precision.rounds_sums else 1
+    return AxisForm(fewest, most, least, fold or 1, per_term, int(not fold and per_term == 2), 0, 0, 0)
+
+
+def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[AxisForm[int], WindowForm[int]]:
+    match fetch:
+        case WindowFetch():
+            dtype = precision.row_dtype(route.src.dtype)
+            pixels, taps, places, factor, firsts = pattern_of(
+                fetch, dtype, route.runs.group, route.pitch, route.channel_step
+            )
+            pattern, further = (
+                Table(np.column_stack([pixels, taps, places, firsts]), DType.S64),
+                later_taps(fetch) * route.pitch,
+            )
+            window = WindowForm(
+                pattern, len(pixels), fetch.fold * fetch.lanes, fetch.piece, fetch.window, further, factor
+            )
+            return _form(precision, fetch.axis, fetch.fold), window
+        case ChannelFetch():
+            form = _form(precision, fetch.axis)
+        case StridedFetch():
+            form = _form(precision, fetch.axis)
+            form = form._replace(fewest_taps=len(fetch.taps), stride=fetch.stride, first_tap=fetch.taps[0])
+        case _:
+            form = _form(precision, AxisSpec(Blend.PICK))._replace(stride=1)
+    return form, blank(WindowForm)
+
+
+def _costs(route: Route, spec: ResampleSpec, fetch_cost: float, terms: float) -> Costs[float]:
+    """A fetch takes about as long to begin as for each term."""
+    costs, lanes = route.machine.costs, route.machine.isa.lanes(spec.precision.row_dtype(spec.src_dtype))
+    factor = 1.0
+    for axis in filter(None, (spec.depth, spec.height)):
+        factor *= costs.blends[list(Blend).index(axis.blend)] * (1 if axis.terms else costs.looped)
+    for stepping in filter(None, (spec.buffering, spec.output.stepping)):
+        factor *= 1 + costs.narrow_step * lanes / stepping.lanes
+    per_term = factor * fetch_cost / (terms + 1)
+    return Costs(per_term + factor * costs.other_passes / lanes, per_term)
