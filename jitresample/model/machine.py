@@ -61,7 +61,7 @@ class SamplingTuning(NamedTuple):
     #: Setting up a tile takes as long as about fifty outputs, so none is cut down to fewer than this many.
     min_tile_outputs: int = 4096
 
-    #: How far below a window the source is prefetched. It has to clear the rows that a turned vector crosses.
+    #: How far below a footprint the source is prefetched. It has to clear the rows that a turned vector crosses.
     rows_ahead: int = 5
     #: Mapping by a matrix is all arithmetic, and fetching one channel nearly all loads, so one loop overlaps them.
     #: Locating is this many vectors ahead, which hides its latency. Wider pixels leave it too few registers.

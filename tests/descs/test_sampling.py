@@ -315,7 +315,7 @@ def test_descriptors_are_values():
         copy = pickle.loads(pickle.dumps(desc))
         assert copy == desc
         assert hash(copy) == hash(desc)
-        assert "windows:" in desc.explain()
+        assert "footprints:" in desc.explain()
     assert pickle.loads(pickle.dumps(remap.create())).desc == remap
 
 

@@ -11,7 +11,7 @@ from jitresample.kernels.generators import _KERNELS
 from jitresample.specs.resize.kernel import ResampleSpec
 from jitresample.specs.sampling.gradients import PositionGradientSpec
 from jitresample.specs.sampling.kernel import TAPS, Extension, SampleSpec
-from jitresample.specs.sampling.positions import Fold, MatrixPositions, StoredPositions
+from jitresample.specs.sampling.positions import Confinement, MatrixPositions, StoredPositions
 from tests import reference
 from tests.guards import guarded_copy
 from tests.running import plan
@@ -36,11 +36,11 @@ def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
     assert choices(tasks, "fetch") == {
         kind for spec in (SampleSpec, PositionGradientSpec) for kind in get_args(get_type_hints(spec)["fetch"])
     }
-    assert choices(tasks, "windows.positions") == {StoredPositions, MatrixPositions}
-    assert choices(tasks, "windows.positions.perspective") == {False, True}
-    assert choices(tasks, "windows.positions.fold") == set(Fold)
-    assert choices(tasks, "windows.extension") == set(Extension)
-    assert choices(tasks, "windows.algorithm") == set(TAPS)
+    assert choices(tasks, "footprints.positions") == {StoredPositions, MatrixPositions}
+    assert choices(tasks, "footprints.positions.perspective") == {False, True}
+    assert choices(tasks, "footprints.positions.confinement") == set(Confinement)
+    assert choices(tasks, "footprints.extension") == set(Extension)
+    assert choices(tasks, "footprints.algorithm") == set(TAPS)
     assert choices(tasks, "src_dtype") == set(reference.DTYPES)
 
 

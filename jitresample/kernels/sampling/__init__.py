@@ -1,6 +1,6 @@
 """Sampling at given positions. All three kernels take a stretch of an output row at a time:
 
-    walk -> positions -> locate -> windows (offsets and weights) -> for each channel: fetch -> blend -> output
+    walk -> positions -> locate -> footprints (offsets and weights) -> for each channel: fetch -> blend -> output
 
 `forward` is that pipeline. `gradients` ends it in two other ways.
 """

@@ -1,4 +1,4 @@
-"""Sums the taps of a window by their weights."""
+"""Sums the taps of a footprint by their weights."""
 
 import operator
 from functools import reduce
@@ -7,17 +7,17 @@ from ...model.dtypes import DType
 from ..lang import Value
 from ..lang.convert import convert
 from ..lang.ops import fma, where
-from .fetch import Taps
+from .fetches import Taps
+from .footprints import Tap, Watch, Zone
 from .weights import FIXED_ONE
-from .windows import Region, Tap, Watch
 
 # Adding this to a small float rounds it to even, and leaves the integer in the low bits.
 _ROUNDER = 1.5 * 2**23
 
 
 def interpolate(taps: Taps, dtype: DType, watch: Watch) -> list[Value]:
-    spec = taps.window.spec
-    if taps.window.region is Region.OUTSIDE:
+    spec = taps.footprint.spec
+    if taps.footprint.zone is Zone.OUTSIDE:
         values = taps.fill
     elif spec.taps == 1:
         values = taps.row([0] * (spec.rank - 1))[0]
@@ -37,21 +37,21 @@ def derivatives(taps: Taps) -> list[list[Value]]:
 def _weighted_sums(taps: Taps, *, slopes: bool) -> list[list[Value]]:
     """The interpolated values; then, with `slopes`, their derivatives along each axis.
 
-    Every fetch and region sums in this one order, so the bits of a result depend on neither.
+    Every fetch and zone sums in this one order, so the bits of a result depend on neither.
     """
-    window, k, spec = taps.window, taps.window.k, taps.window.spec
+    footprint, k, spec = taps.footprint, taps.footprint.k, taps.footprint.spec
 
     def along(axis: int, outer: tuple[Tap, ...]) -> list[list[Value]]:
         # Adding to minus zero changes nothing, so LLVM drops it.
         zero = k.constant(-0.0, spec.tap_dtype, taps.fill[0].lanes)
         sums = [[k.variable(zero) for _ in taps.fill] for _ in range(axis + 2 if slopes else 1)]
         row = [] if axis else taps.row(outer)
-        for tap in window.each_tap() if axis else range(spec.taps):
+        for tap in footprint.each_tap() if axis else range(spec.taps):
             inner = along(axis - 1, (tap, *outer)) if axis else [row.pop(0)]
-            weight = window.weight(axis, tap)
-            terms = [(values, weight, window.may_vanish(tap)) for values in inner]
+            weight = footprint.weight(axis, tap)
+            terms = [(values, weight, footprint.may_vanish(tap)) for values in inner]
             if slopes:
-                terms.append((inner[0], window.slope(axis, tap), window.needs_masks))
+                terms.append((inner[0], footprint.slope(axis, tap), footprint.needs_masks))
             for totals, (values, factor, may_vanish) in zip(sums, terms, strict=True):
                 for total, value in zip(totals, values, strict=True):
                     total.set((_fma_unless_zero if may_vanish else fma)(value, factor, total.get()))
@@ -69,19 +69,19 @@ def _fma_unless_zero(value: Value, factor: Value, total: Value) -> Value:
 
 
 def _in_fixed_point(taps: Taps, dtype: DType) -> list[Value]:
-    window = taps.window
+    footprint = taps.footprint
 
     def weighted(left: Value, right: Value, weights: Value) -> Value:
         pairs = ((left & 0xFFFF) | (right << 16)).bitcast(DType.S16)
-        return window.k.target.multiply_add_pairs(pairs, weights.splat(left.lanes).bitcast(DType.S16))
+        return footprint.k.target.multiply_add_pairs(pairs, weights.splat(left.lanes).bitcast(DType.S16))
 
     upper, lower = (
         [weighted(left, right, weights) for left, right in zip(*taps.loaded([y]), strict=True)]
-        for y, weights in enumerate(window.weight_pairs)
+        for y, weights in enumerate(footprint.weight_pairs)
     )
     totals = [a + b for a, b in zip(upper, lower, strict=True)]
-    if window.meets_fill:
-        totals = [total + fill * window.fill_weight() for total, fill in zip(totals, taps.fill, strict=True)]
+    if footprint.meets_fill:
+        totals = [total + fill * footprint.fill_weight() for total, fill in zip(totals, taps.fill, strict=True)]
     sums = [total.cast(DType.F32) for total in totals]
     if dtype.is_float:
         return [(total * (1 / FIXED_ONE)).cast(dtype) for total in sums]

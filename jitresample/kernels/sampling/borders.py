@@ -1,9 +1,9 @@
-"""The samples that a window at the border reads along one axis, under each rule."""
+"""The samples that a footprint at the border reads along one axis, under each rule."""
 
 from typing import NamedTuple
 
 from ...model.dtypes import DType
-from ...specs.sampling.kernel import WindowSpec
+from ...specs.sampling.kernel import FootprintSpec
 from ..lang import Value
 from ..lang.ops import clamp, floor, minimum, where
 from .positions import Coordinate, base_of
@@ -12,37 +12,37 @@ from .positions import Coordinate, base_of
 _FARTHEST = 2.0**52
 
 
-class AxisWindow(NamedTuple):
+class AxisFootprint(NamedTuple):
     #: Only fill leaves them outside the source.
     indices: list[Value]
     fraction: Value
 
 
-def as_index(whole: Value, spec: WindowSpec) -> Value:
+def as_index(whole: Value, spec: FootprintSpec) -> Value:
     return whole.cast(DType.S32).cast(spec.offset_dtype)
 
 
-def _around(base: Value, spec: WindowSpec) -> list[Value]:
+def _around(base: Value, spec: FootprintSpec) -> list[Value]:
     return [as_index(base, spec) + (tap - spec.taps_before) for tap in range(spec.taps)]
 
 
-def filled(spec: WindowSpec, at: Coordinate, touches: Value) -> AxisWindow:
-    """A window that `touches` no sample moves to a whole position, where it gives the very fill."""
+def filled(spec: FootprintSpec, at: Coordinate, touches: Value) -> AxisFootprint:
+    """A footprint that `touches` no sample moves to a whole position, where it gives the very fill."""
     base = where(touches, at.base, -spec.taps) if at.base.dtype.is_float else at.base
-    return AxisWindow(_around(base, spec), where(touches, at.fraction, 0))
+    return AxisFootprint(_around(base, spec), where(touches, at.fraction, 0))
 
 
-def clamped(spec: WindowSpec, position: Value, size: Value) -> AxisWindow:
+def clamped(spec: FootprintSpec, position: Value, size: Value) -> AxisFootprint:
     position = clamp(position, -spec.taps, (size + spec.taps).cast(position.dtype))
     indices = [clamp(index, 0, size - 1) for index in _around(base_of(position, spec), spec)]
-    return AxisWindow(indices, position - floor(position))
+    return AxisFootprint(indices, position - floor(position))
 
 
-def repeated(spec: WindowSpec, position: Value, period: Value, mirror: Value) -> AxisWindow:
+def repeated(spec: FootprintSpec, position: Value, period: Value, mirror: Value) -> AxisFootprint:
     """`period` and `mirror` are those of `period_and_mirror`."""
     position = clamp(position, -_FARTHEST, _FARTHEST)
     first, length = base_of(position, spec).cast(DType.F64) - spec.taps_before, period.cast(DType.F64)
     phases = [as_index(first - floor(first / length) * length, spec)]
     while len(phases) < spec.taps:
         phases.append(where(phases[-1] + 1 == period, 0, phases[-1] + 1))
-    return AxisWindow([minimum(phase, mirror - phase) for phase in phases], position - floor(position))
+    return AxisFootprint([minimum(phase, mirror - phase) for phase in phases], position - floor(position))

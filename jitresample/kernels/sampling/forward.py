@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...specs.arguments import ScratchRows
 from ...specs.sampling.arguments import SampleArguments
-from ...specs.sampling.fetches import SLOTS, AcrossChannels, AcrossPixels, InSlots
+from ...specs.sampling.fetches import PIXEL_LANES, AcrossChannels, AcrossPixels, WholePixels
 from ...specs.sampling.kernel import SampleSpec
 from ...specs.stages import Relayout
 from ..lang import Kernel, Pointer, Span, Value
@@ -17,12 +17,12 @@ from ..output import Output, OutputRow
 from ..relayout import channel_runs, relayout
 from ..tensors import Place, TensorView
 from .blend import interpolate
-from .fetch import across_channels, across_pixels, in_slots
+from .fetches import across_channels, across_pixels, whole_pixels
+from .footprints import Footprint, Footprints, Watch, Zone
 from .locate import locate, locate_ahead
 from .near import Near, near_source
 from .pixels import interleaved, prefetch_lines
 from .walk import Stretch, tiles
-from .windows import Region, Watch, Window, Windows
 
 #: Some of the samples of a vector of outputs, with the place of the first among them all.
 _Piece = tuple[int, Value]
@@ -32,9 +32,9 @@ def sample(k: Kernel, spec: SampleSpec) -> None:
     arguments: SampleArguments[Value, Value] = k.arguments(SampleArguments)
     sampler = _Sampler(k, spec, arguments)
     for tile in tiles(k, arguments.walk, k.begin, k.end):
-        for stretch, near in near_source(sampler.windows, arguments.scratch.near, tile):
+        for stretch, near in near_source(sampler.footprints, arguments.scratch.near, tile):
             if not spec.lead:
-                locate(sampler.windows, near.of(stretch))
+                locate(sampler.footprints, near.of(stretch))
             for channel in k.nonempty_loop(0, arguments.output.channels, sampler.group):
                 sampler.write_group(stretch.at_channel(channel), near)
 
@@ -53,13 +53,13 @@ class _Sampler:
 
     def __init__(self, k: Kernel, spec: SampleSpec, arguments: SampleArguments[Value, Value]) -> None:
         self.k, self.spec, self.arguments, self.scratch = k, spec, arguments, arguments.scratch
-        self.windows = Windows(k, spec.windows, arguments.windows)
+        self.footprints = Footprints(k, spec.footprints, arguments.footprints)
         self.output = Output(k, spec.output, arguments.dst, arguments.output)
         self.group = spec.channels or arguments.group_channels
 
     def write_group(self, stretch: Stretch, near: Near) -> None:
         spec, (place, count) = self.spec, stretch
-        if not spec.direct:
+        if not spec.stores_in_place:
             for channel, run, samples in self._runs(place, self.scratch.src_runs, spec.src_relayout):
                 self._sample_run(stretch.at_channel(channel), near, run, samples)
             self._relayout(count, self.scratch.src_runs, spec.src_relayout)
@@ -69,7 +69,7 @@ class _Sampler:
             self._sample_run(stretch, near, self.group, self.output.row(place, count, self.group))
         else:
             # Whole vectors are stored, so they go by way of scratch unless they all lie within the stretch.
-            fits = maximum(near.pixels, spec.fill_step) <= count & -spec.windows.lanes
+            fits = maximum(near.pixels, spec.fill_step) <= count & -spec.footprints.lanes
             address = where(fits, self.output.dst.at(place).address, self._scratch_row(self.scratch.samples, 0).address)
             self._sample_run(stretch, near, self.group, Pointer.at(address, spec.sample_dtype))
             with self.k.when(~fits):
@@ -84,7 +84,7 @@ class _Sampler:
     def _sample_run(self, stretch: Stretch, near: Near, channels: Value | int, samples: Pointer | OutputRow) -> None:
         k, spec, place = self.k, self.spec, stretch.place
         plane = TensorView(k, self.arguments.src, spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
-        run = _Run(plane, k.table(self.arguments.fill, spec.windows.tap_dtype) + place.c, channels, samples)
+        run = _Run(plane, k.table(self.arguments.fill, spec.footprints.tap_dtype) + place.c, channels, samples)
         if isinstance(spec.fetch, AcrossChannels):
             self._sample_pixel_by_pixel(stretch, near, spec.fetch, run)
         else:
@@ -95,16 +95,16 @@ class _Sampler:
         for pixel in near.others(stretch, self.spec.fill_step):
             for c in k.vectors(run.channels, fetch.stepping):
                 run.samples[c + pixel * run.channels] = convert(run.fill[c], dtype)
-        for windows, watch in self.windows.attempts(fetch.stepping.lanes):
+        for footprints, watch in self.footprints.attempts(fetch.stepping.lanes):
             for pixel in k.loop(0, near.pixels):
-                for window in windows.each(pixel):
+                for footprint in footprints.each(pixel):
                     for c in k.vectors(run.channels, fetch.stepping):
-                        taps = across_channels(window, c, run.plane, run.fill)
+                        taps = across_channels(footprint, c, run.plane, run.fill)
                         (run.samples[c + (near.first + pixel) * run.channels],) = interpolate(taps, dtype, watch)
 
-    def _sample_vectors(self, stretch: Stretch, near: Near, fetch: AcrossPixels | InSlots, run: _Run) -> None:
-        lanes, lead = self.spec.windows.lanes, self.spec.lead
-        fill, located = run.fill.load(SLOTS), near.of(stretch)
+    def _sample_vectors(self, stretch: Stretch, near: Near, fetch: AcrossPixels | WholePixels, run: _Run) -> None:
+        lanes, lead = self.spec.footprints.lanes, self.spec.lead
+        fill, located = run.fill.load(PIXEL_LANES), near.of(stretch)
         fill_samples = convert(fill, self.spec.sample_dtype)
 
         def write(pixel: Value, pieces: Sequence[_Piece]) -> None:
@@ -114,16 +114,16 @@ class _Sampler:
         for pixel in near.others(stretch, self.spec.fill_step):
             write(pixel, self._only_fill(fill_samples, fetch.run, self.spec.fill_step))
         next_dst = self.output.dst.at(stretch.place) + self.arguments.dst_ahead + near.first * fetch.run
-        slots = fetch.run if isinstance(fetch, InSlots) else SLOTS
-        for attempt, (windows, watch) in enumerate(self.windows.attempts(lanes, slots)):
-            for x in locate_ahead(windows, located, lead) if lead and not attempt else windows.vectors(located):
-                windows.prefetch(stretch, x, run.plane)
+        channels = fetch.run if isinstance(fetch, WholePixels) else PIXEL_LANES
+        for attempt, (footprints, watch) in enumerate(self.footprints.attempts(lanes, channels)):
+            for x in locate_ahead(footprints, located, lead) if lead and not attempt else footprints.vectors(located):
+                footprints.prefetch(stretch, x, run.plane)
                 prefetch_lines(next_dst + x.offset * fetch.run, lanes * fetch.run)
-                for window in windows.each(x):
-                    if window.region is Region.OUTSIDE:
+                for footprint in footprints.each(x):
+                    if footprint.zone is Zone.OUTSIDE:
                         write(near.first + x.offset, self._only_fill(fill_samples, fetch.run, lanes))
                     else:
-                        write(near.first + x.offset, self._pixels(window, fetch, run.plane, fill, watch))
+                        write(near.first + x.offset, self._pixels(footprint, fetch, run.plane, fill, watch))
 
     def _only_fill(self, fill: Value, run: int, pixels: int) -> list[_Piece]:
         """It is made a register at a time, or LLVM would make it anew for each store."""
@@ -132,22 +132,26 @@ class _Sampler:
         return [(first, shuffle(fill, channels[first:][:lanes])) for first in range(0, len(channels), lanes)]
 
     def _pixels(
-        self, window: Window, fetch: AcrossPixels | InSlots, plane: Pointer, fill: Value, watch: Watch
+        self, footprint: Footprint, fetch: AcrossPixels | WholePixels, plane: Pointer, fill: Value, watch: Watch
     ) -> list[_Piece]:
         """The samples of a vector of outputs as they lie in memory."""
-        dtype, count = self.spec.sample_dtype, self.spec.windows.lanes
+        dtype, count = self.spec.sample_dtype, self.spec.footprints.lanes
         if isinstance(fetch, AcrossPixels):
-            return [(0, interleaved(interpolate(across_pixels(window, fetch, plane, fill), dtype, watch)))]
+            return [(0, interleaved(interpolate(across_pixels(footprint, fetch, plane, fill), dtype, watch)))]
         # Part i has output i of each 128-bit block of weights, which are cheap to spread from there.
         parts = [
-            interpolate(in_slots(window, fetch, range(first, count, SLOTS), plane, fill), dtype, watch)[0]
-            for first in range(SLOTS)
+            interpolate(whole_pixels(footprint, fetch, range(first, count, PIXEL_LANES), plane, fill), dtype, watch)[0]
+            for first in range(PIXEL_LANES)
         ]
         if dtype.size == 1:
-            order = [(x - x % SLOTS + c) * SLOTS + x % SLOTS for x in range(count) for c in range(fetch.run)]
+            order = [
+                (x - x % PIXEL_LANES + c) * PIXEL_LANES + x % PIXEL_LANES
+                for x in range(count)
+                for c in range(fetch.run)
+            ]
             return [(0, shuffle(interleaved(parts), order))]
-        pixels = [split(parts[x % SLOTS], SLOTS)[x // SLOTS] for x in range(count)]
-        # A spare slot is overwritten by the next pixel; the last pixel has none to follow it.
+        pixels = [split(parts[x % PIXEL_LANES], PIXEL_LANES)[x // PIXEL_LANES] for x in range(count)]
+        # A spare lane is overwritten by the next pixel; the last pixel has none to follow it.
         pixels[-1] = resized(pixels[-1], fetch.run)
         return [(x * fetch.run, pixel) for x, pixel in enumerate(pixels)]
 

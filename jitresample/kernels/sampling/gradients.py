@@ -16,11 +16,11 @@ from ..lang.shuffles import split
 from ..output import Output
 from ..tensors import Place, TensorView
 from .blend import derivatives
-from .fetch import across_channels, across_pixels
-from .locate import Band, locate
+from .fetches import across_channels, across_pixels
+from .footprints import Footprint, Footprints, Tap
+from .locate import Interval, locate
 from .pixels import PixelRow, interleaved
 from .walk import Stretch, stretches
-from .windows import Tap, Window, Windows
 
 _ByPosition = PositionGradientArguments[Value, Value]
 _BySource = SourceGradientArguments[Value, Value]
@@ -40,15 +40,15 @@ def _channel_spans(k: Kernel, steps: ChannelSteps, count: Value) -> Iterator[Spa
 def position_gradient(k: Kernel, spec: PositionGradientSpec) -> None:
     """diff_grid = the sum over channels of diff_dst times the interpolant's slope. A work item is a tile."""
     arguments: _ByPosition = k.arguments(PositionGradientArguments)
-    windows = Windows(k, spec.windows, arguments.windows)
+    footprints = Footprints(k, spec.footprints, arguments.footprints)
     output = Output(k, spec.output, arguments.diff_grid, arguments.output)
-    dtype, rank = spec.windows.tap_dtype, spec.windows.rank
+    dtype, rank = spec.footprints.tap_dtype, spec.footprints.rank
     sums = [k.scratch(arguments.sums.offset, dtype) + arguments.sums.pitch * axis for axis in range(rank)]
     result = k.scratch(arguments.result.offset, dtype)
     for stretch in stretches(k, arguments.walk, k.begin, k.end):
-        locate(windows, stretch)
-        for attempt, watch in windows.attempts(spec.windows.lanes):
-            for x in windows.vectors(stretch):
+        locate(footprints, stretch)
+        for attempt, watch in footprints.attempts(spec.footprints.lanes):
+            for x in footprints.vectors(stretch):
                 for row in sums:
                     row[x] = 0
             # A grid that the batch shares collects from every image.
@@ -56,8 +56,8 @@ def position_gradient(k: Kernel, spec: PositionGradientSpec) -> None:
                 for channel in k.loop(0, arguments.channels, arguments.run):
                     place = stretch.place._replace(n=image, c=channel)
                     _add_slopes(k, spec, arguments, attempt, stretch._replace(place=place), sums)
-            for x in windows.vectors(stretch):
-                planes = [_weighed(row[x], windows.position_slopes(axis)[x]) for axis, row in enumerate(sums)]
+            for x in footprints.vectors(stretch):
+                planes = [_weighed(row[x], footprints.position_slopes(axis)[x]) for axis, row in enumerate(sums)]
                 watch(reduce(operator.add, planes))
                 result[Span(x.offset * rank, x.lanes * rank)] = interleaved(planes)
         out = output.row(stretch.place, stretch.pixels, rank)
@@ -74,22 +74,22 @@ def _add_slopes(
     k: Kernel,
     spec: PositionGradientSpec,
     arguments: _ByPosition,
-    windows: Windows,
+    footprints: Footprints,
     stretch: Stretch,
     sums: list[Pointer],
 ) -> None:
     """Adds what one run of channels contributes."""
-    (place, count), fetch, dtype = stretch, spec.fetch, spec.windows.tap_dtype
+    (place, count), fetch, dtype = stretch, spec.fetch, spec.footprints.tap_dtype
     plane = TensorView(k, arguments.src, spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
     diff_dst, fill = TensorView(k, arguments.diff_dst, spec.diff_dst_dtype), k.table(arguments.fill, dtype) + place.c
 
     if isinstance(fetch, AcrossPixels):
         gradients = PixelRow(diff_dst, spec.reading, place, fetch.run, count)
-        for x in windows.vectors(stretch):
-            windows.prefetch(stretch, x, plane)
+        for x in footprints.vectors(stretch):
+            footprints.prefetch(stretch, x, plane)
             planes = [convert(each, dtype) for each in gradients[x]]
-            for window in windows.touching(x):
-                taps = across_pixels(window, fetch, plane, fill.load(fetch.run))
+            for footprint in footprints.touching(x):
+                taps = across_pixels(footprint, fetch, plane, fill.load(fetch.run))
                 for row, along_axis in zip(sums, derivatives(taps), strict=True):
                     for gradient, slope in zip(planes, along_axis, strict=True):
                         row[x] = fma(gradient, slope, row[x])
@@ -97,11 +97,11 @@ def _add_slopes(
 
     first, channels = diff_dst.at(place), minimum(arguments.channels - place.c, arguments.run)
     for pixel in k.nonempty_loop(0, count):
-        for window in windows.touching(pixel):
+        for footprint in footprints.touching(pixel):
             totals = {lanes: [k.variable(k.constant(0, dtype, lanes)) for _ in sums] for lanes in fetch.widths}
             for c in _channel_spans(k, fetch, channels):
                 gradient = convert((first + pixel * diff_dst.strides.w)[c], dtype)
-                taps = across_channels(window, c, plane, fill)
+                taps = across_channels(footprint, c, plane, fill)
                 for total, (slope,) in zip(totals[c.lanes], derivatives(taps), strict=True):
                     total.set(fma(gradient, slope, total.get()))
             for of_one_width in totals.values():
@@ -117,24 +117,24 @@ def _sum_of_lanes(x: Value) -> Value:
 
 
 class _Share(NamedTuple):
-    """The part of `diff_src` that one thread owns: a band of the outermost axis, in a slab of channels."""
+    """The part of `diff_src` that one thread owns: a interval of the outermost axis, in a slab of channels."""
 
     n: Value
-    channels: Band
-    band: Band
+    channels: Interval
+    interval: Interval
 
 
 def source_gradient(k: Kernel, spec: SourceGradientSpec) -> None:
     """Adds weight times diff_dst to each tap. A thread visits all positions, and adds only in its share."""
     arguments: _BySource = k.arguments(SourceGradientArguments)
-    windows, walk = Windows(k, spec.windows, arguments.windows, banded=True), arguments.walk
+    footprints, walk = Footprints(k, spec.footprints, arguments.footprints, within_share=True), arguments.walk
     output = Output(k, spec.output, arguments.diff_src, arguments.output)
     width, dst_run, tiles = (
-        arguments.windows.axes[0].size,
+        arguments.footprints.axes[0].size,
         arguments.dst_run,
         walk.depth * walk.tiles_down * walk.tiles_across,
     )
-    for share in _shares(k, arguments, spec.windows.rank):
+    for share in _shares(k, arguments, spec.footprints.rank):
         sums_at = partial(_in_scratch, k, arguments, share) if spec.sums_in_scratch else output.dst.at
         for place in _rows(k, spec, arguments, share):
             row = sums_at(place) if spec.sums_in_scratch else output.row(place, width, dst_run)
@@ -142,10 +142,10 @@ def source_gradient(k: Kernel, spec: SourceGradientSpec) -> None:
                 row[x] = k.constant(0, DType.F32, x.lanes)
 
         for stretch in stretches(k, arguments.walk, share.n * tiles, (share.n + 1) * tiles):
-            locate(windows, stretch, share.band)
+            locate(footprints, stretch, share.interval)
             for channel in k.nonempty_loop(*share.channels, arguments.run):
                 plane = sums_at(Place(share.n, channel, 0, 0, 0))
-                _add_run(k, spec, arguments, windows, stretch.at_channel(channel), plane)
+                _add_run(k, spec, arguments, footprints, stretch.at_channel(channel), plane)
 
         for place in _rows(k, spec, arguments, share) if spec.sums_in_scratch else ():
             out = output.row(place, width, dst_run)
@@ -154,24 +154,26 @@ def source_gradient(k: Kernel, spec: SourceGradientSpec) -> None:
 
 
 def _shares(k: Kernel, arguments: _BySource, rank: int) -> Iterator[_Share]:
-    """Consecutive bands are joined, as each share costs a pass over the positions."""
-    item, bands, slabs = k.variable(k.begin), arguments.shares, arguments.slabs
+    """Consecutive intervals are joined, as each share costs a pass over the positions."""
+    item, intervals, slabs = k.variable(k.begin), arguments.shares, arguments.slabs
     for _ in k.repeat_while(lambda: item.get() < k.end):
-        first, rest = item.get() % bands, item.get() // bands
-        joined = minimum(bands - first, k.end - item.get())
+        first, rest = item.get() % intervals, item.get() // intervals
+        joined = minimum(intervals - first, k.end - item.get())
         item.set(item.get() + joined)
-        channel, size = rest % slabs * arguments.slab, arguments.windows.axes[rank - 1].size
-        channels = Band(channel, minimum(channel + arguments.slab, arguments.output.channels))
-        yield _Share(rest // slabs, channels, Band(first * size // bands, (first + joined) * size // bands))
+        channel, size = rest % slabs * arguments.slab, arguments.footprints.axes[rank - 1].size
+        channels = Interval(channel, minimum(channel + arguments.slab, arguments.output.channels))
+        yield _Share(rest // slabs, channels, Interval(first * size // intervals, (first + joined) * size // intervals))
 
 
 def _rows(k: Kernel, spec: SourceGradientSpec, arguments: _BySource, share: _Share) -> Iterator[Place]:
     for channel in k.nonempty_loop(*share.channels, arguments.dst_run):
-        for outermost in k.nonempty_loop(*share.band):
-            if spec.windows.rank == 2:
+        for outermost in k.nonempty_loop(*share.interval):
+            if spec.footprints.rank == 2:
                 yield Place(share.n, channel, 0, outermost, 0)
             else:
-                yield from (Place(share.n, channel, outermost, y, 0) for y in k.loop(0, arguments.windows.axes[1].size))
+                yield from (
+                    Place(share.n, channel, outermost, y, 0) for y in k.loop(0, arguments.footprints.axes[1].size)
+                )
 
 
 def _in_scratch(k: Kernel, arguments: _BySource, share: _Share, place: Place) -> Pointer:
@@ -181,47 +183,47 @@ def _in_scratch(k: Kernel, arguments: _BySource, share: _Share, place: Place) ->
 
 
 def _add_run(
-    k: Kernel, spec: SourceGradientSpec, arguments: _BySource, windows: Windows, stretch: Stretch, plane: Pointer
+    k: Kernel, spec: SourceGradientSpec, arguments: _BySource, footprints: Footprints, stretch: Stretch, plane: Pointer
 ) -> None:
-    (place, count), dtype = stretch, spec.windows.tap_dtype
+    (place, count), dtype = stretch, spec.footprints.tap_dtype
     diff_dst = TensorView(k, arguments.diff_dst, spec.diff_dst_dtype)
     if spec.steps is None:
         gradients = PixelRow(diff_dst, spec.reading, place, 1, count)
-        for x in windows.vectors(stretch):
-            windows.prefetch(stretch, x, plane)
+        for x in footprints.vectors(stretch):
+            footprints.prefetch(stretch, x, plane)
             exists = k.iota(x.lanes) < (count - x.offset).cast(DType.S32)
             gradient = where(exists, convert(gradients[x][0], dtype), 0)
-            for window in windows.touching(x):
-                _scatter(window, plane, None, gradient)
+            for footprint in footprints.touching(x):
+                _scatter(footprint, plane, None, gradient)
         return
     first, channels = diff_dst.at(place), minimum(arguments.output.channels - place.c, arguments.run)
     for pixel in k.nonempty_loop(0, count):
-        for window in (case for each in windows.touching(pixel) for case in each.by_need_of_masks()):
+        for footprint in (case for each in footprints.touching(pixel) for case in each.by_need_of_masks()):
             for c in _channel_spans(k, spec.steps, channels):
-                _scatter(window, plane, c, convert((first + pixel * diff_dst.strides.w)[c], dtype))
+                _scatter(footprint, plane, c, convert((first + pixel * diff_dst.strides.w)[c], dtype))
 
 
 def _scatter(
-    window: Window, plane: Pointer, channels: Span | None, gradient: Value, outer: tuple[Tap, ...] = ()
+    footprint: Footprint, plane: Pointer, channels: Span | None, gradient: Value, outer: tuple[Tap, ...] = ()
 ) -> None:
     """The transpose of the weighted sum: `gradient` is shared out along one axis after another.
 
-    Its lanes are `channels` of one output, or else one channel of the window's outputs.
+    Its lanes are `channels` of one output, or else one channel of the footprint's outputs.
     """
-    spec = window.spec
+    spec = footprint.spec
     axis = spec.rank - 1 - len(outer)
-    for tap in window.each_tap() if axis else range(spec.taps):
+    for tap in footprint.each_tap() if axis else range(spec.taps):
         taps = (tap, *outer)
         portion = gradient
         if spec.taps > 1:
-            weight = window.weight(axis, tap)
-            portion = _weighed(gradient, weight) if window.may_vanish(tap) else gradient * weight
+            weight = footprint.weight(axis, tap)
+            portion = _weighed(gradient, weight) if footprint.may_vanish(tap) else gradient * weight
         if axis:
-            _scatter(window, plane, channels, portion, taps)
+            _scatter(footprint, plane, channels, portion, taps)
             continue
         # A tap outside adds nothing, to a sample of this thread's own share.
-        if window.meets_fill:
-            portion = where(window.is_inside(taps), portion, 0)
+        if footprint.meets_fill:
+            portion = where(footprint.is_inside(taps), portion, 0)
         portion = portion.cast(plane.dtype)
-        for lane, address in enumerate(window.addresses(plane, taps)):
+        for lane, address in enumerate(footprint.addresses(plane, taps)):
             address[channels or 0] += portion if channels else portion.lane(lane)

@@ -1,4 +1,4 @@
-"""Fills the tables of windows for a stretch, once for all channels."""
+"""Fills the tables of footprints for a stretch, once for all channels."""
 
 import itertools
 import operator
@@ -12,14 +12,14 @@ from ...specs.sampling.kernel import Extension
 from ..lang import Span, Value
 from ..lang.ops import all_lanes, any_lane, clamp, minimum, where
 from . import borders
-from .borders import AxisWindow, as_index
+from .borders import AxisFootprint, as_index
+from .footprints import Footprints, Zone
 from .positions import Coordinate, positions_of
 from .walk import Stretch
 from .weights import fixed_point_weights, moved_weights, tap_slopes, tap_weights, weight_left_over
-from .windows import Region, Windows
 
 
-class Band(NamedTuple):
+class Interval(NamedTuple):
     """The samples `begin` to `end` of an axis."""
 
     begin: Value
@@ -43,14 +43,14 @@ class _Flags(NamedTuple):
     is_second: list[Value]
 
 
-def locate(tables: Windows, stretch: Stretch, band: Band | None = None) -> None:
-    """`band` narrows the outermost axis."""
-    locator = _Locator(tables, stretch, band)
+def locate(tables: Footprints, stretch: Stretch, interval: Interval | None = None) -> None:
+    """`interval` narrows the outermost axis."""
+    locator = _Locator(tables, stretch, interval)
     for x in tables.vectors(stretch):
         locator.tabulate(x)
 
 
-def locate_ahead(tables: Windows, stretch: Stretch, lead: int) -> Iterator[Span]:
+def locate_ahead(tables: Footprints, stretch: Stretch, lead: int) -> Iterator[Span]:
     """Yields the vectors of the stretch, while it locates those that are `lead` vectors further on."""
     k, lanes, locator = tables.k, tables.spec.lanes, _Locator(tables, stretch, None)
     for x in k.nonempty_loop(-lead * lanes, stretch.pixels, lanes):
@@ -61,21 +61,23 @@ def locate_ahead(tables: Windows, stretch: Stretch, lead: int) -> Iterator[Span]
 
 
 class _Locator:
-    def __init__(self, tables: Windows, stretch: Stretch, band: Band | None) -> None:
+    def __init__(self, tables: Footprints, stretch: Stretch, interval: Interval | None) -> None:
         self.k, self.spec, self.tables = tables.k, tables.spec, tables
         self.positions = positions_of(self.k, self.spec, tables.arguments, stretch)
         self.axes = [tables.arguments.axes[axis] for axis in self.spec.axes]
-        self.bands = [Band(self.k.index(0), axis.size) for axis in self.axes]
-        self.bands[-1] = band or self.bands[-1]
+        self.intervals = [Interval(self.k.index(0), axis.size) for axis in self.axes]
+        self.intervals[-1] = interval or self.intervals[-1]
 
     def tabulate(self, x: Span) -> None:
         """Takes each vector in turn."""
         k, spec, coordinates = self.k, self.spec, self.positions(x)
         for axis, each in enumerate(coordinates if spec.slopes else ()):
             self.tables.position_slopes(axis)[x] = each.slope.cast(spec.tap_dtype)
-        # A fetch may load a few pixels past a window, and these must be inside too.
+        # A fetch may load a few pixels past a footprint, and these must be inside too.
         reaches = [self.tables.arguments.overread + spec.taps, *[k.index(spec.taps)] * (spec.rank - 1)]
-        interior = [(band.begin, band.end - reach) for band, reach in zip(self.bands, reaches, strict=True)]
+        interior = [
+            (interval.begin, interval.end - reach) for interval, reach in zip(self.intervals, reaches, strict=True)
+        ]
         for is_interior in k.either(all_lanes(self._starts_within(coordinates, interior)), likely=True):
             if is_interior:
                 self._interior(x, coordinates)
@@ -101,33 +103,33 @@ class _Locator:
             (as_index(each.base, spec) - spec.taps_before) * self._narrow(axis.stride)
             for each, axis in zip(coordinates, self.axes, strict=True)
         ]
-        tables.regions[x] = Region.INTERIOR
+        tables.zones[x] = Zone.INTERIOR
         tables.first_offsets[x] = reduce(operator.add, offsets)
         self._weigh(x, [each.fraction for each in coordinates], _Flags([], []))
 
     def _border_or_outside(self, x: Span, coordinates: Sequence[Coordinate]) -> None:
-        touching = [(band.begin - (self.spec.taps - 1), band.end - 1) for band in self.bands]
+        touching = [(interval.begin - (self.spec.taps - 1), interval.end - 1) for interval in self.intervals]
         touches = self._starts_within(coordinates, touching)
-        # A window that is all fill has no slope, whatever the fill is and whichever windows share its vector.
+        # A footprint that is all fill has no slope, whatever the fill is and whichever footprints share its vector.
         for slopes in map(self.tables.position_slopes, range(self.spec.rank if self.spec.slopes else 0)):
             slopes[x] = where(touches, slopes[x], 0)
         for is_border in self.k.either(any_lane(touches)):
             if is_border:
                 self._border(x, [borders.filled(self.spec, each, touches) for each in coordinates])
             else:
-                self.tables.regions[x] = Region.OUTSIDE
+                self.tables.zones[x] = Zone.OUTSIDE
                 self.tables.first_offsets[x] = 0
 
-    def _brought_inside(self, axis: SourceAxis[Value, Value], at: Coordinate) -> AxisWindow:
+    def _brought_inside(self, axis: SourceAxis[Value, Value], at: Coordinate) -> AxisFootprint:
         if self.spec.extension is Extension.CLAMP:
             return borders.clamped(self.spec, at.position, self._narrow(axis.size))
         return borders.repeated(self.spec, at.position, self._narrow(axis.period), self._narrow(axis.mirror))
 
-    def _border(self, x: Span, along_axes: Sequence[AxisWindow]) -> None:
+    def _border(self, x: Span, along_axes: Sequence[AxisFootprint]) -> None:
         spec, tables = self.spec, self.tables
         axes = [
-            [self._entry(axis, index, band) for index in window.indices]
-            for axis, window, band in zip(self.axes, along_axes, self.bands, strict=True)
+            [self._entry(axis, index, interval) for index in footprint.indices]
+            for axis, footprint, interval in zip(self.axes, along_axes, self.intervals, strict=True)
         ]
         is_second = []
         if spec.loads_pairs:
@@ -140,16 +142,16 @@ class _Locator:
         else:
             entries = list(itertools.chain(*axes))
 
-        tables.regions[x] = Region.BORDER
+        tables.zones[x] = Zone.BORDER
         # This one only steers a prefetch.
         tables.first_offsets[x] = reduce(operator.add, [taps[0].offset for taps in axes])
         for number in range(0, len(entries), 2 if spec.loads_pairs else 1):
             tables.offsets(number)[x] = entries[number].offset
         flags = _Flags([entry.is_inside for entry in entries if tables.taps_may_be_outside], is_second)
-        self._weigh(x, [window.fraction for window in along_axes], flags)
+        self._weigh(x, [footprint.fraction for footprint in along_axes], flags)
 
-    def _entry(self, axis: SourceAxis[Value, Value], index: Value, band: Band) -> _Entry:
-        begin, end = (each.cast(self.spec.offset_dtype) for each in band)
+    def _entry(self, axis: SourceAxis[Value, Value], index: Value, interval: Interval) -> _Entry:
+        begin, end = (each.cast(self.spec.offset_dtype) for each in interval)
         nearest = clamp(index, begin, end - 1) if self.tables.taps_may_be_outside else index
         return _Entry(nearest * self._narrow(axis.stride), nearest == index)
 

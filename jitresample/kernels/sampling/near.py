@@ -1,4 +1,4 @@
-"""Finds the outputs that an affine matrix takes far from the source. They are fill, and need no windows."""
+"""Finds the outputs that an affine matrix takes far from the source. They are fill, and need no footprints."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,16 +7,16 @@ from ...model.dtypes import DType
 from ...specs.arguments import ScratchRows
 from ..lang import Span, Value
 from ..lang.ops import maximum, minimum
+from .footprints import Footprints
 from .positions import matrix_lines
 from .walk import Stretch, Tile
-from .windows import Windows
 
 # Far more than rounding moves a position by, in pixels.
 _SLACK = 1 / 64
 
 
 class Near(NamedTuple):
-    """The outputs of a stretch that get windows. Their last vector passes its end only if `first` is 0."""
+    """The outputs of a stretch that get footprints. Their last vector passes its end only if `first` is 0."""
 
     first: Value
     pixels: Value
@@ -34,9 +34,9 @@ class Near(NamedTuple):
             yield last
 
 
-def near_source(windows: Windows, scratch: ScratchRows[Value], tile: Tile) -> Iterator[tuple[Stretch, Near]]:
+def near_source(footprints: Footprints, scratch: ScratchRows[Value], tile: Tile) -> Iterator[tuple[Stretch, Near]]:
     """The stretches of a tile, each with its outputs that may be more than fill."""
-    k, spec = windows.k, windows.spec
+    k, spec = footprints.k, footprints.spec
     if not spec.skips_fill:
         yield from ((stretch, Near(k.index(0), stretch.pixels, False)) for stretch in tile.stretches())
         return
@@ -46,7 +46,7 @@ def near_source(windows: Windows, scratch: ScratchRows[Value], tile: Tile) -> It
     lanes, width = spec.lanes // 2, tile.columns.cast(DType.S32)
     for row in k.nonempty_loop(0, tile.rows, lanes):
         ys = (row + tile.place.h).cast(DType.F64) + k.iota(lanes, DType.F64)
-        begin, end = _crossings(windows, tile, ys)
+        begin, end = _crossings(footprints, tile, ys)
         pixels = minimum((maximum(end - begin, 0) + (spec.lanes - 1)) & -spec.lanes, width)
         firsts[Span(row, lanes)], counts[Span(row, lanes)] = minimum(begin, width - pixels), pixels
     for stretch in tile.stretches():
@@ -54,14 +54,14 @@ def near_source(windows: Windows, scratch: ScratchRows[Value], tile: Tile) -> It
         yield stretch, Near(k.index(firsts[row]), k.index(counts[row]), True)
 
 
-def _crossings(windows: Windows, tile: Tile, ys: Value) -> tuple[Value, Value]:
-    """For the rows `ys`: the columns of the tile between which windows may touch the source."""
-    k, spec = windows.k, windows.spec
+def _crossings(footprints: Footprints, tile: Tile, ys: Value) -> tuple[Value, Value]:
+    """For the rows `ys`: the columns of the tile between which footprints may touch the source."""
+    k, spec = footprints.k, footprints.spec
     width, reach = tile.columns.cast(DType.F64), spec.taps / 2 + _SLACK
     begin, end = k.constant(0, DType.F64), width
-    lines = matrix_lines(k, spec, windows.arguments, spec.rank, tile.place._replace(h=ys))
+    lines = matrix_lines(k, spec, footprints.arguments, spec.rank, tile.place._replace(h=ys))
     for axis, (step, origin) in zip(spec.axes, lines, strict=True):
-        edges = (-reach, windows.arguments.axes[axis].size.cast(DType.F64) + (reach - 1))
+        edges = (-reach, footprints.arguments.axes[axis].size.cast(DType.F64) + (reach - 1))
         a, b = ((edge - origin) / step for edge in edges)
         # A crossing that is NaN narrows nothing.
         begin, end = maximum(minimum(a, b), begin), minimum(maximum(a, b) + 1, end)

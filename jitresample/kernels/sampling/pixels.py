@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
-from ...model.isa import SEGMENT_BYTES
-from ...specs.sampling.fetches import SLOTS
+from ...model.isa import BLOCK_BYTES
+from ...specs.sampling.fetches import PIXEL_LANES
 from ...specs.sampling.positions import Reading
 from ..lang import Pointer, Span, Value
 from ..lang.ops import minimum, where
@@ -101,10 +101,10 @@ def _unzipped(vectors: Sequence[Value]) -> list[Value]:
     return [column for pair in zip(_unzipped(evens), _unzipped(odds), strict=True) for column in pair]
 
 
-def load_slots(pixel: Pointer, count: int) -> Value:
-    """`SLOTS` lanes, of which the first `count` are read."""
+def load_pixel(pixel: Pointer, count: int) -> Value:
+    """`PIXEL_LANES` lanes, of which the first `count` are read."""
     if count * pixel.dtype.size != 3:
-        return resized(pixel.load(count), SLOTS)
+        return resized(pixel.load(count), PIXEL_LANES)
     # LLVM would insert each byte into the vector by itself.
     low, high = pixel.cast(DType.U16)[0], pixel.cast(DType.U8)[2]
     return (low.cast(DType.U32) | high.cast(DType.U32) << 16).bitcast(pixel.dtype)
@@ -116,10 +116,10 @@ def load_ends(first: Pointer, count: int) -> Value:
     return from_scalars([*words, *[first.k.constant(0, DType.U32)] * 2]).bitcast(first.dtype)
 
 
-def bytes_in_slots(blocks: Value, first: int) -> Value:
+def pixel_bytes(blocks: Value, first: int) -> Value:
     """Four bytes of each block, from `first` on. They go by way of words, so that widening them is free."""
     zero = blocks.lanes
-    picks = [start + first + slot for start in range(0, blocks.lanes, SEGMENT_BYTES) for slot in range(SLOTS)]
+    picks = [start + first + c for start in range(0, blocks.lanes, BLOCK_BYTES) for c in range(PIXEL_LANES)]
     spread = [lane for pick in picks for lane in (pick, zero, zero, zero)]
     words = shuffle(blocks, spread, blocks.k.constant(0, blocks.dtype, blocks.lanes)).bitcast(DType.U32)
     return words.cast(blocks.dtype)
@@ -131,8 +131,8 @@ def interleaved(planes: Sequence[Value]) -> Value:
     if channels == 1 or channels * dtype.size > _WORD_BYTES:
         return shuffle(concat(planes), [c * lanes + x for x in range(lanes) for c in range(channels)])
     # Narrow values were computed in 32-bit lanes, so a pixel is cheapest put together there.
-    bits, slots = DType.integer(dtype.size, signed=False), _WORD_BYTES // dtype.size
+    bits, per_word = DType.integer(dtype.size, signed=False), _WORD_BYTES // dtype.size
     words = planes[0].bitcast(bits).cast(DType.U32)
     for c in range(1, channels):
         words |= planes[c].bitcast(bits).cast(DType.U32) << c * dtype.bits
-    return shuffle(words.bitcast(dtype), [x * slots + c for x in range(lanes) for c in range(channels)])
+    return shuffle(words.bitcast(dtype), [x * per_word + c for x in range(lanes) for c in range(channels)])

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ...model.dtypes import DType
 from ...model.options import Algorithm
-from ...specs.sampling.arguments import WindowArguments
-from ...specs.sampling.kernel import WindowSpec
-from ...specs.sampling.positions import WORD_POSITIONS, Fold, MatrixPositions, Reading, StoredPositions
+from ...specs.sampling.arguments import FootprintArguments
+from ...specs.sampling.kernel import FootprintSpec
+from ...specs.sampling.positions import WORD_POSITIONS, Confinement, MatrixPositions, Reading, StoredPositions
 from ..lang import Kernel, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import clamp, floor, fma, minimum, rint, where
@@ -32,26 +32,26 @@ class Coordinate(NamedTuple):
     slope: Value
 
 
-def base_of(position: Value, spec: WindowSpec) -> Value:
+def base_of(position: Value, spec: FootprintSpec) -> Value:
     return rint(position) if spec.algorithm is Algorithm.NEAREST else floor(position)
 
 
-def _coordinate(position: Value, slope: Value, spec: WindowSpec) -> Coordinate:
+def _coordinate(position: Value, slope: Value, spec: FootprintSpec) -> Coordinate:
     return Coordinate(position, base_of(position, spec), position - floor(position), slope)
 
 
-_Arguments = WindowArguments[Value, Value]
+_Arguments = FootprintArguments[Value, Value]
 Positions = Callable[[Span], list[Coordinate]]
 
 
-def positions_of(k: Kernel, spec: WindowSpec, arguments: _Arguments, stretch: Stretch) -> Positions:
+def positions_of(k: Kernel, spec: FootprintSpec, arguments: _Arguments, stretch: Stretch) -> Positions:
     """The result is to be asked for each vector of the stretch in turn."""
     if isinstance(spec.positions, MatrixPositions):
         return _from_matrix(k, spec, arguments, spec.positions, stretch.place)
     return _from_array(k, spec, arguments, spec.positions, stretch)
 
 
-def prefetch_positions(k: Kernel, spec: WindowSpec, arguments: _Arguments, stretch: Stretch, x: Span) -> None:
+def prefetch_positions(k: Kernel, spec: FootprintSpec, arguments: _Arguments, stretch: Stretch, x: Span) -> None:
     """Asks for those at `x` in the stretch that follows this one."""
     source = spec.positions
     if isinstance(source, MatrixPositions) or source.reading is Reading.GATHERED:
@@ -66,7 +66,7 @@ def prefetch_positions(k: Kernel, spec: WindowSpec, arguments: _Arguments, stret
 
 
 def matrix_lines(
-    k: Kernel, spec: WindowSpec, arguments: _Arguments, rows: int, place: Place
+    k: Kernel, spec: FootprintSpec, arguments: _Arguments, rows: int, place: Place
 ) -> list[tuple[Value, Value]]:
     """For each of a matrix's first `rows`: its step from one output to the next, and its value at `place`."""
     view, lines = TensorView(k, arguments.positions, DType.F64), []
@@ -81,7 +81,7 @@ def matrix_lines(
 
 
 def _from_matrix(
-    k: Kernel, spec: WindowSpec, arguments: _Arguments, source: MatrixPositions, place: Place
+    k: Kernel, spec: FootprintSpec, arguments: _Arguments, source: MatrixPositions, place: Place
 ) -> Positions:
     """Steps along the row. In float64, one stretch gathers an error far below a millionth of a pixel."""
     # In this order of lanes, picking one word of each puts them back in order without crossing blocks.
@@ -117,7 +117,7 @@ def _from_matrix(
 
 
 def _from_array(
-    k: Kernel, spec: WindowSpec, arguments: _Arguments, source: StoredPositions, stretch: Stretch
+    k: Kernel, spec: FootprintSpec, arguments: _Arguments, source: StoredPositions, stretch: Stretch
 ) -> Positions:
     view, dtype = TensorView(k, arguments.positions, source.dtype), spec.position_dtype
     row = PixelRow(view, source.reading, stretch.place, spec.rank, stretch.pixels)
@@ -130,9 +130,9 @@ def _from_array(
         low, half_span = arguments.grid_low.cast(dtype), arguments.axes[axis].half_span.cast(dtype)
         position = fma(given + 1, half_span, low) if spec.rank == 2 else (given + 1) * half_span + low
         at = position, half_span.splat(given.lanes)
-        if source.fold is Fold.MIRROR:
+        if source.confinement is Confinement.MIRROR:
             at = _mirrored(*at, low, arguments.axes[axis].twice_span.cast(dtype))
-        return at if source.fold is Fold.NONE else _clamped(*at, arguments.axes[axis].last.cast(dtype))
+        return at if source.confinement is Confinement.NONE else _clamped(*at, arguments.axes[axis].last.cast(dtype))
 
     def at(x: Span) -> list[Coordinate]:
         given = zip(row[x], spec.axes, strict=True)

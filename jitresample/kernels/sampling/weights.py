@@ -1,4 +1,4 @@
-"""The weights of a window's taps, from how far its position lies past a sample."""
+"""The weights of a footprint's taps, from how far its position lies past a sample."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -43,7 +43,7 @@ def _slope_coefficients(algorithm: Algorithm) -> list[list[float]]:
 
 
 def fixed_point_weights(across: Value, down: Value) -> list[Value]:
-    """For the upper and the lower row of a bilinear window: both s16 weights in each s32 lane."""
+    """For the upper and the lower row of a bilinear footprint: both s16 weights in each s32 lane."""
     # The fractions become `right`, which counts 2^-14, and `below`, which counts 2^-15.
     target = across.k.target
     if across.dtype is DType.U32:

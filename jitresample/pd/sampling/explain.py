@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...specs.sampling.arguments import Walk
-from ...specs.sampling.fetches import AcrossChannels, AcrossPixels, ChannelSteps, InSlots
+from ...specs.sampling.fetches import AcrossChannels, AcrossPixels, ChannelSteps, WholePixels
 from ...specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
-from ...specs.sampling.kernel import SampleSpec, WindowSpec
+from ...specs.sampling.kernel import FootprintSpec, SampleSpec
 from ...specs.sampling.positions import MatrixPositions
 
 
-def _windows(spec: WindowSpec, walk: Walk[int]) -> Iterator[str]:
+def _footprints(spec: FootprintSpec, walk: Walk[int]) -> Iterator[str]:
     source = spec.positions
     if isinstance(source, MatrixPositions):
         origin = "a perspective matrix" if source.perspective else "an affine matrix"
@@ -20,15 +20,15 @@ def _windows(spec: WindowSpec, walk: Walk[int]) -> Iterator[str]:
     yield f"positions: from {origin}, {spec.lanes} lanes of {spec.position_dtype}, in {tiles}"
     arithmetic = "fixed-point" if spec.is_fixed_point else spec.tap_dtype
     yield (
-        f"windows: {spec.algorithm}, {spec.taps**spec.rank} tap(s), {spec.extension.name.lower()} outside, "
+        f"footprints: {spec.algorithm}, {spec.taps**spec.rank} tap(s), {spec.extension.name.lower()} outside, "
         f"{spec.offset_dtype} offsets, {arithmetic} arithmetic"
     )
 
 
-def _fetch(fetch: AcrossPixels | InSlots | AcrossChannels | ChannelSteps | None) -> str:
+def _fetch(fetch: AcrossPixels | WholePixels | AcrossChannels | ChannelSteps | None) -> str:
     if fetch is None:
         return "across pixels"
-    if isinstance(fetch, InSlots):
+    if isinstance(fetch, WholePixels):
         return f"whole pixels of {fetch.run} channels"
     if isinstance(fetch, AcrossPixels):
         return f"across pixels, {fetch.run} channel(s) from pieces of {fetch.piece}"
@@ -39,13 +39,13 @@ def _fetch(fetch: AcrossPixels | InSlots | AcrossChannels | ChannelSteps | None)
 def describe_sampling(spec: SampleSpec | PositionGradientSpec | SourceGradientSpec, arguments: Any) -> Iterator[str]:
     """Everything but the output stage."""
     if isinstance(spec, SampleSpec):
-        yield f"strategy: {'direct' if spec.direct else 'through a scratch row'}"
+        yield f"strategy: {'stored in place' if spec.stores_in_place else 'through a scratch row'}"
     elif isinstance(spec, PositionGradientSpec):
         yield "gradient of the positions"
     else:
-        shares = f"{arguments.slabs} slab(s) of channels x {arguments.shares} band(s)"
+        shares = f"{arguments.slabs} slab(s) of channels x {arguments.shares} interval(s)"
         yield f"gradient of the source: {shares}, summed in {'scratch' if spec.sums_in_scratch else 'place'}"
-    yield from _windows(spec.windows, arguments.walk)
+    yield from _footprints(spec.footprints, arguments.walk)
     if isinstance(spec, SourceGradientSpec):
         yield f"scatter: {_fetch(spec.steps)}"
     else:

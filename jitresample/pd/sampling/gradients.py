@@ -8,15 +8,15 @@ from ...model.memory import Layout, MemoryDesc
 from ...model.options import Algorithm
 from ...specs.launch import Stage, Task
 from ...specs.sampling.arguments import PositionGradientArguments, SourceGradientArguments
-from ...specs.sampling.fetches import SLOTS, ChannelSteps
+from ...specs.sampling.fetches import PIXEL_LANES, ChannelSteps
 from ...specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
 from ..output import Destination, OutputRows, plan_output
 from ..scratch import Scratch
 from ..steps import exact_stepping, step_lanes
 from ..tensors import Tensor
+from .footprints import adjacent_channels, fill_table, plan_footprints, plan_pixel_fetch, reading_of
 from .request import Sampling
 from .tiles import plan_tiles, with_long_rows
-from .windows import adjacent_channels, fill_table, plan_pixel_fetch, plan_windows, reading_of
 
 
 def _shared_run(src: Tensor, diff_dst: Tensor, channels: int) -> int:
@@ -50,21 +50,21 @@ def plan_position_gradient(
 
     working = working_float(src.dtype, diff_dst.dtype)
     run = _shared_run(src, diff_dst, channels)
-    pieces = plan_pixel_fetch(sampling, src, run) if run <= SLOTS else None
+    pieces = plan_pixel_fetch(sampling, src, run) if run <= PIXEL_LANES else None
     fetch = pieces or _channel_steps(machine, working, run, channels)
     tiles = plan_tiles(sampling._replace(batch=grids), tuning, channels // run)
-    windows, window_arguments = plan_windows(
+    footprints, footprint_arguments = plan_footprints(
         sampling, src, working, tiles, machine, scratch, pieces=pieces, slopes=True
     )
 
-    sums = scratch.rows(working, windows.in_whole_vectors(tiles.most), rank)
-    result = scratch.rows(working, windows.in_whole_vectors(tiles.most) * rank)
-    stepping = exact_stepping(machine, windows.lanes, tiles.fewest * rank, indexed=False)
+    sums = scratch.rows(working, footprints.in_whole_vectors(tiles.most), rank)
+    result = scratch.rows(working, footprints.in_whole_vectors(tiles.most) * rank)
+    stepping = exact_stepping(machine, footprints.lanes, tiles.fewest * rank, indexed=False)
     rows = OutputRows(rank, rank, tiles.most, False, stepping)
     output, output_arguments = plan_output(Destination(diff_grid), rows, working, scratch)
 
     arguments = PositionGradientArguments(
-        windows=window_arguments,
+        footprints=footprint_arguments,
         walk=tiles.walk,
         src=src.arguments,
         diff_dst=diff_dst.arguments,
@@ -77,7 +77,7 @@ def plan_position_gradient(
         result=result,
         output=output_arguments,
     )
-    spec = PositionGradientSpec(windows, src.dtype, diff_dst.dtype, fetch, reading_of(diff_dst, run), output)
+    spec = PositionGradientSpec(footprints, src.dtype, diff_dst.dtype, fetch, reading_of(diff_dst, run), output)
     time = sampling.nanoseconds(tuning, tuning.slope_nanoseconds if images else 0)
     return (Task(spec, arguments, grids * tiles.per_image, scratch.size, time),)
 
@@ -104,7 +104,7 @@ def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor,
     working = working_float(diff_src.dtype, diff_dst.dtype)
     run = _shared_run(diff_src, diff_dst, channels)
     tiles = plan_tiles(sampling, tuning, slab // run)
-    windows, window_arguments = plan_windows(sampling, sums, working, tiles, machine, scratch)
+    footprints, footprint_arguments = plan_footprints(sampling, sums, working, tiles, machine, scratch)
 
     indexed = not diff_src.is_dense(dst_run, sizes[-1])
     lanes = step_lanes(machine, sums.dtype, diff_src.dtype)
@@ -113,7 +113,7 @@ def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor,
     output, output_arguments = plan_output(Destination(diff_src), rows, working, scratch)
 
     arguments = SourceGradientArguments(
-        windows=window_arguments,
+        footprints=footprint_arguments,
         walk=tiles.walk,
         diff_dst=diff_dst.arguments,
         diff_src=diff_src.arguments,
@@ -127,6 +127,6 @@ def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor,
         output=output_arguments,
     )
     steps = _channel_steps(machine, working, run, channels) if run > 1 else None
-    spec = SourceGradientSpec(windows, diff_dst.dtype, steps, reading_of(diff_dst, 1), sums_in_scratch, output)
-    time = sampling.nanoseconds(tuning, tuning.scatter_nanoseconds / min(run, windows.lanes))
+    spec = SourceGradientSpec(footprints, diff_dst.dtype, steps, reading_of(diff_dst, 1), sums_in_scratch, output)
+    time = sampling.nanoseconds(tuning, tuning.scatter_nanoseconds / min(run, footprints.lanes))
     return (Task(spec, arguments, batch * slabs * shares, scratch.size, time),)

@@ -9,22 +9,22 @@ from ...model.options import Algorithm
 from ...specs.arguments import ScratchRows, blank
 from ...specs.launch import Stage, Task
 from ...specs.sampling.arguments import SampleArguments, SampleScratch
-from ...specs.sampling.fetches import SLOTS, AcrossChannels, AcrossPixels, InSlots
+from ...specs.sampling.fetches import PIXEL_LANES, AcrossChannels, AcrossPixels, WholePixels
 from ...specs.sampling.kernel import SampleSpec
 from ...specs.stages import Stepping
 from ..output import Destination, OutputRows, plan_output
 from ..scratch import Scratch
 from ..steps import channel_lanes, exact_stepping, step_lanes
 from ..tensors import Runs, Tensor
-from .request import Matrix, Sampling
-from .tiles import Tiles, plan_tiles, with_long_rows
-from .windows import (
+from .footprints import (
     adjacent_channels,
     fill_table,
     has_many_planes,
+    plan_footprints,
     plan_pixel_fetch,
-    plan_windows,
 )
+from .request import Matrix, Sampling
+from .tiles import Tiles, plan_tiles, with_long_rows
 
 
 def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, machine: Machine) -> Stage:
@@ -41,11 +41,11 @@ class _Planner:
         self.runs = Runs.of(channels, src, adjacent_channels(src, channels), tensor)
         self.src_run, self.dst_run, self.group = self.runs
         self.dst_indexed = not tensor.is_dense(self.dst_run, sampling.dst_sizes[-1])
-        self.direct = self.src_run == self.dst_run and not self.dst_indexed and not dst.post_ops
+        self.stores_in_place = self.src_run == self.dst_run and not self.dst_indexed and not dst.steps
 
         self.working = working_float(src.dtype, tensor.dtype)
         self.tap_dtype = self._tap_dtype()
-        is_final = self.direct or self.tap_dtype is not self.working
+        is_final = self.stores_in_place or self.tap_dtype is not self.working
         self.sample_dtype = (tensor.dtype if is_final else self.working).stored
 
     def _tap_dtype(self) -> DType:
@@ -65,42 +65,44 @@ class _Planner:
         machine, tuning, fetch = self.machine, self.machine.sampling, self._fetch()
         pieces = None if isinstance(fetch, AcrossChannels) else fetch
         planes = sampling.channels // self.src_run
-        if self.direct and isinstance(fetch, AcrossChannels):
+        if self.stores_in_place and isinstance(fetch, AcrossChannels):
             tiles, stepping = plan_tiles(sampling, tuning, planes), fetch.stepping
         else:
             tiles = plan_tiles(sampling, tuning, planes, self.group * self.sample_dtype.size)
             stepping = self._output_stepping(tiles)
-        windows, window_arguments = plan_windows(
+        footprints, footprint_arguments = plan_footprints(
             sampling, src, self.working, tiles, machine, scratch, tap_dtype=self.tap_dtype.stored, pieces=pieces
         )
         regions = blank(SampleScratch)
-        if windows.skips_fill:
-            regions = regions._replace(near=scratch.rows(DType.S32, windows.in_whole_vectors(tiles.walk.tile_rows), 2))
+        if footprints.skips_fill:
+            regions = regions._replace(
+                near=scratch.rows(DType.S32, footprints.in_whole_vectors(tiles.walk.tile_rows), 2)
+            )
         rows = OutputRows(sampling.channels, self.dst_run, tiles.most, self.dst_indexed, stepping)
         output, output_arguments = plan_output(dst, rows, self.working, scratch)
 
         overlaps = isinstance(sampling.kind, Matrix) and sampling.channels == self.src_run == 1
         spec = SampleSpec(
-            windows=windows,
+            footprints=footprints,
             src_dtype=src.dtype,
             fetch=fetch,
             sample_dtype=self.sample_dtype,
             channels=self.group if self.group <= machine.few_channels else 0,
             lead=tuning.locating_lead if overlaps else 0,
-            fill_step=self._fill_step(windows.lanes) if pieces and windows.skips_fill else 1,
-            direct=self.direct,
+            fill_step=self._fill_step(footprints.lanes) if pieces and footprints.skips_fill else 1,
+            stores_in_place=self.stores_in_place,
             src_relayout=self.runs.src_relayout,
             dst_relayout=self.runs.dst_relayout,
             output=output,
         )
-        if pieces or not self.direct:
+        if pieces or not self.stores_in_place:
             regions = SampleScratch(
                 regions.near, *self._sample_rows(spec.sample_pixels(tiles.most, machine.isa), scratch)
             )
         fill = fill_table(sampling, self.tap_dtype, src.padded(sampling.channels) + spec.fill_overread)
         by_planes = has_many_planes(dst.tensor, sampling.channels, tuning)
         arguments = SampleArguments(
-            windows=window_arguments,
+            footprints=footprint_arguments,
             walk=tiles.walk,
             src=src.arguments,
             dst=dst.tensor.arguments,
@@ -115,20 +117,20 @@ class _Planner:
         )
         return Task(spec, arguments, sampling.batch * tiles.per_image, scratch.size, time)
 
-    def _fetch(self) -> AcrossPixels | InSlots | AcrossChannels:
+    def _fetch(self) -> AcrossPixels | WholePixels | AcrossChannels:
         src, run, algorithm = self.src, self.src_run, self.sampling.algorithm
-        if run > SLOTS:
+        if run > PIXEL_LANES:
             register = self.machine.isa.lanes(self.tap_dtype)
             lanes = channel_lanes(min(2 * register, self.machine.max_step_lanes), run, register)
             # Four lanes are the fewest that every vector operation takes.
             return AcrossChannels(exact_stepping(self.machine, max(lanes, 4), run, indexed=False))
         # Transposing wins where slots would be half empty, where taps are many, and for 16-bit integers.
         size, is_linear = src.dtype.size, algorithm is Algorithm.LINEAR
-        if 2 * run > SLOTS:
-            if is_linear and src.dtype.is_byte and run <= src.w <= SLOTS:
-                return InSlots(run, pitch=src.w, piece=SEGMENT_BYTES)
+        if 2 * run > PIXEL_LANES:
+            if is_linear and src.dtype.is_byte and run <= src.w <= PIXEL_LANES:
+                return WholePixels(run, pitch=src.w, piece=BLOCK_BYTES)
             if (is_linear and src.dtype.is_float) or (algorithm is Algorithm.NEAREST and size > 1):
-                return InSlots(run, pitch=0, piece=SLOTS if src.w > 0 else run)
+                return WholePixels(run, pitch=0, piece=PIXEL_LANES if src.w > 0 else run)
         return plan_pixel_fetch(self.sampling, src, run)
 
     def _fill_step(self, lanes: int) -> int:

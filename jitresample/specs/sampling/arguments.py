@@ -17,12 +17,12 @@ class SourceAxis(NamedTuple, Generic[W, R]):
     last: R
 
 
-class WindowArguments(NamedTuple, Generic[W, R]):
+class FootprintArguments(NamedTuple, Generic[W, R]):
     positions: TensorArguments[W]
     axes: tuple[SourceAxis[W, R], SourceAxis[W, R], SourceAxis[W, R]]
     #: Where a grid's -1 is, in pixels.
     grid_low: R
-    #: How many pixels past a window the fetch may load.
+    #: How many pixels past a footprint the fetch may load.
     overread: W
     #: From what a stretch reads to what is prefetched meanwhile.
     positions_ahead: W
@@ -53,7 +53,7 @@ class SampleScratch(NamedTuple, Generic[W]):
 
 
 class SampleArguments(NamedTuple, Generic[W, R]):
-    windows: WindowArguments[W, R]
+    footprints: FootprintArguments[W, R]
     walk: Walk[W]
     src: TensorArguments[W]
     dst: TensorArguments[W]
@@ -65,7 +65,7 @@ class SampleArguments(NamedTuple, Generic[W, R]):
 
 
 class PositionGradientArguments(NamedTuple, Generic[W, R]):
-    windows: WindowArguments[W, R]
+    footprints: FootprintArguments[W, R]
     walk: Walk[W]
     src: TensorArguments[W]
     diff_dst: TensorArguments[W]
@@ -81,7 +81,7 @@ class PositionGradientArguments(NamedTuple, Generic[W, R]):
 
 
 class SourceGradientArguments(NamedTuple, Generic[W, R]):
-    windows: WindowArguments[W, R]
+    footprints: FootprintArguments[W, R]
     walk: Walk[W]
     diff_dst: TensorArguments[W]
     diff_src: TensorArguments[W]

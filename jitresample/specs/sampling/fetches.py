@@ -1,4 +1,4 @@
-"""The ways to load the taps of a window."""
+"""The ways to load the taps of a footprint."""
 
 from dataclasses import dataclass
 
@@ -17,12 +17,12 @@ class AcrossPixels:
     piece: int
 
 
-#: The lanes that `InSlots` gives to each pixel.
-SLOTS = 4
+#: The lanes that `WholePixels` gives to each pixel.
+PIXEL_LANES = 4
 
 
 @dataclass(frozen=True)
-class InSlots:
+class WholePixels:
     """A vector is a few whole pixels, so nothing is transposed. The fields are those of `AcrossPixels`."""
 
     run: int

@@ -6,13 +6,13 @@ from ...model.dtypes import DType
 from ..launch import Spec
 from ..stages import OutputSpec
 from .fetches import AcrossPixels, ChannelSteps
-from .kernel import WindowSpec
+from .kernel import FootprintSpec
 from .positions import Reading
 
 
 @dataclass(frozen=True)
 class PositionGradientSpec(Spec):
-    windows: WindowSpec
+    footprints: FootprintSpec
     src_dtype: DType
     diff_dst_dtype: DType
     fetch: AcrossPixels | ChannelSteps
@@ -23,7 +23,7 @@ class PositionGradientSpec(Spec):
 
 @dataclass(frozen=True)
 class SourceGradientSpec(Spec):
-    windows: WindowSpec
+    footprints: FootprintSpec
     diff_dst_dtype: DType
     #: None if a vector is one channel of consecutive outputs.
     steps: ChannelSteps | None

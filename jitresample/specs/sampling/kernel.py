@@ -1,4 +1,4 @@
-"""The spec of the sampling kernel, and that of the windows of taps, which its gradients share."""
+"""The spec of the sampling kernel, and that of the footprints of taps, which its gradients share."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -8,12 +8,12 @@ from ...model.isa import Isa
 from ...model.options import Algorithm
 from ..launch import Spec
 from ..stages import OutputSpec, Relayout
-from .fetches import SLOTS, AcrossChannels, AcrossPixels, InSlots
+from .fetches import PIXEL_LANES, AcrossChannels, AcrossPixels, WholePixels
 from .positions import MatrixPositions, StoredPositions
 
 #: The taps along each axis, for the filters that sampling offers.
 TAPS = {Algorithm.NEAREST: 1, Algorithm.LINEAR: 2, Algorithm.CUBIC: 4}
-#: The length of each row of the tables of windows. It is compiled in, so that one register addresses them
+#: The length of each row of the tables of footprints. It is compiled in, so that one register addresses them
 #: all. It holds the longest stretch, and is an odd number of cache lines to spread over the cache's sets.
 TABLE_PITCH = 1072
 
@@ -27,7 +27,7 @@ class Extension(Enum):
 
 
 @dataclass(frozen=True)
-class WindowSpec:
+class FootprintSpec:
     """From positions to the offsets and weights of their taps."""
 
     positions: StoredPositions | MatrixPositions
@@ -77,7 +77,7 @@ class WindowSpec:
 
     @property
     def tabulates_corners(self) -> bool:
-        """Whether each tap of a window at the border has its own entry, rather than each tap of each axis."""
+        """Whether each tap of a footprint at the border has its own entry, rather than each tap of each axis."""
         return self.taps <= 2
 
     @property
@@ -86,7 +86,7 @@ class WindowSpec:
 
     @property
     def offset_rows(self) -> int:
-        """A window's region and its first offset; an offset and a flag for each entry; the flags of a pair."""
+        """A footprint's zone and its first offset; an offset and a flag for each entry; the flags of a pair."""
         return 2 + 2 * self.border_entries + 2 * self.loads_pairs
 
     @property
@@ -97,9 +97,9 @@ class WindowSpec:
 
 @dataclass(frozen=True)
 class SampleSpec(Spec):
-    windows: WindowSpec
+    footprints: FootprintSpec
     src_dtype: DType
-    fetch: AcrossPixels | InSlots | AcrossChannels
+    fetch: AcrossPixels | WholePixels | AcrossChannels
     #: The type of the interpolated values on their way to the output.
     sample_dtype: DType
     #: The channels of a group if they are few, else 0.
@@ -109,7 +109,7 @@ class SampleSpec(Spec):
     #: The outputs in a step over the ends of a row that are only fill.
     fill_step: int
     #: Whether samples go straight to the output. A stretch that ends within a vector may still go by scratch.
-    direct: bool
+    stores_in_place: bool
     src_relayout: Relayout | None
     dst_relayout: Relayout | None
     output: OutputSpec
@@ -121,7 +121,7 @@ class SampleSpec(Spec):
         """
         reaches = [max(pixels, self.fill_step)]
         if not isinstance(self.fetch, AcrossChannels):
-            reaches.append(self.windows.in_whole_vectors(pixels))
+            reaches.append(self.footprints.in_whole_vectors(pixels))
         for change in filter(None, (self.src_relayout, self.dst_relayout)):
             reaches.append(pixels + change.overrun(self.channels, self.sample_dtype, isa))
         return max(reaches)
@@ -129,4 +129,4 @@ class SampleSpec(Spec):
     @property
     def fill_overread(self) -> int:
         """The elements of the fill that are read past a run of channels."""
-        return 0 if isinstance(self.fetch, AcrossChannels) else SLOTS - self.fetch.run
+        return 0 if isinstance(self.fetch, AcrossChannels) else PIXEL_LANES - self.fetch.run

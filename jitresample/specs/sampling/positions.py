@@ -14,7 +14,7 @@ class Reading(Enum):
     GATHERED = auto()
 
 
-class Fold(Enum):
+class Confinement(Enum):
     """How a position is brought into the source before its taps are found."""
 
     NONE = auto()
@@ -29,7 +29,7 @@ class StoredPositions:
     dtype: DType
     reading: Reading
     normalised: bool
-    fold: Fold
+    confinement: Confinement
 
 
 #: Add three times this to a float64 position of a lesser magnitude, and its two 32-bit words are its whole

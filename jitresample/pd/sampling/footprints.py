@@ -1,4 +1,4 @@
-"""Plans the windows of taps round each position, which sampling and its gradients share."""
+"""Plans the footprints of taps round each position, which sampling and its gradients share."""
 
 import numpy as np
 
@@ -8,10 +8,10 @@ from ...model.isa import SEGMENT_BYTES
 from ...model.machine import Machine, SamplingTuning
 from ...model.options import Algorithm
 from ...specs.arguments import Table, blank
-from ...specs.sampling.arguments import SourceAxis, WindowArguments
-from ...specs.sampling.fetches import SLOTS, AcrossPixels, InSlots
-from ...specs.sampling.kernel import TABLE_PITCH, TAPS, Extension, WindowSpec
-from ...specs.sampling.positions import WORD_POSITIONS, Fold, MatrixPositions, Reading, StoredPositions
+from ...specs.sampling.arguments import FootprintArguments, SourceAxis
+from ...specs.sampling.fetches import PIXEL_LANES, AcrossPixels, WholePixels
+from ...specs.sampling.kernel import TABLE_PITCH, TAPS, Extension, FootprintSpec
+from ...specs.sampling.positions import WORD_POSITIONS, Confinement, MatrixPositions, Reading, StoredPositions
 from ..scratch import Scratch
 from ..tensors import Tensor
 from .request import Grid, Matrix, Sampling
@@ -35,7 +35,7 @@ def reading_of(tensor: Tensor, channels: int) -> Reading:
     return Reading.INTERLEAVED if (tensor.c, tensor.w) == (1, channels) else Reading.GATHERED
 
 
-def plan_windows(
+def plan_footprints(
     sampling: Sampling,
     src: Tensor,
     working: DType,
@@ -44,19 +44,19 @@ def plan_windows(
     scratch: Scratch,
     *,
     tap_dtype: DType | None = None,
-    pieces: AcrossPixels | InSlots | None = None,
+    pieces: AcrossPixels | WholePixels | None = None,
     slopes: bool = False,
-) -> tuple[WindowSpec, WindowArguments[int, float]]:
-    """Windows whose offsets follow the strides of `src`. `pieces` is the fetch, if it loads pieces of rows."""
-    fold = _fold(sampling)
-    border = sampling.border if fold is Fold.NONE else Border.REPLICATE
+) -> tuple[FootprintSpec, FootprintArguments[int, float]]:
+    """Footprints whose offsets follow the strides of `src`. `pieces` is the fetch, if it loads pieces of rows."""
+    confinement = _confinement(sampling)
+    border = sampling.border if confinement is Confinement.NONE else Border.REPLICATE
     extension = _EXTENSIONS.get(border, Extension.REPEAT)
     axes = list(zip(reversed(sampling.src_sizes), (src.w, src.h, src.d), strict=False))
     is_precise = isinstance(sampling.kind, Matrix) or max(sampling.src_sizes) > _FLOAT32_SIZE
     # Under any other border, the two taps of a row are one pixel or neighbours.
     has_pairs = sampling.algorithm is Algorithm.LINEAR and border is not Border.WRAP
-    spec = WindowSpec(
-        positions=_positions(sampling, working, fold),
+    spec = FootprintSpec(
+        positions=_positions(sampling, working, confinement),
         rank=sampling.rank,
         algorithm=sampling.algorithm,
         extension=extension,
@@ -74,7 +74,7 @@ def plan_windows(
         _source_axis(size, stride, border if extension is Extension.REPEAT else None, inset) for size, stride in axes
     ]
     ahead = src.c + src.h if has_many_planes(src, sampling.channels, tuning) else tuning.rows_ahead * src.h
-    return spec, WindowArguments(
+    return spec, FootprintArguments(
         positions=sampling.positions.arguments,
         axes=(along[0], along[1], along[2] if sampling.rank == 3 else blank(SourceAxis)),
         grid_low=0.0 if inset else -0.5,
@@ -86,21 +86,21 @@ def plan_windows(
     )
 
 
-def _fold(sampling: Sampling) -> Fold:
+def _confinement(sampling: Sampling) -> Confinement:
     """As in PyTorch, only cubic pads each tap; the others pad the position."""
     if not isinstance(sampling.kind, Grid) or sampling.algorithm is Algorithm.CUBIC:
-        return Fold.NONE
-    return {Padding.ZEROS: Fold.NONE, Padding.BORDER: Fold.CLAMP, Padding.REFLECTION: Fold.MIRROR}[
+        return Confinement.NONE
+    return {Padding.ZEROS: Confinement.NONE, Padding.BORDER: Confinement.CLAMP, Padding.REFLECTION: Confinement.MIRROR}[
         sampling.kind.padding
     ]
 
 
-def _positions(sampling: Sampling, working: DType, fold: Fold) -> MatrixPositions | StoredPositions:
+def _positions(sampling: Sampling, working: DType, confinement: Confinement) -> MatrixPositions | StoredPositions:
     kind, tensor = sampling.kind, sampling.positions
     if isinstance(kind, Matrix):
         as_words = working is DType.F32 and max(sampling.src_sizes) <= WORD_POSITIONS // 2
         return MatrixPositions(kind.perspective, as_words)
-    return StoredPositions(tensor.dtype, reading_of(tensor, sampling.rank), isinstance(kind, Grid), fold)
+    return StoredPositions(tensor.dtype, reading_of(tensor, sampling.rank), isinstance(kind, Grid), confinement)
 
 
 def _source_axis(size: int, stride: int, repeating: Border | None, inset: int) -> SourceAxis[int, float]:
@@ -109,8 +109,8 @@ def _source_axis(size: int, stride: int, repeating: Border | None, inset: int) -
     return SourceAxis(size, stride, period, mirror, (size - inset) / 2, 2 * (size - inset), size - 1)
 
 
-def _overread(fetch: AcrossPixels | InSlots, taps: int, src: Tensor) -> int:
-    """How many pixels past a window the fetch may load."""
+def _overread(fetch: AcrossPixels | WholePixels, taps: int, src: Tensor) -> int:
+    """How many pixels past a footprint the fetch may load."""
     spare = fetch.piece - ((taps - 1) * fetch.pitch + fetch.run)
     return -(-spare // max(src.w, 1))
 
@@ -121,7 +121,7 @@ def adjacent_channels(tensor: Tensor, channels: int) -> int:
 
 
 def plan_pixel_fetch(sampling: Sampling, src: Tensor, run: int) -> AcrossPixels:
-    pitch = src.w if run <= src.w <= SLOTS else 0
+    pitch = src.w if run <= src.w <= PIXEL_LANES else 0
     piece = (TAPS[sampling.algorithm] - 1) * pitch + run
     # What is left after whole blocks is rounded up to one load, of at least a 32-bit lane.
     if src.w >= run and (rest := piece * src.dtype.size % SEGMENT_BYTES):

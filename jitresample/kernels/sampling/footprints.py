@@ -1,4 +1,4 @@
-"""The tables that hold the window of taps round each position of a stretch, and the reading of them."""
+"""The tables that hold the footprint of taps round each position of a stretch, and the reading of them."""
 
 import copy
 import operator
@@ -7,9 +7,9 @@ from enum import IntEnum
 from functools import reduce
 
 from ...model.options import Algorithm
-from ...specs.sampling.arguments import WindowArguments
-from ...specs.sampling.fetches import SLOTS
-from ...specs.sampling.kernel import TABLE_PITCH, Extension, WindowSpec
+from ...specs.sampling.arguments import FootprintArguments
+from ...specs.sampling.fetches import PIXEL_LANES
+from ...specs.sampling.kernel import TABLE_PITCH, Extension, FootprintSpec
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.ops import all_lanes, minimum
 from ..lang.shuffles import shuffle
@@ -23,10 +23,10 @@ Tap = Value | int
 Watch = Callable[[Value], None]
 
 
-class Region(IntEnum):
-    """Where the windows of one vector of positions lie."""
+class Zone(IntEnum):
+    """Where the footprints of one vector of positions lie."""
 
-    #: All taps are inside, so one offset locates a window.
+    #: All taps are inside, so one offset locates a footprint.
     INTERIOR = 0
     #: Taps have offsets of their own, and perhaps flags.
     BORDER = 1
@@ -34,26 +34,26 @@ class Region(IntEnum):
     OUTSIDE = 2
 
 
-class Windows:
+class Footprints:
     """Each table has an element for each output of the stretch. Create them once, outside all loops."""
 
     def __init__(
-        self, k: Kernel, spec: WindowSpec, arguments: WindowArguments[Value, Value], *, banded: bool = False
+        self, k: Kernel, spec: FootprintSpec, arguments: FootprintArguments[Value, Value], *, within_share: bool = False
     ) -> None:
-        """With `banded`, a tap outside the band that `locate` is given counts as outside under any border."""
+        """With `within_share`, a tap outside the interval that `locate` is given counts as outside under any border."""
         self.k, self.spec, self.arguments = k, spec, arguments
-        self.taps_may_be_outside = banded or spec.extension is Extension.FILL
+        self.taps_may_be_outside = within_share or spec.extension is Extension.FILL
         self._integers = k.scratch(arguments.offsets, spec.offset_dtype)
         self._weights = k.scratch(arguments.weights, spec.tap_dtype)
-        self.regions, self.first_offsets = self._integers, self._integers + TABLE_PITCH
+        self.zones, self.first_offsets = self._integers, self._integers + TABLE_PITCH
         #: Whether a weight of zero may meet a value that is not finite.
         self.needs_masks = spec.taps > 1 and not spec.is_finite
 
-    def attempts(self, lanes: int, slots: int = SLOTS) -> Iterator[tuple["Windows", Watch]]:
+    def attempts(self, lanes: int, channels: int = PIXEL_LANES) -> Iterator[tuple["Footprints", Watch]]:
         """Emits a body that can be run again: first without masks, then with them if a result was NaN.
 
         A mask changes only results that are NaN without it, so finite data never pays for one.
-        Where results are pixels in slots, only the first `slots` of each hold anything.
+        Where results are whole pixels, only the first `channels` lanes of each hold anything.
         """
         if not self.needs_masks:
             yield self, lambda result: None
@@ -65,7 +65,7 @@ class Windows:
             total.set(total.get() + shuffle(result, [lane % result.lanes for lane in range(lanes)]))
 
         yield unmasked, watch
-        seen = shuffle(total.get(), [lane if lane % SLOTS < slots else 0 for lane in range(lanes)])
+        seen = shuffle(total.get(), [lane if lane % PIXEL_LANES < channels else 0 for lane in range(lanes)])
         with self.k.when(~all_lanes(seen == seen)):
             yield self, lambda result: None
 
@@ -108,18 +108,18 @@ class Windows:
         """The last may pass the end of the stretch."""
         return (Span(x, self.spec.lanes) for x in self.k.loop(0, stretch.pixels, self.spec.lanes))
 
-    def each(self, at: Span | Value) -> Iterator["Window"]:
-        """Emits the body once for each region, under the test that the windows `at` lie there."""
-        region = self.regions[at.offset if isinstance(at, Span) else at]
-        for is_interior in self.k.either(region == Region.INTERIOR, likely=True):
+    def each(self, at: Span | Value) -> Iterator["Footprint"]:
+        """Emits the body once for each zone, under the test that the footprints `at` lie there."""
+        zone = self.zones[at.offset if isinstance(at, Span) else at]
+        for is_interior in self.k.either(zone == Zone.INTERIOR, likely=True):
             if is_interior or self.spec.extension is not Extension.FILL:
-                yield Window(self, at, Region.INTERIOR if is_interior else Region.BORDER)
+                yield Footprint(self, at, Zone.INTERIOR if is_interior else Zone.BORDER)
             else:
-                for is_border in self.k.either(region == Region.BORDER):
-                    yield Window(self, at, Region.BORDER if is_border else Region.OUTSIDE)
+                for is_border in self.k.either(zone == Zone.BORDER):
+                    yield Footprint(self, at, Zone.BORDER if is_border else Zone.OUTSIDE)
 
-    def touching(self, at: Span | Value) -> Iterator["Window"]:
-        return (window for window in self.each(at) if window.region is not Region.OUTSIDE)
+    def touching(self, at: Span | Value) -> Iterator["Footprint"]:
+        return (footprint for footprint in self.each(at) if footprint.zone is not Zone.OUTSIDE)
 
     def prefetch(self, stretch: Stretch, x: Span, plane: Pointer) -> None:
         """Asks for what the rows below `x` will read.
@@ -130,32 +130,32 @@ class Windows:
         (plane + self.arguments.plane_ahead + self.first_offsets[x.offset]).prefetch()
 
 
-class Window:
+class Footprint:
     """The tables' entries for a vector of outputs, or for one. Taps are numbered along each axis, x first."""
 
     def __init__(
-        self, tables: Windows, at: Span | Value, region: Region, lanes: Sequence[int] = (), slots: int = 1
+        self, tables: Footprints, at: Span | Value, zone: Zone, lanes: Sequence[int] = (), copies: int = 1
     ) -> None:
-        """With `lanes`, it is for those outputs of the vector only, and each takes `slots` lanes."""
-        self.k, self.spec, self.region = tables.k, tables.spec, region
+        """With `lanes`, it is for those outputs of the vector only, and each takes `copies` lanes."""
+        self.k, self.spec, self.zone = tables.k, tables.spec, zone
         self._tables, self._at = tables, at
-        self._spread = [lane for lane in lanes for _ in range(slots)]
+        self._spread = [lane for lane in lanes for _ in range(copies)]
         self._pixels = [at.offset + lane for lane in lanes or range(at.lanes)] if isinstance(at, Span) else [at]
         #: Whether some taps may be outside.
-        self.meets_fill = region is not Region.INTERIOR and tables.taps_may_be_outside
+        self.meets_fill = zone is not Zone.INTERIOR and tables.taps_may_be_outside
         self.needs_masks = tables.needs_masks
         # These are loaded here so that a loop over channels need not.
-        if region is Region.INTERIOR:
+        if zone is Zone.INTERIOR:
             self._first_offsets = [tables.first_offsets[pixel] for pixel in self._pixels]
         if self.spec.is_fixed_point:
             self.weight_pairs = [self._read(tables.weight_pairs(row)) for row in range(2)]
         elif self.spec.algorithm is Algorithm.LINEAR:
             self._fractions = [self._read(tables.weights(axis, 0)) for axis in range(self.spec.rank)]
 
-    def part(self, lanes: Sequence[int], slots: int) -> "Window":
-        return Window(self._tables, self._at, self.region, lanes, slots)
+    def part(self, lanes: Sequence[int], copies: int) -> "Footprint":
+        return Footprint(self._tables, self._at, self.zone, lanes, copies)
 
-    def by_need_of_masks(self) -> Iterator["Window"]:
+    def by_need_of_masks(self) -> Iterator["Footprint"]:
         """For one output. Emits the body twice, so that only a whole position pays for masks in each channel."""
         if not self.needs_masks:
             yield self
@@ -163,9 +163,9 @@ class Window:
         # The tap after the centre never weighs less than nothing, and weighs nothing on a whole position.
         least = reduce(minimum, [self.weight(axis, self.spec.taps_before + 1) for axis in range(self.spec.rank)])
         for is_between in self.k.either(least > 0, likely=True):
-            window = copy.copy(self)
-            window.needs_masks = not is_between
-            yield window
+            footprint = copy.copy(self)
+            footprint.needs_masks = not is_between
+            yield footprint
 
     def may_vanish(self, tap: Tap) -> bool:
         """Whether the tap needs a mask. The one that the filter is centred on always counts."""
@@ -197,7 +197,7 @@ class Window:
     def addresses(self, plane: Pointer, taps: Sequence[Tap]) -> list[Pointer]:
         """Where one tap lies for each output. That of a tap outside is safe to read."""
         tables = self._tables
-        if self.region is Region.INTERIOR:
+        if self.zone is Zone.INTERIOR:
             for axis, tap in zip(self.spec.axes, taps, strict=True):
                 plane += tables.arguments.axes[axis].stride * tap
             return [plane + offset for offset in self._first_offsets]
