@@ -20,7 +20,8 @@ from ..model.post_ops import PostOp, parse_post_ops, planned_post_ops
 from ..pd.output import Destination, output_parameters
 from ..pd.sampling.gradients import plan_position_gradient, plan_source_gradient
 from ..pd.sampling.plan import plan_sampling
-from ..pd.sampling.request import Grid, Matrix, Sampling, border_of
+from ..pd.sampling.positions import Grid, Map, Matrix, Meaning
+from ..pd.sampling.request import Sampling
 from ..pd.tensors import Tensor
 from ..specs.launch import Parameter, Plan, Task
 from ..specs.sampling.kernel import TAPS
@@ -71,14 +72,14 @@ class _SamplingDesc(PositionedDescriptor):
         check_axis_limit("dst", dst.spatial)
         self._set(src=src, dst=dst, algorithm=chosen, post_ops=parse_post_ops(post_ops, dst))
 
-    def _rule(self, positions: MemoryDesc) -> tuple[Grid | Matrix | None, Border, tuple[float, ...]]:
+    def _rule(self, positions: MemoryDesc) -> tuple[Meaning, Border, tuple[float, ...]]:
         """What the positions mean, the border and the fill."""
         raise NotImplementedError
 
     def _sampling(self, slot: int, positions: MemoryDesc) -> Sampling:
         batch, channels = self.src.dims[:2]
-        tensor, (kind, border, fill) = Tensor.of(slot, positions), self._rule(positions)
-        return Sampling(batch, channels, self.src.spatial, self.dst.spatial, self.algorithm, tensor, kind, border, fill)
+        tensor, rule = Tensor.of(slot, positions), self._rule(positions)
+        return Sampling(batch, channels, self.src.spatial, self.dst.spatial, self.algorithm, tensor, *rule)
 
     def _usual_positions(self) -> MemoryDesc:
         return grid_memory(self.src, self.dst, self.src.dims[0])
@@ -87,11 +88,15 @@ class _SamplingDesc(PositionedDescriptor):
         return checked_grid(self._POSITIONS, given, self.src, self.dst)
 
     def _plan_for(self, positions: MemoryDesc, machine: Machine, absent: frozenset[str]) -> Plan:
-        planned = planned_post_ops(self.post_ops)
+        return self._plan_from(0, positions, machine)
+
+    def _plan_from(self, narrowest: int, positions: MemoryDesc, machine: Machine) -> Plan:
+        """`narrowest` is as in `Sampling`."""
+        steps, sampling = steps_of(self.post_ops), self._sampling(1, positions)._replace(narrowest=narrowest)
         inputs = (Parameter("src", self.src), Parameter(self._POSITIONS, positions))
-        dst = Destination.of(2, self.dst, planned)
-        tasks = plan_sampling(self._sampling(1, positions), Tensor.of(0, self.src), dst, machine)
-        return Plan((*inputs, *output_parameters(self.dst, planned)), (tasks,))
+        dst = Destination.of(2, self.dst, steps)
+        tasks = plan_sampling(sampling, Tensor.of(0, self.src), dst, machine)
+        return Plan((*inputs, *output_parameters(self.dst, steps)), (tasks,))
 
 
 @dataclass(frozen=True, init=False)
@@ -128,7 +133,7 @@ class GridSampleDesc(_SamplingDesc):
 
     def _rule(self, positions: MemoryDesc) -> tuple[Grid, Border, tuple[float, ...]]:
         grid = Grid(self.padding, self.align_corners)
-        return grid, border_of(grid), (0.0,)
+        return grid, grid.border, (0.0,)
 
     def backward(self) -> "SamplingBackwardDesc":
         """The descriptor of the gradients by the source and by the grid."""
@@ -167,8 +172,8 @@ class RemapDesc(_SamplingDesc):
         super().__init__(src, dst, algorithm, post_ops)
         self._set(border=option("border", border, Border), fill=_parse_fill(fill, self.src, self.dst, self.algorithm))
 
-    def _rule(self, positions: MemoryDesc) -> tuple[None, Border, tuple[float, ...]]:
-        return None, self.border, self.fill
+    def _rule(self, positions: MemoryDesc) -> tuple[Map, Border, tuple[float, ...]]:
+        return Map(), self.border, self.fill
 
     def backward(self) -> "SamplingBackwardDesc":
         """The descriptor of the gradients by the source and by the map."""

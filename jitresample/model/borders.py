@@ -23,10 +23,6 @@ class Border(Option):
     WRAP = auto()
 
 
-def period_and_mirror(border: Border, size: int) -> tuple[int, int]:
-    """Under a repeating border, tap `t` reads `min(p, mirror - p)`, where `p = t mod period`."""
-    return {
-        Border.REFLECT: (2 * size, 2 * size - 1),
-        Border.REFLECT_101: (max(2 * size - 2, 1), 2 * size - 2),
-        Border.WRAP: (size, 2 * size),
-    }[border]
+#: For a border that repeats: `(copies, shared, beyond)`. Along an axis of n samples the period is
+#: `copies * n - shared`, at least 1, and tap `t` reads `min(p, 2 * n - beyond - p)`, where `p = t mod period`.
+REPEATS = {Border.REFLECT: (2, 0, 1), Border.REFLECT_101: (2, 2, 2), Border.WRAP: (1, 0, 0)}

@@ -50,16 +50,10 @@ class SamplingTuning(NamedTuple):
     #: A stretch's tables should stay in the L1 cache. With many planes, long runs in each matter more.
     tile_columns: int = 512
     tile_columns_of_many_planes: int = 1024
-    #: Tiles are multiples of this wide, which is whole vectors on every ISA. The last takes in a shorter rest.
-    tile_column_step: int = 32
     #: The samples of a stretch share the L1 cache with its tables.
     sample_bytes: int = 16 * 1024
     #: The top rows of a tile find nothing in the cache. In one this high, they are few.
     tile_rows: int = 64
-    #: Small outputs get lower tiles, so that threads have this many to share.
-    enough_tiles: int = 128
-    #: Setting up a tile takes as long as about fifty outputs, so none is cut down to fewer than this many.
-    min_tile_outputs: int = 4096
 
     #: How far below a footprint the source is prefetched. It has to clear the rows that a turned vector crosses.
     rows_ahead: int = 5
@@ -77,6 +71,7 @@ class SamplingTuning(NamedTuple):
 
     #: Rough times, which decide how many threads a call is worth: for a position, and for a tap of one channel.
     locating_nanoseconds: float = 0.4
+    whole_pixels_nanoseconds: float = 0.12
     across_pixels_nanoseconds: float = 0.15
     across_channels_nanoseconds: float = 0.04
     slope_nanoseconds: float = 0.1

@@ -6,7 +6,7 @@ from ...model.dtypes import DType
 from ...specs.sampling.kernel import FootprintSpec
 from ..lang import Value
 from ..lang.ops import clamp, floor, minimum, where
-from .positions import Coordinate, base_of
+from .positions import Axis, Coordinate, base_of
 
 # Up to here, float64 takes a whole number modulo a period exactly.
 _FARTHEST = 2.0**52
@@ -38,8 +38,8 @@ def clamped(spec: FootprintSpec, position: Value, size: Value) -> AxisFootprint:
     return AxisFootprint(indices, position - floor(position))
 
 
-def repeated(spec: FootprintSpec, position: Value, period: Value, mirror: Value) -> AxisFootprint:
-    """`period` and `mirror` are those of `period_and_mirror`."""
+def repeated(spec: FootprintSpec, position: Value, axis: Axis) -> AxisFootprint:
+    period, mirror = axis.period, axis.mirror
     position = clamp(position, -_FARTHEST, _FARTHEST)
     first, length = base_of(position, spec).cast(DType.F64) - spec.taps_before, period.cast(DType.F64)
     phases = [as_index(first - floor(first / length) * length, spec)]

@@ -13,8 +13,8 @@ from ...specs.sampling.kernel import TABLE_PITCH, Extension, FootprintSpec
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.ops import all_lanes, minimum
 from ..lang.shuffles import shuffle
-from .positions import prefetch_positions
-from .walk import Stretch
+from .positions import READERS, source_axes
+from .walk import Stretch, Walk
 from .weights import tap_slopes
 
 #: A tap's number along an axis. It is a run-time value in a loop over taps.
@@ -38,10 +38,14 @@ class Footprints:
     """Each table has an element for each output of the stretch. Create them once, outside all loops."""
 
     def __init__(
-        self, k: Kernel, spec: FootprintSpec, arguments: FootprintArguments[Value, Value], *, within_share: bool = False
+        self, k: Kernel, spec: FootprintSpec, arguments: FootprintArguments[Value], *, within_share: bool = False
     ) -> None:
         """With `within_share`, a tap outside the interval that `locate` is given counts as outside under any border."""
         self.k, self.spec, self.arguments = k, spec, arguments
+        self.walk, self.axes, src = Walk(k, arguments), source_axes(spec, arguments), arguments.sizes.src
+        self.positions = READERS[type(spec.positions)](k, spec, arguments, self.walk)
+        self.strides = (src.w, src.h, src.d)[: spec.rank]
+        self._ahead = src.d + arguments.planes_ahead * src.c + arguments.rows_ahead * src.h
         self.taps_may_be_outside = within_share or spec.extension is Extension.FILL
         self._integers = k.scratch(arguments.offsets, spec.offset_dtype)
         self._weights = k.scratch(arguments.weights, spec.tap_dtype)
@@ -126,8 +130,8 @@ class Footprints:
 
         The stages of a stretch each touch other memory, in bursts too short for the CPU's own prefetcher.
         """
-        prefetch_positions(self.k, self.spec, self.arguments, stretch, x)
-        (plane + self.arguments.plane_ahead + self.first_offsets[x.offset]).prefetch()
+        self.positions.prefetch(stretch, x)
+        (plane + self._ahead + self.first_offsets[x.offset]).prefetch()
 
 
 class Footprint:
@@ -198,8 +202,8 @@ class Footprint:
         """Where one tap lies for each output. That of a tap outside is safe to read."""
         tables = self._tables
         if self.zone is Zone.INTERIOR:
-            for axis, tap in zip(self.spec.axes, taps, strict=True):
-                plane += tables.arguments.axes[axis].stride * tap
+            for stride, tap in zip(tables.strides, taps, strict=True):
+                plane += stride * tap
             return [plane + offset for offset in self._first_offsets]
         rows = [tables.offsets(entry) for entry in tables.entries(taps)]
         return [plane + reduce(operator.add, [row[pixel] for row in rows]) for pixel in self._pixels]

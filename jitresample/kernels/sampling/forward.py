@@ -1,12 +1,14 @@
-"""The sampling kernel. A work item is a tile of outputs, with all their channels."""
+"""The sampling kernel. A work item is a stretch of outputs, with all their channels."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from ...model.dtypes import DType
 from ...specs.arguments import ScratchRows
 from ...specs.sampling.arguments import SampleArguments
-from ...specs.sampling.fetches import PIXEL_LANES, AcrossChannels, AcrossPixels, WholePixels
+from ...specs.sampling.fetches import PIXEL_LANES, AcrossChannels, AcrossPixels, Pieces, WholePixels
 from ...specs.sampling.kernel import SampleSpec
 from ...specs.stages import Relayout
 from ..lang import Kernel, Pointer, Span, Value
@@ -22,16 +24,16 @@ from .footprints import Footprint, Footprints, Watch, Zone
 from .locate import locate, locate_ahead
 from .near import Near, near_source
 from .pixels import interleaved, prefetch_lines
-from .walk import Stretch, tiles
+from .walk import Stretch
 
 #: Some of the samples of a vector of outputs, with the place of the first among them all.
 _Piece = tuple[int, Value]
 
 
 def sample(k: Kernel, spec: SampleSpec) -> None:
-    arguments: SampleArguments[Value, Value] = k.arguments(SampleArguments)
+    arguments: SampleArguments[Value] = k.arguments(SampleArguments)
     sampler = _Sampler(k, spec, arguments)
-    for tile in tiles(k, arguments.walk, k.begin, k.end):
+    for tile in sampler.footprints.walk.tiles(k.begin, k.end):
         for stretch, near in near_source(sampler.footprints, arguments.scratch.near, tile):
             if not spec.lead:
                 locate(sampler.footprints, near.of(stretch))
@@ -51,10 +53,13 @@ class _Run(NamedTuple):
 class _Sampler:
     """The channels of a group are interleaved in scratch. A tensor that has other runs is relaid there."""
 
-    def __init__(self, k: Kernel, spec: SampleSpec, arguments: SampleArguments[Value, Value]) -> None:
+    def __init__(self, k: Kernel, spec: SampleSpec, arguments: SampleArguments[Value]) -> None:
         self.k, self.spec, self.arguments, self.scratch = k, spec, arguments, arguments.scratch
         self.footprints = Footprints(k, spec.footprints, arguments.footprints)
-        self.output = Output(k, spec.output, arguments.dst, arguments.output)
+        dst = arguments.footprints.sizes.dst
+        self.src = TensorView(k, arguments.footprints.sizes.src, spec.src_dtype)
+        self.output = Output(k, spec.output, dst, arguments.output)
+        self.dst_ahead = where(arguments.prefetches_plane != 0, dst.c, self.footprints.walk.following(dst))
         self.group = spec.channels or arguments.group_channels
 
     def write_group(self, stretch: Stretch, near: Near) -> None:
@@ -65,7 +70,7 @@ class _Sampler:
             self._relayout(count, self.scratch.src_runs, spec.src_relayout)
             self._relayout(count, self.scratch.dst_runs, spec.dst_relayout)
             self._write_samples(stretch)
-        elif isinstance(spec.fetch, AcrossChannels):
+        elif spec.skips_scratch:
             self._sample_run(stretch, near, self.group, self.output.row(place, count, self.group))
         else:
             # Whole vectors are stored, so they go by way of scratch unless they all lie within the stretch.
@@ -83,14 +88,11 @@ class _Sampler:
 
     def _sample_run(self, stretch: Stretch, near: Near, channels: Value | int, samples: Pointer | OutputRow) -> None:
         k, spec, place = self.k, self.spec, stretch.place
-        plane = TensorView(k, self.arguments.src, spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
+        plane = self.src.at(Place(place.n, place.c, 0, 0, 0))
         run = _Run(plane, k.table(self.arguments.fill, spec.footprints.tap_dtype) + place.c, channels, samples)
-        if isinstance(spec.fetch, AcrossChannels):
-            self._sample_pixel_by_pixel(stretch, near, spec.fetch, run)
-        else:
-            self._sample_vectors(stretch, near, spec.fetch, run)
+        _FETCHES[type(spec.fetch)](self, stretch, near, spec.fetch, run)
 
-    def _sample_pixel_by_pixel(self, stretch: Stretch, near: Near, fetch: AcrossChannels, run: _Run) -> None:
+    def pixel_by_pixel(self, stretch: Stretch, near: Near, fetch: AcrossChannels, run: _Run) -> None:
         k, dtype = self.k, self.spec.sample_dtype
         for pixel in near.others(stretch, self.spec.fill_step):
             for c in k.vectors(run.channels, fetch.stepping):
@@ -102,10 +104,13 @@ class _Sampler:
                         taps = across_channels(footprint, c, run.plane, run.fill)
                         (run.samples[c + (near.first + pixel) * run.channels],) = interpolate(taps, dtype, watch)
 
-    def _sample_vectors(self, stretch: Stretch, near: Near, fetch: AcrossPixels | WholePixels, run: _Run) -> None:
-        lanes, lead = self.spec.footprints.lanes, self.spec.lead
+    def by_vectors(
+        self, stretch: Stretch, near: Near, fetch: Pieces, run: _Run, pixels: Callable[..., list[_Piece]]
+    ) -> None:
+        """`pixels` gives the samples of a vector of outputs as they lie in memory."""
+        lanes, lead, dtype = self.spec.footprints.lanes, self.spec.lead, self.spec.sample_dtype
         fill, located = run.fill.load(PIXEL_LANES), near.of(stretch)
-        fill_samples = convert(fill, self.spec.sample_dtype)
+        fill_samples = convert(fill, dtype)
 
         def write(pixel: Value, pieces: Sequence[_Piece]) -> None:
             for first, piece in pieces:
@@ -113,9 +118,8 @@ class _Sampler:
 
         for pixel in near.others(stretch, self.spec.fill_step):
             write(pixel, self._only_fill(fill_samples, fetch.run, self.spec.fill_step))
-        next_dst = self.output.dst.at(stretch.place) + self.arguments.dst_ahead + near.first * fetch.run
-        channels = fetch.run if isinstance(fetch, WholePixels) else PIXEL_LANES
-        for attempt, (footprints, watch) in enumerate(self.footprints.attempts(lanes, channels)):
+        next_dst = self.output.dst.at(stretch.place) + self.dst_ahead + near.first * fetch.run
+        for attempt, (footprints, watch) in enumerate(self.footprints.attempts(lanes, fetch.used_lanes)):
             for x in locate_ahead(footprints, located, lead) if lead and not attempt else footprints.vectors(located):
                 footprints.prefetch(stretch, x, run.plane)
                 prefetch_lines(next_dst + x.offset * fetch.run, lanes * fetch.run)
@@ -123,7 +127,7 @@ class _Sampler:
                     if footprint.zone is Zone.OUTSIDE:
                         write(near.first + x.offset, self._only_fill(fill_samples, fetch.run, lanes))
                     else:
-                        write(near.first + x.offset, self._pixels(footprint, fetch, run.plane, fill, watch))
+                        write(near.first + x.offset, pixels(footprint, fetch, run.plane, fill, dtype, watch))
 
     def _only_fill(self, fill: Value, run: int, pixels: int) -> list[_Piece]:
         """It is made a register at a time, or LLVM would make it anew for each store."""
@@ -131,42 +135,13 @@ class _Sampler:
         lanes = math.gcd(len(channels), self.k.isa.vector_bytes // fill.dtype.size)
         return [(first, shuffle(fill, channels[first:][:lanes])) for first in range(0, len(channels), lanes)]
 
-    def _pixels(
-        self, footprint: Footprint, fetch: AcrossPixels | WholePixels, plane: Pointer, fill: Value, watch: Watch
-    ) -> list[_Piece]:
-        """The samples of a vector of outputs as they lie in memory."""
-        dtype, count = self.spec.sample_dtype, self.spec.footprints.lanes
-        if isinstance(fetch, AcrossPixels):
-            return [(0, interleaved(interpolate(across_pixels(footprint, fetch, plane, fill), dtype, watch)))]
-        # Part i has output i of each 128-bit block of weights, which are cheap to spread from there.
-        parts = [
-            interpolate(whole_pixels(footprint, fetch, range(first, count, PIXEL_LANES), plane, fill), dtype, watch)[0]
-            for first in range(PIXEL_LANES)
-        ]
-        if dtype.size == 1:
-            order = [
-                (x - x % PIXEL_LANES + c) * PIXEL_LANES + x % PIXEL_LANES
-                for x in range(count)
-                for c in range(fetch.run)
-            ]
-            return [(0, shuffle(interleaved(parts), order))]
-        pixels = [split(parts[x % PIXEL_LANES], PIXEL_LANES)[x // PIXEL_LANES] for x in range(count)]
-        # A spare lane is overwritten by the next pixel; the last pixel has none to follow it.
-        pixels[-1] = resized(pixels[-1], fetch.run)
-        return [(x * fetch.run, pixel) for x, pixel in enumerate(pixels)]
-
     def _runs(
         self, place: Place, region: ScratchRows[Value], change: Relayout | None
     ) -> Iterator[tuple[Value | int, Value | int, Pointer]]:
         """The first channel, the channels and the scratch row of each run that a tensor keeps a group in."""
-        for run, channel in channel_runs(
-            self.k, change, self.k.index(place.c), self.group, self.arguments.output.channels
-        ):
-            yield (
-                channel,
-                change.run if change else self.group,
-                self._scratch_row(region if change else self.scratch.samples, run),
-            )
+        channels, rows = self.arguments.output.channels, region if change else self.scratch.samples
+        for run, channel in channel_runs(self.k, change, self.k.index(place.c), self.group, channels):
+            yield channel, change.run if change else self.group, self._scratch_row(rows, run)
 
     def _relayout(self, pixels: Value, region: ScratchRows[Value], change: Relayout | None) -> None:
         if change:
@@ -175,3 +150,34 @@ class _Sampler:
 
     def _scratch_row(self, region: ScratchRows[Value], row: Value | int) -> Pointer:
         return self.k.scratch(region.offset, self.spec.sample_dtype) + row * region.pitch
+
+
+def _transposed(
+    footprint: Footprint, fetch: AcrossPixels, plane: Pointer, fill: Value, dtype: DType, watch: Watch
+) -> list[_Piece]:
+    return [(0, interleaved(interpolate(across_pixels(footprint, fetch, plane, fill), dtype, watch)))]
+
+
+def _in_order(
+    footprint: Footprint, fetch: WholePixels, plane: Pointer, fill: Value, dtype: DType, watch: Watch
+) -> list[_Piece]:
+    count, side = footprint.spec.lanes, PIXEL_LANES
+    # Part i has output i of each 128-bit block of weights, which are cheap to spread from there.
+    parts = [
+        interpolate(whole_pixels(footprint, fetch, range(first, count, side), plane, fill), dtype, watch)[0]
+        for first in range(side)
+    ]
+    if dtype.size == 1:
+        order = [(x - x % side + c) * side + x % side for x in range(count) for c in range(fetch.run)]
+        return [(0, shuffle(interleaved(parts), order))]
+    pixels = [split(parts[x % side], side)[x // side] for x in range(count)]
+    # A spare lane is overwritten by the next pixel; the last pixel has none to follow it.
+    pixels[-1] = resized(pixels[-1], fetch.run)
+    return [(x * fetch.run, pixel) for x, pixel in enumerate(pixels)]
+
+
+_FETCHES: dict[type, Callable[..., None]] = {
+    AcrossChannels: _Sampler.pixel_by_pixel,
+    AcrossPixels: partial(_Sampler.by_vectors, pixels=_transposed),
+    WholePixels: partial(_Sampler.by_vectors, pixels=_in_order),
+}

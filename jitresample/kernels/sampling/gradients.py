@@ -20,10 +20,10 @@ from .fetches import across_channels, across_pixels
 from .footprints import Footprint, Footprints, Tap
 from .locate import Interval, locate
 from .pixels import PixelRow, interleaved
-from .walk import Stretch, stretches
+from .walk import Stretch
 
-_ByPosition = PositionGradientArguments[Value, Value]
-_BySource = SourceGradientArguments[Value, Value]
+_ByPosition = PositionGradientArguments[Value]
+_BySource = SourceGradientArguments[Value]
 
 
 def _channel_spans(k: Kernel, steps: ChannelSteps, count: Value) -> Iterator[Span]:
@@ -38,14 +38,14 @@ def _channel_spans(k: Kernel, steps: ChannelSteps, count: Value) -> Iterator[Spa
 
 
 def position_gradient(k: Kernel, spec: PositionGradientSpec) -> None:
-    """diff_grid = the sum over channels of diff_dst times the interpolant's slope. A work item is a tile."""
+    """diff_grid = the sum over channels of diff_dst times the interpolant's slope."""
     arguments: _ByPosition = k.arguments(PositionGradientArguments)
     footprints = Footprints(k, spec.footprints, arguments.footprints)
     output = Output(k, spec.output, arguments.diff_grid, arguments.output)
     dtype, rank = spec.footprints.tap_dtype, spec.footprints.rank
     sums = [k.scratch(arguments.sums.offset, dtype) + arguments.sums.pitch * axis for axis in range(rank)]
     result = k.scratch(arguments.result.offset, dtype)
-    for stretch in stretches(k, arguments.walk, k.begin, k.end):
+    for stretch in footprints.walk.stretches(k.begin, k.end):
         locate(footprints, stretch)
         for attempt, watch in footprints.attempts(spec.footprints.lanes):
             for x in footprints.vectors(stretch):
@@ -80,8 +80,11 @@ def _add_slopes(
 ) -> None:
     """Adds what one run of channels contributes."""
     (place, count), fetch, dtype = stretch, spec.fetch, spec.footprints.tap_dtype
-    plane = TensorView(k, arguments.src, spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
-    diff_dst, fill = TensorView(k, arguments.diff_dst, spec.diff_dst_dtype), k.table(arguments.fill, dtype) + place.c
+    plane = TensorView(k, arguments.footprints.sizes.src, spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
+    diff_dst, fill = (
+        TensorView(k, arguments.footprints.sizes.dst, spec.diff_dst_dtype),
+        k.table(arguments.fill, dtype) + place.c,
+    )
 
     if isinstance(fetch, AcrossPixels):
         gradients = PixelRow(diff_dst, spec.reading, place, fetch.run, count)
@@ -117,23 +120,19 @@ def _sum_of_lanes(x: Value) -> Value:
 
 
 class _Share(NamedTuple):
-    """The part of `diff_src` that one thread owns: a interval of the outermost axis, in a slab of channels."""
+    """The part of `diff_src` that one thread owns: an interval of the outermost axis, in a slab of channels."""
 
     n: Value
     channels: Interval
-    interval: Interval
+    outermost: Interval
 
 
 def source_gradient(k: Kernel, spec: SourceGradientSpec) -> None:
     """Adds weight times diff_dst to each tap. A thread visits all positions, and adds only in its share."""
     arguments: _BySource = k.arguments(SourceGradientArguments)
-    footprints, walk = Footprints(k, spec.footprints, arguments.footprints, within_share=True), arguments.walk
+    footprints = Footprints(k, spec.footprints, arguments.footprints, within_share=True)
     output = Output(k, spec.output, arguments.diff_src, arguments.output)
-    width, dst_run, tiles = (
-        arguments.footprints.axes[0].size,
-        arguments.dst_run,
-        walk.depth * walk.tiles_down * walk.tiles_across,
-    )
+    width, dst_run, items = arguments.footprints.sizes.src_sizes[2], arguments.dst_run, footprints.walk.items_per_image
     for share in _shares(k, arguments, spec.footprints.rank):
         sums_at = partial(_in_scratch, k, arguments, share) if spec.sums_in_scratch else output.dst.at
         for place in _rows(k, spec, arguments, share):
@@ -141,8 +140,8 @@ def source_gradient(k: Kernel, spec: SourceGradientSpec) -> None:
             for x in k.vectors(width * dst_run, spec.output.stepping):
                 row[x] = k.constant(0, DType.F32, x.lanes)
 
-        for stretch in stretches(k, arguments.walk, share.n * tiles, (share.n + 1) * tiles):
-            locate(footprints, stretch, share.interval)
+        for stretch in footprints.walk.stretches(share.n * items, (share.n + 1) * items):
+            locate(footprints, stretch, share.outermost)
             for channel in k.nonempty_loop(*share.channels, arguments.run):
                 plane = sums_at(Place(share.n, channel, 0, 0, 0))
                 _add_run(k, spec, arguments, footprints, stretch.at_channel(channel), plane)
@@ -160,25 +159,25 @@ def _shares(k: Kernel, arguments: _BySource, rank: int) -> Iterator[_Share]:
         first, rest = item.get() % intervals, item.get() // intervals
         joined = minimum(intervals - first, k.end - item.get())
         item.set(item.get() + joined)
-        channel, size = rest % slabs * arguments.slab, arguments.footprints.axes[rank - 1].size
+        channel, size = rest % slabs * arguments.slab, arguments.footprints.sizes.src_sizes[3 - rank]
         channels = Interval(channel, minimum(channel + arguments.slab, arguments.output.channels))
         yield _Share(rest // slabs, channels, Interval(first * size // intervals, (first + joined) * size // intervals))
 
 
 def _rows(k: Kernel, spec: SourceGradientSpec, arguments: _BySource, share: _Share) -> Iterator[Place]:
     for channel in k.nonempty_loop(*share.channels, arguments.dst_run):
-        for outermost in k.nonempty_loop(*share.interval):
+        for outermost in k.nonempty_loop(*share.outermost):
             if spec.footprints.rank == 2:
                 yield Place(share.n, channel, 0, outermost, 0)
             else:
                 yield from (
-                    Place(share.n, channel, outermost, y, 0) for y in k.loop(0, arguments.footprints.axes[1].size)
+                    Place(share.n, channel, outermost, y, 0) for y in k.loop(0, arguments.footprints.sizes.src_sizes[1])
                 )
 
 
 def _in_scratch(k: Kernel, arguments: _BySource, share: _Share, place: Place) -> Pointer:
-    sums = TensorView(k, arguments.sums, DType.F32)
-    plane = k.scratch(arguments.sums_region, sums.dtype) + sums.channel_offset(place.c - share.channels.begin)
+    sums = TensorView(k, arguments.footprints.sizes.src, DType.F32)
+    plane = k.scratch(arguments.sums, sums.dtype) + sums.channel_offset(place.c - share.channels.begin)
     return plane + place.d * sums.strides.d + place.h * sums.strides.h
 
 
@@ -186,7 +185,7 @@ def _add_run(
     k: Kernel, spec: SourceGradientSpec, arguments: _BySource, footprints: Footprints, stretch: Stretch, plane: Pointer
 ) -> None:
     (place, count), dtype = stretch, spec.footprints.tap_dtype
-    diff_dst = TensorView(k, arguments.diff_dst, spec.diff_dst_dtype)
+    diff_dst = TensorView(k, arguments.footprints.sizes.dst, spec.diff_dst_dtype)
     if spec.steps is None:
         gradients = PixelRow(diff_dst, spec.reading, place, 1, count)
         for x in footprints.vectors(stretch):

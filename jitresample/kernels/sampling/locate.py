@@ -7,14 +7,13 @@ from functools import reduce
 from typing import NamedTuple
 
 from ...model.options import Algorithm
-from ...specs.sampling.arguments import SourceAxis
 from ...specs.sampling.kernel import Extension
 from ..lang import Span, Value
 from ..lang.ops import all_lanes, any_lane, clamp, minimum, where
 from . import borders
 from .borders import AxisFootprint, as_index
 from .footprints import Footprints, Zone
-from .positions import Coordinate, positions_of
+from .positions import Axis, Coordinate
 from .walk import Stretch
 from .weights import fixed_point_weights, moved_weights, tap_slopes, tap_weights, weight_left_over
 
@@ -63,9 +62,8 @@ def locate_ahead(tables: Footprints, stretch: Stretch, lead: int) -> Iterator[Sp
 class _Locator:
     def __init__(self, tables: Footprints, stretch: Stretch, interval: Interval | None) -> None:
         self.k, self.spec, self.tables = tables.k, tables.spec, tables
-        self.positions = positions_of(self.k, self.spec, tables.arguments, stretch)
-        self.axes = [tables.arguments.axes[axis] for axis in self.spec.axes]
-        self.intervals = [Interval(self.k.index(0), axis.size) for axis in self.axes]
+        self.positions, self.axes = tables.positions.along(stretch), tables.axes
+        self.intervals = [Interval(self.k.index(0), self.k.index(axis.size)) for axis in self.axes]
         self.intervals[-1] = interval or self.intervals[-1]
 
     def tabulate(self, x: Span) -> None:
@@ -94,13 +92,10 @@ class _Locator:
             tests += [each.base >= low, each.base <= high]
         return reduce(operator.and_, tests)
 
-    def _narrow(self, argument: Value) -> Value:
-        return argument.cast(self.spec.offset_dtype)
-
     def _interior(self, x: Span, coordinates: Sequence[Coordinate]) -> None:
         spec, tables = self.spec, self.tables
         offsets = [
-            (as_index(each.base, spec) - spec.taps_before) * self._narrow(axis.stride)
+            (as_index(each.base, spec) - spec.taps_before) * axis.stride
             for each, axis in zip(coordinates, self.axes, strict=True)
         ]
         tables.zones[x] = Zone.INTERIOR
@@ -120,10 +115,10 @@ class _Locator:
                 self.tables.zones[x] = Zone.OUTSIDE
                 self.tables.first_offsets[x] = 0
 
-    def _brought_inside(self, axis: SourceAxis[Value, Value], at: Coordinate) -> AxisFootprint:
+    def _brought_inside(self, axis: Axis, at: Coordinate) -> AxisFootprint:
         if self.spec.extension is Extension.CLAMP:
-            return borders.clamped(self.spec, at.position, self._narrow(axis.size))
-        return borders.repeated(self.spec, at.position, self._narrow(axis.period), self._narrow(axis.mirror))
+            return borders.clamped(self.spec, at.position, axis.size)
+        return borders.repeated(self.spec, at.position, axis)
 
     def _border(self, x: Span, along_axes: Sequence[AxisFootprint]) -> None:
         spec, tables = self.spec, self.tables
@@ -134,8 +129,8 @@ class _Locator:
         is_second = []
         if spec.loads_pairs:
             columns = along_axes[0].indices
-            left = clamp(minimum(*columns), 0, self._narrow(self.axes[0].size) - 2)
-            axes[0] = [each._replace(offset=left * self._narrow(self.axes[0].stride)) for each in axes[0]]
+            left = clamp(minimum(*columns), 0, self.axes[0].size - 2)
+            axes[0] = [each._replace(offset=left * self.axes[0].stride) for each in axes[0]]
             is_second = [column > left for column in columns]
         if spec.tabulates_corners:
             entries = [reduce(_Entry.joined, corner) for corner in itertools.product(*reversed(axes))]
@@ -150,10 +145,10 @@ class _Locator:
         flags = _Flags([entry.is_inside for entry in entries if tables.taps_may_be_outside], is_second)
         self._weigh(x, [footprint.fraction for footprint in along_axes], flags)
 
-    def _entry(self, axis: SourceAxis[Value, Value], index: Value, interval: Interval) -> _Entry:
+    def _entry(self, axis: Axis, index: Value, interval: Interval) -> _Entry:
         begin, end = (each.cast(self.spec.offset_dtype) for each in interval)
         nearest = clamp(index, begin, end - 1) if self.tables.taps_may_be_outside else index
-        return _Entry(nearest * self._narrow(axis.stride), nearest == index)
+        return _Entry(nearest * axis.stride, nearest == index)
 
     def _weigh(self, x: Span, fractions: Sequence[Value], flags: _Flags) -> None:
         spec, tables = self.spec, self.tables

@@ -3,20 +3,21 @@
 import math
 import struct
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...model.dtypes import DType
 from ...model.options import Algorithm
+from ...specs.arguments import TensorArguments
 from ...specs.sampling.arguments import FootprintArguments
 from ...specs.sampling.kernel import FootprintSpec
 from ...specs.sampling.positions import WORD_POSITIONS, Confinement, MatrixPositions, Reading, StoredPositions
 from ..lang import Kernel, Span, Value
 from ..lang.convert import convert
-from ..lang.ops import clamp, floor, fma, minimum, rint, where
+from ..lang.ops import clamp, floor, fma, maximum, minimum, rint, where
 from ..lang.shuffles import deinterleave, shuffle, split
 from ..tensors import Place, TensorView
 from .pixels import PixelRow, prefetch_lines
-from .walk import Stretch
+from .walk import Stretch, Walk
 
 
 class Coordinate(NamedTuple):
@@ -40,105 +41,138 @@ def _coordinate(position: Value, slope: Value, spec: FootprintSpec) -> Coordinat
     return Coordinate(position, base_of(position, spec), position - floor(position), slope)
 
 
-_Arguments = FootprintArguments[Value, Value]
+class Axis(NamedTuple):
+    """One of the source. Its numbers have the type of offsets."""
+
+    size: Value
+    stride: Value
+    #: For a border that repeats, tap `t` reads `min(p, mirror - p)`, where `p = t mod period`.
+    period: Value
+    mirror: Value
+
+
+def source_axes(spec: FootprintSpec, arguments: FootprintArguments[Value]) -> list[Axis]:
+    src, (copies, shared, beyond) = arguments.sizes.src, arguments.repeat
+    axes = zip([arguments.sizes.src_sizes[2 - axis] for axis in spec.axes], (src.w, src.h, src.d), strict=False)
+    numbers = [(size, stride, maximum(copies * size - shared, 1), 2 * size - beyond) for size, stride in axes]
+    return [Axis(*[each.cast(spec.offset_dtype) for each in axis]) for axis in numbers]
+
+
+#: Is to be asked for each vector of a stretch in turn.
 Positions = Callable[[Span], list[Coordinate]]
 
 
-def positions_of(k: Kernel, spec: FootprintSpec, arguments: _Arguments, stretch: Stretch) -> Positions:
-    """The result is to be asked for each vector of the stretch in turn."""
-    if isinstance(spec.positions, MatrixPositions):
-        return _from_matrix(k, spec, arguments, spec.positions, stretch.place)
-    return _from_array(k, spec, arguments, spec.positions, stretch)
+class _Reader:
+    """Create it once, outside all loops."""
 
+    def __init__(self, k: Kernel, spec: FootprintSpec, arguments: FootprintArguments[Value], walk: Walk) -> None:
+        self.k, self.spec, self.arguments = k, spec, arguments
+        self.source: Any = spec.positions
+        self.ahead = walk.following(arguments.sizes.positions)
 
-def prefetch_positions(k: Kernel, spec: FootprintSpec, arguments: _Arguments, stretch: Stretch, x: Span) -> None:
-    """Asks for those at `x` in the stretch that follows this one."""
-    source = spec.positions
-    if isinstance(source, MatrixPositions) or source.reading is Reading.GATHERED:
-        return
-    view = TensorView(k, arguments.positions, source.dtype)
-    first = view.at(stretch.place._replace(c=0)) + arguments.positions_ahead
-    if source.reading is Reading.INTERLEAVED:
-        prefetch_lines(first + x.offset * spec.rank, x.lanes * spec.rank)
-    else:
-        for axis in range(spec.rank):
-            prefetch_lines(first + view.strides.c * axis + x.offset, x.lanes)
+    def along(self, stretch: Stretch) -> Positions:
+        raise NotImplementedError
+
+    def prefetch(self, stretch: Stretch, x: Span) -> None:
+        """Asks for the positions at `x` in the stretch that follows this one."""
 
 
 def matrix_lines(
-    k: Kernel, spec: FootprintSpec, arguments: _Arguments, rows: int, place: Place
+    k: Kernel, matrices: TensorArguments[Value], rank: int, rows: int, place: Place
 ) -> list[tuple[Value, Value]]:
     """For each of a matrix's first `rows`: its step from one output to the next, and its value at `place`."""
-    view, lines = TensorView(k, arguments.positions, DType.F64), []
+    view, lines = TensorView(k, matrices, DType.F64), []
     coordinates = [each if isinstance(each, Value) else k.index(each) for each in (place.w, place.h, place.d)]
     for index in range(rows):
         row = view.at(Place(place.n, index, 0, 0, 0))
-        *factors, origin = [row[view.strides.w * column] for column in range(spec.rank + 1)]
-        for axis in reversed(range(spec.rank)):
+        *factors, origin = [row[column] for column in range(rank + 1)]
+        for axis in reversed(range(rank)):
             origin = fma(factors[axis], coordinates[axis].cast(DType.F64), origin)
         lines.append((factors[0], origin))
     return lines
 
 
-def _from_matrix(
-    k: Kernel, spec: FootprintSpec, arguments: _Arguments, source: MatrixPositions, place: Place
-) -> Positions:
-    """Steps along the row. In float64, one stretch gathers an error far below a millionth of a pixel."""
-    # In this order of lanes, picking one word of each puts them back in order without crossing blocks.
-    order = sorted(range(spec.lanes), key=lambda lane: lane & 2)
-    bias = 3 * WORD_POSITIONS if source.as_words else 0
-    lines = matrix_lines(k, spec, arguments, spec.rank + source.perspective, place)
-    starts = [fma(step, k.vector(order, DType.F64), origin) for step, origin in lines]
-    rows = [k.variable(start if source.perspective else start + bias) for start in starts]
+class _FromMatrix(_Reader):
+    source: MatrixPositions
 
-    def coordinate(biased: Value) -> Coordinate:
-        position = shuffle(biased, [order.index(lane) for lane in range(spec.lanes)]) - bias
-        plain = _coordinate(position, k.constant(1, DType.F64), spec)
-        if not source.as_words:
-            return plain
-        words = (rint(biased) if spec.algorithm is Algorithm.NEAREST else biased).bitcast(DType.U32)
-        low, high = deinterleave(*split(words, spec.lanes))
-        fraction = low if spec.is_fixed_point else (low >> 8).bitcast(DType.S32).cast(DType.F32) * 2.0**-24
-        return plain._replace(
-            base=high.bitcast(DType.S32) - (struct.unpack("q", struct.pack("d", bias))[0] >> 32), fraction=fraction
+    def along(self, stretch: Stretch) -> Positions:
+        """Steps along the row. In float64, one stretch gathers an error far below a millionth of a pixel."""
+        k, spec, source = self.k, self.spec, self.source
+        # In this order of lanes, picking one word of each puts them back in order without crossing blocks.
+        order = sorted(range(spec.lanes), key=lambda lane: lane & 2)
+        bias = 3 * WORD_POSITIONS if source.as_words else 0
+        high_word_of_bias = struct.unpack("<2i", struct.pack("<d", bias))[1]
+        lines = matrix_lines(
+            k, self.arguments.sizes.positions, spec.rank, spec.rank + source.perspective, stretch.place
         )
+        starts = [fma(step, k.vector(order, DType.F64), origin) for step, origin in lines]
+        rows = [k.variable(start if source.perspective else start + bias) for start in starts]
 
-    def following(x: Span) -> list[Coordinate]:
-        mapped = [row.get() for row in rows]
-        for row, (step, _) in zip(rows, lines, strict=True):
-            row.set(row.get() + (step * x.lanes).splat(x.lanes))
-        if source.perspective:
-            divisor = mapped.pop()
-            scale = 1 / where(divisor == 0, math.nan, divisor)
-            mapped = [fma(each, scale, bias) for each in mapped]
-        return [coordinate(each) for each in mapped]
+        def coordinate(biased: Value) -> Coordinate:
+            position = shuffle(biased, [order.index(lane) for lane in range(spec.lanes)]) - bias
+            plain = _coordinate(position, k.constant(1, DType.F64), spec)
+            if not source.as_words:
+                return plain
+            words = (rint(biased) if spec.algorithm is Algorithm.NEAREST else biased).bitcast(DType.U32)
+            low, high = deinterleave(*split(words, spec.lanes))
+            fraction = low if spec.is_fixed_point else (low >> 8).bitcast(DType.S32).cast(DType.F32) * 2.0**-24
+            return plain._replace(base=high.bitcast(DType.S32) - high_word_of_bias, fraction=fraction)
 
-    return following
+        def following(x: Span) -> list[Coordinate]:
+            mapped = [row.get() for row in rows]
+            for row, (step, _) in zip(rows, lines, strict=True):
+                row.set(row.get() + (step * x.lanes).splat(x.lanes))
+            if source.perspective:
+                divisor = mapped.pop()
+                scale = 1 / where(divisor == 0, math.nan, divisor)
+                mapped = [fma(each, scale, bias) for each in mapped]
+            return [coordinate(each) for each in mapped]
+
+        return following
 
 
-def _from_array(
-    k: Kernel, spec: FootprintSpec, arguments: _Arguments, source: StoredPositions, stretch: Stretch
-) -> Positions:
-    view, dtype = TensorView(k, arguments.positions, source.dtype), spec.position_dtype
-    row = PixelRow(view, source.reading, stretch.place, spec.rank, stretch.pixels)
+class _FromArray(_Reader):
+    source: StoredPositions
 
-    def in_pixels(given: Value, axis: int) -> tuple[Value, Value]:
+    def __init__(self, k: Kernel, spec: FootprintSpec, arguments: FootprintArguments[Value], walk: Walk) -> None:
+        super().__init__(k, spec, arguments, walk)
+        self._view = TensorView(k, arguments.sizes.positions, self.source.dtype)
+        # A grid's -1 is at `low`, and its 1 a span higher.
+        inset, dtype = arguments.align_corners, spec.position_dtype
+        sizes = [arguments.sizes.src_sizes[2 - axis] for axis in spec.axes]
+        self._low = (inset - 1).cast(dtype) * 0.5
+        self._lengths = [((size - inset).cast(dtype), (size - 1).cast(dtype)) for size in sizes]
+
+    def along(self, stretch: Stretch) -> Positions:
+        spec = self.spec
+        row = PixelRow(self._view, self.source.reading, stretch.place, spec.rank, stretch.pixels)
+        return lambda x: [
+            _coordinate(*self._in_pixels(convert(given, spec.position_dtype), *lengths), spec)
+            for given, lengths in zip(row[x], self._lengths, strict=True)
+        ]
+
+    def _in_pixels(self, given: Value, span: Value, last: Value) -> tuple[Value, Value]:
         """The position and its slope."""
-        if not source.normalised:
-            return given, k.constant(1, dtype, given.lanes)
-        # -1 is at `low`, and 1 a span higher. Rounding decides ties, so it is PyTorch's: fused in 2D only.
-        low, half_span = arguments.grid_low.cast(dtype), arguments.axes[axis].half_span.cast(dtype)
-        position = fma(given + 1, half_span, low) if spec.rank == 2 else (given + 1) * half_span + low
+        if not self.source.normalised:
+            return given, self.k.constant(1, given.dtype, given.lanes)
+        # Rounding decides ties, so it is PyTorch's: fused in 2D only.
+        low, half_span, confinement = self._low, span * 0.5, self.source.confinement
+        position = fma(given + 1, half_span, low) if self.spec.rank == 2 else (given + 1) * half_span + low
         at = position, half_span.splat(given.lanes)
-        if source.confinement is Confinement.MIRROR:
-            at = _mirrored(*at, low, arguments.axes[axis].twice_span.cast(dtype))
-        return at if source.confinement is Confinement.NONE else _clamped(*at, arguments.axes[axis].last.cast(dtype))
+        if confinement is Confinement.MIRROR:
+            at = _mirrored(*at, low, span * 2)
+        return at if confinement is Confinement.NONE else _clamped(*at, last)
 
-    def at(x: Span) -> list[Coordinate]:
-        given = zip(row[x], spec.axes, strict=True)
-        return [_coordinate(*in_pixels(convert(each, dtype), axis), spec) for each, axis in given]
+    def prefetch(self, stretch: Stretch, x: Span) -> None:
+        first, rank = self._view.at(stretch.place._replace(c=0)) + self.ahead, self.spec.rank
+        if self.source.reading is Reading.INTERLEAVED:
+            prefetch_lines(first + x.offset * rank, x.lanes * rank)
+        elif self.source.reading is Reading.PLANAR:
+            for axis in range(rank):
+                prefetch_lines(first + self._view.strides.c * axis + x.offset, x.lanes)
 
-    return at
+
+READERS: dict[type, type[_Reader]] = {MatrixPositions: _FromMatrix, StoredPositions: _FromArray}
 
 
 def _mirrored(position: Value, slope: Value, low: Value, period: Value) -> tuple[Value, Value]:

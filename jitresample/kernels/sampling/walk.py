@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...specs.sampling.arguments import Walk
+from ...specs.arguments import TensorArguments
+from ...specs.sampling.arguments import FootprintArguments
+from ...specs.sampling.kernel import COLUMN_STEP
 from ..lang import Kernel, Value
-from ..lang.ops import minimum, where
+from ..lang.ops import maximum, minimum, where
 from ..tensors import Place
 
 
@@ -31,19 +33,31 @@ class Tile(NamedTuple):
             yield Stretch(self.place._replace(h=y), self.columns)
 
 
-def tiles(k: Kernel, walk: Walk[Value], begin: Value, end: Value) -> Iterator[Tile]:
-    columns, rows = walk.tile_columns, walk.tile_rows
-    for tile in k.loop(begin, end):
-        rest, indices = tile, []
-        for count in (walk.tiles_across, walk.tiles_down, walk.depth):
-            indices.append(rest % count)
-            rest = rest // count
-        across, down, d = indices
-        left, top = across * columns, down * rows
-        width = where(across + 1 == walk.tiles_across, walk.width - left, columns)
-        yield Tile(Place(rest, 0, d, top, left), minimum(rows, walk.height - top), width)
+class Walk:
+    """A work item is a stretch. Items go down a tile, then across the tiles, then down to the next of those."""
 
+    def __init__(self, k: Kernel, arguments: FootprintArguments[Value]) -> None:
+        self._k, self._rows, self._columns = k, arguments.tile_rows, arguments.tile_columns
+        self._depth, self._height, self._width = arguments.sizes.dst_sizes
+        self._across = maximum(self._width - COLUMN_STEP, 0) // self._columns + 1
+        self.items_per_image = self._depth * self._height * self._across
 
-def stretches(k: Kernel, walk: Walk[Value], begin: Value, end: Value) -> Iterator[Stretch]:
-    """Those of a range of tiles."""
-    return (stretch for tile in tiles(k, walk, begin, end) for stretch in tile.stretches())
+    def following(self, tensor: TensorArguments[Value]) -> Value:
+        """In a tensor of the output's sizes, the offset from a stretch to the one that is usually next."""
+        return where(self._height > 1, tensor.h, tensor.w * self._columns)
+
+    def tiles(self, begin: Value, end: Value) -> Iterator[Tile]:
+        """The parts of tiles that a range of items covers."""
+        item, height, across = self._k.variable(begin), self._height, self._across
+        for _ in self._k.repeat_while(lambda: item.get() < end):
+            plane, in_plane = item.get() // (height * across), item.get() % (height * across)
+            top = in_plane // (self._rows * across) * self._rows
+            rows, from_top = minimum(self._rows, height - top), in_plane - top * across
+            column, skipped = from_top // rows, from_top % rows
+            count, left = minimum(rows - skipped, end - item.get()), column * self._columns
+            item.set(item.get() + count)
+            width = where(column + 1 == across, self._width - left, self._columns)
+            yield Tile(Place(plane // self._depth, 0, plane % self._depth, top + skipped, left), count, width)
+
+    def stretches(self, begin: Value, end: Value) -> Iterator[Stretch]:
+        return (stretch for tile in self.tiles(begin, end) for stretch in tile.stretches())

@@ -6,15 +6,17 @@ from ...model.dtypes import DType, working_float
 from ...model.machine import Machine
 from ...model.memory import Layout, MemoryDesc
 from ...model.options import Algorithm
-from ...specs.launch import Stage, Task
+from ...specs.launch import Declined, Stage, Task
 from ...specs.sampling.arguments import PositionGradientArguments, SourceGradientArguments
-from ...specs.sampling.fetches import PIXEL_LANES, ChannelSteps
+from ...specs.sampling.fetches import ChannelSteps
 from ...specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
 from ..output import Destination, OutputRows, plan_output
 from ..scratch import Scratch
 from ..steps import exact_stepping, step_lanes
 from ..tensors import Tensor
-from .footprints import adjacent_channels, fill_table, plan_footprints, plan_pixel_fetch, reading_of
+from .fetches import Loads, adjacent_channels
+from .footprints import fill_table, footprint_arguments, plan_footprints
+from .positions import reading_of
 from .request import Sampling
 from .tiles import plan_tiles, with_long_rows
 
@@ -50,12 +52,10 @@ def plan_position_gradient(
 
     working = working_float(src.dtype, diff_dst.dtype)
     run = _shared_run(src, diff_dst, channels)
-    pieces = plan_pixel_fetch(sampling, src, run) if run <= PIXEL_LANES else None
-    fetch = pieces or _channel_steps(machine, working, run, channels)
-    tiles = plan_tiles(sampling._replace(batch=grids), tuning, channels // run)
-    footprints, footprint_arguments = plan_footprints(
-        sampling, src, working, tiles, machine, scratch, pieces=pieces, slopes=True
-    )
+    pieces = Loads(sampling.algorithm, src, run).across_pixels()
+    fetch = _channel_steps(machine, working, run, channels) if isinstance(pieces, Declined) else pieces
+    footprints = plan_footprints(sampling, src, fetch.pitch, working, machine, slopes=True)
+    tiles, overread = plan_tiles(sampling, machine, channels // run), fetch.overread(footprints.taps)
 
     sums = scratch.rows(working, footprints.in_whole_vectors(tiles.most), rank)
     result = scratch.rows(working, footprints.in_whole_vectors(tiles.most) * rank)
@@ -64,10 +64,7 @@ def plan_position_gradient(
     output, output_arguments = plan_output(Destination(diff_grid), rows, working, scratch)
 
     arguments = PositionGradientArguments(
-        footprints=footprint_arguments,
-        walk=tiles.walk,
-        src=src.arguments,
-        diff_dst=diff_dst.arguments,
+        footprints=footprint_arguments(footprints, sampling, src, diff_dst, overread, tiles, tuning, scratch),
         diff_grid=diff_grid.arguments,
         images=images,
         channels=channels,
@@ -79,7 +76,7 @@ def plan_position_gradient(
     )
     spec = PositionGradientSpec(footprints, src.dtype, diff_dst.dtype, fetch, reading_of(diff_dst, run), output)
     time = sampling.nanoseconds(tuning, tuning.slope_nanoseconds if images else 0)
-    return (Task(spec, arguments, grids * tiles.per_image, scratch.size, time),)
+    return (Task(spec, arguments, grids * tiles.stretches, scratch.size, time),)
 
 
 def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor, machine: Machine) -> Stage:
@@ -103,8 +100,8 @@ def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor,
         sums_region = scratch.rows(DType.F32, slab * math.prod(sizes)).offset
     working = working_float(diff_src.dtype, diff_dst.dtype)
     run = _shared_run(diff_src, diff_dst, channels)
-    tiles = plan_tiles(sampling, tuning, slab // run)
-    footprints, footprint_arguments = plan_footprints(sampling, sums, working, tiles, machine, scratch)
+    tiles = plan_tiles(sampling, machine, slab // run)
+    footprints = plan_footprints(sampling, sums, 0, working, machine)
 
     indexed = not diff_src.is_dense(dst_run, sizes[-1])
     lanes = step_lanes(machine, sums.dtype, diff_src.dtype)
@@ -113,17 +110,14 @@ def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor,
     output, output_arguments = plan_output(Destination(diff_src), rows, working, scratch)
 
     arguments = SourceGradientArguments(
-        footprints=footprint_arguments,
-        walk=tiles.walk,
-        diff_dst=diff_dst.arguments,
+        footprints=footprint_arguments(footprints, sampling, sums, diff_dst, 0, tiles, tuning, scratch),
         diff_src=diff_src.arguments,
         run=run,
         dst_run=dst_run,
         slab=slab,
         slabs=slabs,
         shares=shares,
-        sums=sums.arguments,
-        sums_region=sums_region,
+        sums=sums_region,
         output=output_arguments,
     )
     steps = _channel_steps(machine, working, run, channels) if run > 1 else None

@@ -3,20 +3,12 @@
 import math
 from typing import NamedTuple
 
-from ...model.borders import Border, Padding
+from ...model.borders import Border
 from ...model.machine import SamplingTuning
 from ...model.options import Algorithm
 from ...specs.sampling.kernel import TAPS
 from ..tensors import Tensor
-
-
-class Grid(NamedTuple):
-    padding: Padding
-    align_corners: bool
-
-
-class Matrix(NamedTuple):
-    perspective: bool
+from .positions import Meaning
 
 
 class Sampling(NamedTuple):
@@ -30,11 +22,12 @@ class Sampling(NamedTuple):
     algorithm: Algorithm
     #: A tensor with a channel for each axis, or for each row of a matrix.
     positions: Tensor
-    #: None for a map.
-    kind: Grid | Matrix | None
+    meaning: Meaning
     border: Border
     #: One value, or one per channel.
     fill: tuple[float, ...]
+    #: If not 0, the plan also serves any other `Sizes` with rows at least this wide.
+    narrowest: int = 0
 
     @property
     def rank(self) -> int:
@@ -45,9 +38,3 @@ class Sampling(NamedTuple):
         taps = TAPS[self.algorithm] ** self.rank
         per_position = tuning.locating_nanoseconds + per_tap * taps * self.channels
         return float(self.batch * math.prod(self.dst_sizes) * per_position)
-
-
-def border_of(grid: Grid) -> Border:
-    """The rule for each tap that a padding amounts to."""
-    mirror = Border.REFLECT_101 if grid.align_corners else Border.REFLECT
-    return {Padding.ZEROS: Border.CONSTANT, Padding.BORDER: Border.REPLICATE}.get(grid.padding, mirror)

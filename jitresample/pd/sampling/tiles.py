@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from ...model.machine import SamplingTuning
-from ...specs.sampling.arguments import Walk
-from ...specs.sampling.kernel import TABLE_PITCH
+from ...model.machine import Machine, SamplingTuning
+from ...specs.sampling.kernel import COLUMN_STEP, TABLE_PITCH
+from ..axes import Space
 from ..tensors import Tensor
-from .request import Matrix, Sampling
+from .request import Sampling
 
 
 def with_long_rows(sampling: Sampling, tuning: SamplingTuning, *tensors: Tensor) -> tuple[Sampling, list[Tensor]]:
@@ -14,45 +14,35 @@ def with_long_rows(sampling: Sampling, tuning: SamplingTuning, *tensors: Tensor)
 
     `tensors` are those besides the positions that have the output's sizes.
     """
-    depth, height, width = (1, *sampling.dst_sizes)[-3:]
-    views = [sampling.positions, *tensors]
-    if not isinstance(sampling.kind, Matrix):
-        if width == 1:
-            views = [each._replace(w=each.h if height > 1 else each.d) for each in views]
-        if width < tuning.tile_columns and all(each.h == each.w * width for each in views):
-            height, width = 1, height * width
-        if height == 1 and all(each.d == each.w * width for each in views):
-            depth, width = 1, depth * width
-    return sampling._replace(dst_sizes=(depth, height, width), positions=views[0]), views[1:]
+    space = Space((sampling.positions, *tensors), dict(zip("dhw", (1, *sampling.dst_sizes)[-3:], strict=True)))
+    if not sampling.meaning.is_computed:
+        space = space.moved("h", "w").moved("d", "w")
+        space = (space.joined("h", "w") if space.free["w"] < tuning.tile_columns else space).joined("d", "w")
+    positions, *others = space.tensors
+    return sampling._replace(dst_sizes=tuple(space.free.values()), positions=positions), others
 
 
 class Tiles(NamedTuple):
-    """The tiles of one image."""
-
-    walk: Walk[int]
+    rows: int
+    columns: int
     #: The pixels in the longest and the shortest stretch.
     most: int
     fewest: int
-    per_image: int
-
-    def following(self, tensor: Tensor) -> int:
-        """In a tensor of the output's sizes, the offset from a stretch to the one that is usually next."""
-        return tensor.h if self.walk.tile_rows > 1 else tensor.w * self.most
+    #: Those of one image. Each is a work item.
+    stretches: int
 
 
-def plan_tiles(sampling: Sampling, tuning: SamplingTuning, planes: int, pixel_bytes: int = 1) -> Tiles:
+def plan_tiles(sampling: Sampling, machine: Machine, planes: int, pixel_bytes: int = 1) -> Tiles:
     """`planes` counts the passes over a stretch, and `pixel_bytes` is the scratch that each pixel takes."""
-    (depth, height, width), step = sampling.dst_sizes, tuning.tile_column_step
+    (depth, height, width), tuning = sampling.dst_sizes, machine.sampling
     columns = tuning.tile_columns_of_many_planes if planes > tuning.few_planes else tuning.tile_columns
-    columns = max(min(columns, tuning.sample_bytes // pixel_bytes) // step, 1) * step
-    across = max((width - step) // columns, 0) + 1
-    last = width - (across - 1) * columns
-    widths = (last, columns) if across > 1 else (last,)
-    assert -(-max(widths) // step) * step <= TABLE_PITCH
-
-    to_share = sampling.batch * depth * height * across // tuning.enough_tiles
-    to_repay = -(-tuning.min_tile_outputs // (max(widths) * max(sampling.channels, 1)))
-    rows = min(max(to_share, to_repay), tuning.tile_rows, height)
-    down = -(-height // rows)
-    walk = Walk(depth, height, width, rows, columns, down, across)
-    return Tiles(walk, max(widths), min(widths), depth * down * across)
+    columns = max(min(columns, tuning.sample_bytes // pixel_bytes) // COLUMN_STEP, 1) * COLUMN_STEP
+    assert columns + COLUMN_STEP <= TABLE_PITCH
+    across = max(width - COLUMN_STEP, 0) // columns + 1
+    stretches = depth * height * across
+    if sampling.narrowest:
+        # Masked steps take any row, so there one kernel serves all widths.
+        fewest = columns if machine.isa.has_masks else sampling.narrowest
+        return Tiles(tuning.tile_rows, columns, columns + COLUMN_STEP - 1, fewest, stretches)
+    widths = [width - (across - 1) * columns] + [columns] * (across > 1)
+    return Tiles(min(tuning.tile_rows, height), columns, max(widths), min(widths), stretches)

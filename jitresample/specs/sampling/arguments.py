@@ -2,46 +2,37 @@
 
 from typing import Generic, NamedTuple
 
-from ..arguments import OutputArguments, R, ScratchRows, TensorArguments, W
+from ..arguments import OutputArguments, ScratchRows, TensorArguments, W
 
 
-class SourceAxis(NamedTuple, Generic[W, R]):
-    size: W
-    stride: W
-    #: Those of `period_and_mirror`, for a border that repeats.
-    period: W
-    mirror: W
-    #: In pixels. The span is from a grid's -1 to its 1.
-    half_span: R
-    twice_span: R
-    last: R
+class Sizes(NamedTuple, Generic[W]):
+    """All that differs between the calls of a family. The arguments of each kernel start with it."""
 
-
-class FootprintArguments(NamedTuple, Generic[W, R]):
+    #: The tensor that the taps lie in, the positions, and a tensor of the outputs' sizes.
+    src: TensorArguments[W]
     positions: TensorArguments[W]
-    axes: tuple[SourceAxis[W, R], SourceAxis[W, R], SourceAxis[W, R]]
-    #: Where a grid's -1 is, in pixels.
-    grid_low: R
+    dst: TensorArguments[W]
+    #: Depth, height and width.
+    src_sizes: tuple[W, W, W]
+    dst_sizes: tuple[W, W, W]
+
+
+class FootprintArguments(NamedTuple, Generic[W]):
+    sizes: Sizes[W]
+    tile_rows: W
+    tile_columns: W
+    #: An entry of `borders.REPEATS`.
+    repeat: tuple[W, W, W]
+    #: 1 if a grid spans the centres of the corner pixels, and 0 if their outer edges.
+    align_corners: W
     #: How many pixels past a footprint the fetch may load.
     overread: W
-    #: From what a stretch reads to what is prefetched meanwhile.
-    positions_ahead: W
-    plane_ahead: W
+    #: How far from a footprint the source is prefetched.
+    planes_ahead: W
+    rows_ahead: W
     #: The regions of scratch that hold the tables.
     offsets: W
     weights: W
-
-
-class Walk(NamedTuple, Generic[W]):
-    """The outputs of one image, and the tiles that they are cut into."""
-
-    depth: W
-    height: W
-    width: W
-    tile_rows: W
-    tile_columns: W
-    tiles_down: W
-    tiles_across: W
 
 
 class SampleScratch(NamedTuple, Generic[W]):
@@ -52,23 +43,18 @@ class SampleScratch(NamedTuple, Generic[W]):
     dst_runs: ScratchRows[W]
 
 
-class SampleArguments(NamedTuple, Generic[W, R]):
-    footprints: FootprintArguments[W, R]
-    walk: Walk[W]
-    src: TensorArguments[W]
-    dst: TensorArguments[W]
-    dst_ahead: W
+class SampleArguments(NamedTuple, Generic[W]):
+    footprints: FootprintArguments[W]
+    #: 1 to prefetch the next plane of the output, and 0 for the next stretch.
+    prefetches_plane: W
     group_channels: W
     fill: W
     scratch: SampleScratch[W]
     output: OutputArguments[W]
 
 
-class PositionGradientArguments(NamedTuple, Generic[W, R]):
-    footprints: FootprintArguments[W, R]
-    walk: Walk[W]
-    src: TensorArguments[W]
-    diff_dst: TensorArguments[W]
+class PositionGradientArguments(NamedTuple, Generic[W]):
+    footprints: FootprintArguments[W]
     diff_grid: TensorArguments[W]
     #: The images that share a grid, their channels, and those that are fetched together.
     images: W
@@ -80,10 +66,8 @@ class PositionGradientArguments(NamedTuple, Generic[W, R]):
     output: OutputArguments[W]
 
 
-class SourceGradientArguments(NamedTuple, Generic[W, R]):
-    footprints: FootprintArguments[W, R]
-    walk: Walk[W]
-    diff_dst: TensorArguments[W]
+class SourceGradientArguments(NamedTuple, Generic[W]):
+    footprints: FootprintArguments[W]
     diff_src: TensorArguments[W]
     #: The channels that are scattered together, and those that lie side by side in `diff_src`.
     run: W
@@ -92,7 +76,6 @@ class SourceGradientArguments(NamedTuple, Generic[W, R]):
     slab: W
     slabs: W
     shares: W
-    #: The strides and the region of sums that are kept in scratch.
-    sums: TensorArguments[W]
-    sums_region: W
+    #: Where the sums are, if in scratch.
+    sums: W
     output: OutputArguments[W]

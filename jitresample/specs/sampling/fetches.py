@@ -1,45 +1,80 @@
 """The ways to load the taps of a footprint."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ..stages import Stepping
 
+#: The lanes that `WholePixels` gives to each pixel. More channels than this fill a vector by themselves.
+PIXEL_LANES = 4
+
 
 @dataclass(frozen=True)
-class AcrossPixels:
-    """A vector is one channel of consecutive outputs. Each lane loads a piece of a source row."""
+class Pieces:
+    """Base of the fetches that make a vector of outputs at a time. Each output loads pieces of source rows."""
 
-    #: The adjacent channels that are fetched together: 1 to 4.
+    #: The adjacent channels that are fetched together.
     run: int
     #: The elements from one tap to the next if a piece holds all taps of a row; 0 if each has its own piece.
     pitch: int
     #: The elements in a piece, away from the border. The last few may only round it up to one load.
     piece: int
 
+    #: Whether nothing is stored past the last output.
+    is_exact: ClassVar[bool] = False
 
-#: The lanes that `WholePixels` gives to each pixel.
-PIXEL_LANES = 4
+    @property
+    def used_lanes(self) -> int:
+        """Of each `PIXEL_LANES` in a result."""
+        return PIXEL_LANES
+
+    @property
+    def fill_overread(self) -> int:
+        """The elements of the fill that are read past a run of channels."""
+        return PIXEL_LANES - self.run
+
+    def overread(self, taps: int) -> int:
+        """The elements of the source that are read past a row of so many taps."""
+        return self.piece - ((taps - 1) * self.pitch + self.run)
+
+
+class AcrossPixels(Pieces):
+    """A vector is one channel of consecutive outputs."""
+
+    def __str__(self) -> str:
+        return f"across pixels, {self.run} channel(s) from pieces of {self.piece}"
+
+
+class WholePixels(Pieces):
+    """A vector is a few whole pixels, so nothing is transposed. Only bytes have a pitch, and a piece of 128 bits."""
+
+    @property
+    def used_lanes(self) -> int:
+        return self.run
+
+    def __str__(self) -> str:
+        return f"whole pixels of {self.run} channels"
+
+
+class _Channels:
+    """Base of the fetches in which a vector is some channels of one output, and the weights are broadcast."""
+
+    is_exact, pitch, fill_overread = True, 0, 0
+
+    def overread(self, taps: int) -> int:
+        return 0
 
 
 @dataclass(frozen=True)
-class WholePixels:
-    """A vector is a few whole pixels, so nothing is transposed. The fields are those of `AcrossPixels`."""
-
-    run: int
-    #: Only bytes have a pitch. Their piece is then one 128-bit block.
-    pitch: int
-    piece: int
-
-
-@dataclass(frozen=True)
-class AcrossChannels:
-    """A vector is some channels of one output, and the weights are broadcast."""
-
+class AcrossChannels(_Channels):
     stepping: Stepping
 
+    def __str__(self) -> str:
+        return f"across channels, {self.stepping.lanes} lane(s) a step"
+
 
 @dataclass(frozen=True)
-class ChannelSteps:
+class ChannelSteps(_Channels):
     """Covers a run of channels, each exactly once: whole vectors, then a shorter one."""
 
     lanes: int
@@ -51,3 +86,9 @@ class ChannelSteps:
     def widths(self) -> list[int]:
         """The lanes of the steps that occur, widest first."""
         return [lanes for lanes in (self.lanes * self.has_whole, self.rest) if lanes]
+
+    def __str__(self) -> str:
+        return f"across channels, {max(self.widths, default=0)} lane(s) a step"
+
+
+Fetch = AcrossPixels | WholePixels | AcrossChannels

@@ -8,14 +8,16 @@ from ...model.isa import Isa
 from ...model.options import Algorithm
 from ..launch import Spec
 from ..stages import OutputSpec, Relayout
-from .fetches import PIXEL_LANES, AcrossChannels, AcrossPixels, WholePixels
-from .positions import MatrixPositions, StoredPositions
+from .fetches import Fetch
+from .positions import Positions
 
 #: The taps along each axis, for the filters that sampling offers.
 TAPS = {Algorithm.NEAREST: 1, Algorithm.LINEAR: 2, Algorithm.CUBIC: 4}
 #: The length of each row of the tables of footprints. It is compiled in, so that one register addresses them
 #: all. It holds the longest stretch, and is an odd number of cache lines to spread over the cache's sets.
 TABLE_PITCH = 1072
+#: Tiles are multiples of this wide, which is whole vectors on every ISA. The last takes in a shorter rest.
+COLUMN_STEP = 32
 
 
 class Extension(Enum):
@@ -30,7 +32,7 @@ class Extension(Enum):
 class FootprintSpec:
     """From positions to the offsets and weights of their taps."""
 
-    positions: StoredPositions | MatrixPositions
+    positions: Positions
     rank: int
     algorithm: Algorithm
     extension: Extension
@@ -68,8 +70,7 @@ class FootprintSpec:
     @property
     def skips_fill(self) -> bool:
         """Whether the outputs of a row that are nothing but fill are known without their positions."""
-        is_affine = isinstance(self.positions, MatrixPositions) and not self.positions.perspective
-        return is_affine and self.extension is Extension.FILL
+        return self.positions.is_affine and self.extension is Extension.FILL
 
     @property
     def is_fixed_point(self) -> bool:
@@ -99,7 +100,7 @@ class FootprintSpec:
 class SampleSpec(Spec):
     footprints: FootprintSpec
     src_dtype: DType
-    fetch: AcrossPixels | WholePixels | AcrossChannels
+    fetch: Fetch
     #: The type of the interpolated values on their way to the output.
     sample_dtype: DType
     #: The channels of a group if they are few, else 0.
@@ -120,13 +121,12 @@ class SampleSpec(Spec):
         The steps across channels and those of the output stage are exact, however wide they are.
         """
         reaches = [max(pixels, self.fill_step)]
-        if not isinstance(self.fetch, AcrossChannels):
+        if not self.fetch.is_exact:
             reaches.append(self.footprints.in_whole_vectors(pixels))
         for change in filter(None, (self.src_relayout, self.dst_relayout)):
             reaches.append(pixels + change.overrun(self.channels, self.sample_dtype, isa))
         return max(reaches)
 
     @property
-    def fill_overread(self) -> int:
-        """The elements of the fill that are read past a run of channels."""
-        return 0 if isinstance(self.fetch, AcrossChannels) else PIXEL_LANES - self.fetch.run
+    def skips_scratch(self) -> bool:
+        return self.stores_in_place and self.fetch.is_exact

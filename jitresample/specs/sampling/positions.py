@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import ClassVar
 
 from ...model.dtypes import DType
 
@@ -31,6 +32,11 @@ class StoredPositions:
     normalised: bool
     confinement: Confinement
 
+    is_affine: ClassVar[bool] = False
+
+    def __str__(self) -> str:
+        return f"a {'grid' if self.normalised else 'map'}, {self.reading.name.lower()}"
+
 
 #: Add three times this to a float64 position of a lesser magnitude, and its two 32-bit words are its whole
 #: part, plus a constant, and its fraction.
@@ -42,3 +48,15 @@ class MatrixPositions:
     perspective: bool
     #: Whether to split positions by their words, after which they take half as many registers.
     as_words: bool
+
+    confinement: ClassVar[Confinement] = Confinement.NONE
+
+    @property
+    def is_affine(self) -> bool:
+        return not self.perspective
+
+    def __str__(self) -> str:
+        return "a perspective matrix" if self.perspective else "an affine matrix"
+
+
+Positions = StoredPositions | MatrixPositions

@@ -1,0 +1,77 @@
+"""Each fetch offers itself at a cost, in nanoseconds for a tap of one channel, or declines."""
+
+from typing import NamedTuple
+
+from ...model.dtypes import DType
+from ...model.isa import BLOCK_BYTES
+from ...model.machine import Machine
+from ...model.options import Algorithm
+from ...specs.launch import Declined, Offers
+from ...specs.sampling.fetches import PIXEL_LANES, AcrossChannels, AcrossPixels, Fetch, WholePixels
+from ...specs.sampling.kernel import TAPS
+from ..offers import cheapest
+from ..steps import channel_lanes, exact_stepping
+from ..tensors import Tensor
+
+_TOO_WIDE = Declined(f"a pixel has more than {PIXEL_LANES} adjacent channels")
+
+
+def adjacent_channels(tensor: Tensor, channels: int) -> int:
+    """How many channels one load can take from a pixel."""
+    return tensor.run(channels) if tensor.c == 1 else 1
+
+
+class Loads(NamedTuple):
+    """The taps of `algorithm`, in `run` adjacent channels of `src`."""
+
+    algorithm: Algorithm
+    src: Tensor
+    run: int
+
+    def across_pixels(self) -> AcrossPixels | Declined:
+        algorithm, src, run = self
+        if run > PIXEL_LANES:
+            return _TOO_WIDE
+        pitch = src.w if run <= src.w <= PIXEL_LANES else 0
+        piece = (TAPS[algorithm] - 1) * pitch + run
+        # What is left after whole blocks is rounded up to one load, of at least a 32-bit lane.
+        if src.w >= run and (rest := piece * src.dtype.size % BLOCK_BYTES):
+            one_load = max(1 << (rest - 1).bit_length(), DType.U32.size)
+            piece += (one_load - rest) // src.dtype.size
+        return AcrossPixels(run, pitch, piece)
+
+    def whole_pixels(self) -> WholePixels | Declined:
+        algorithm, src, run = self
+        if run > PIXEL_LANES:
+            return _TOO_WIDE
+        if 2 * run <= PIXEL_LANES:
+            return Declined("half of the lanes or more would be empty")
+        if algorithm is Algorithm.LINEAR and src.dtype.is_byte:
+            if run <= src.w <= PIXEL_LANES:
+                return WholePixels(run, pitch=src.w, piece=BLOCK_BYTES)
+            return Declined("one load does not hold both taps of a row")
+        if {Algorithm.LINEAR: src.dtype.is_float, Algorithm.NEAREST: src.dtype.size > 1}.get(algorithm):
+            return WholePixels(run, pitch=0, piece=PIXEL_LANES if src.w > 0 else run)
+        return Declined(f"transposing is faster for {algorithm} on {src.dtype}")
+
+    def across_channels(self, machine: Machine, tap_dtype: DType) -> AcrossChannels | Declined:
+        if self.run <= PIXEL_LANES:
+            return Declined("a pixel has too few adjacent channels to fill a vector")
+        register = machine.isa.lanes(tap_dtype)
+        lanes = channel_lanes(min(2 * register, machine.max_step_lanes), self.run, register)
+        # Four lanes are the fewest that every vector operation takes.
+        return AcrossChannels(exact_stepping(machine, max(lanes, 4), self.run, indexed=False))
+
+
+def choose_fetch(loads: Loads, tap_dtype: DType, machine: Machine) -> tuple[Fetch, float, Offers]:
+    """The cheapest, its cost, and what all have answered."""
+    tuning = machine.sampling
+    ways: dict[str, tuple[Fetch | Declined, float]] = {
+        "whole_pixels": (loads.whole_pixels(), tuning.whole_pixels_nanoseconds),
+        "across_pixels": (loads.across_pixels(), tuning.across_pixels_nanoseconds),
+        "across_channels": (loads.across_channels(machine, tap_dtype), tuning.across_channels_nanoseconds),
+    }
+    offers = {name: way if isinstance(way, Declined) else cost for name, (way, cost) in ways.items()}
+    fetch, cost = ways[cheapest(offers)]
+    assert not isinstance(fetch, Declined)
+    return fetch, cost, offers

@@ -1,0 +1,61 @@
+"""What the positions of a sampling mean, and how a kernel gets them."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ...model.borders import Border, Padding
+from ...model.options import Algorithm
+from ...specs.sampling.positions import Confinement, MatrixPositions, Positions, Reading, StoredPositions
+from ..tensors import Tensor
+
+
+def reading_of(tensor: Tensor, channels: int) -> Reading:
+    if tensor.w == 1:
+        return Reading.PLANAR
+    return Reading.INTERLEAVED if (tensor.c, tensor.w) == (1, channels) else Reading.GATHERED
+
+
+@dataclass(frozen=True)
+class Map:
+    """A position in pixels for each output."""
+
+    #: Whether positions follow from the coordinates of the outputs, whose rows can then not be joined.
+    is_computed: ClassVar[bool] = False
+    align_corners = False
+
+    def spec(self, tensor: Tensor, rank: int, algorithm: Algorithm, fits_words: bool) -> Positions:
+        return StoredPositions(tensor.dtype, reading_of(tensor, rank), False, Confinement.NONE)
+
+
+@dataclass(frozen=True)
+class Grid:
+    padding: Padding
+    align_corners: bool
+
+    is_computed: ClassVar[bool] = False
+
+    @property
+    def border(self) -> Border:
+        """The rule for each tap that the padding amounts to."""
+        mirror = Border.REFLECT_101 if self.align_corners else Border.REFLECT
+        return {Padding.ZEROS: Border.CONSTANT, Padding.BORDER: Border.REPLICATE}.get(self.padding, mirror)
+
+    def spec(self, tensor: Tensor, rank: int, algorithm: Algorithm, fits_words: bool) -> Positions:
+        """As in PyTorch, only cubic pads each tap; the others pad the position."""
+        by_padding = {Padding.BORDER: Confinement.CLAMP, Padding.REFLECTION: Confinement.MIRROR}
+        confinement = Confinement.NONE if algorithm is Algorithm.CUBIC else by_padding.get(self.padding)
+        return StoredPositions(tensor.dtype, reading_of(tensor, rank), True, confinement or Confinement.NONE)
+
+
+@dataclass(frozen=True)
+class Matrix:
+    perspective: bool
+
+    is_computed: ClassVar[bool] = True
+    align_corners = False
+
+    def spec(self, tensor: Tensor, rank: int, algorithm: Algorithm, fits_words: bool) -> Positions:
+        return MatrixPositions(self.perspective, as_words=fits_words)
+
+
+Meaning = Map | Grid | Matrix
