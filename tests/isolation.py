@@ -10,6 +10,7 @@ from unittest import mock
 
 import numpy as np
 
+from jitresample.functional import sampling_family
 from jitresample.model.arrays import address_of
 from jitresample.pd import memo
 from jitresample.runtime import cache, launch
@@ -50,6 +51,8 @@ def launching(run_tasks=None):
         if run_tasks:
             stack.enter_context(without_families())
             stack.enter_context(mock.patch.object(launch, "make_launcher", make_launcher))
+            # Only the real launcher runs the first stage of a family, so each shape gets its own plan.
+            stack.enter_context(mock.patch.object(sampling_family.Family, "_open"))
         yield created
 
 

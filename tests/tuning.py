@@ -55,7 +55,7 @@ def with_open_families():
 
 def as_if_large():
     """Cuts rows into the shortest tiles, and streams and prefetches wherever it is allowed."""
-    sampling = SamplingTuning(tile_columns=32, tile_columns_of_many_planes=64, tile_rows=8, min_tile_outputs=1)
+    sampling = SamplingTuning(tile_columns=32, tile_columns_of_many_planes=64, tile_rows=8)
     return retuned(tile_bytes=1, unbanded_tile_bytes=1, streaming_bytes=0, streaming_row_bytes=64, sampling=sampling)
 
 

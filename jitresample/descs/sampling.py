@@ -88,15 +88,14 @@ class _SamplingDesc(PositionedDescriptor):
         return checked_grid(self._POSITIONS, given, self.src, self.dst)
 
     def _plan_for(self, positions: MemoryDesc, machine: Machine, absent: frozenset[str]) -> Plan:
-        return self._plan_from(0, positions, machine)
-
-    def _plan_from(self, narrowest: int, positions: MemoryDesc, machine: Machine) -> Plan:
-        """`narrowest` is as in `Sampling`."""
-        steps, sampling = steps_of(self.post_ops), self._sampling(1, positions)._replace(narrowest=narrowest)
         inputs = (Parameter("src", self.src), Parameter(self._POSITIONS, positions))
-        dst = Destination.of(2, self.dst, steps)
-        tasks = plan_sampling(sampling, Tensor.of(0, self.src), dst, machine)
-        return Plan((*inputs, *output_parameters(self.dst, steps)), (tasks,))
+        outputs = output_parameters(self.dst, planned_post_ops(self.post_ops))
+        return Plan((*inputs, *outputs), (plan_sampling(*self._request(0, positions), machine),))
+
+    def _request(self, slot: int, positions: MemoryDesc) -> tuple[Sampling, Tensor, Destination]:
+        """For a call whose arrays start at `slot`."""
+        dst = Destination.of(slot + 2, self.dst, planned_post_ops(self.post_ops))
+        return self._sampling(slot + 1, positions), Tensor.of(slot, self.src), dst
 
 
 @dataclass(frozen=True, init=False)

@@ -8,12 +8,14 @@ from ..specs.abi import LauncherSpec
 from ..specs.launch import Spec
 from ..specs.resize.family import PrepareSpec
 from ..specs.resize.kernel import ResampleSpec
+from ..specs.sampling.family import FitSpec
 from ..specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
 from ..specs.sampling.kernel import SampleSpec
 from .lang import Function, Kernel, Value
 from .launch.launcher import emit_launcher
 from .resize.prepare import prepare
 from .resize.separable import resample
+from .sampling.fit import fit
 from .sampling.forward import sample
 from .sampling.gradients import position_gradient, source_gradient
 
@@ -21,6 +23,7 @@ _KERNELS: dict[type[Spec], Callable[[Kernel, Any], Value | None]] = {
     ResampleSpec: resample,
     PrepareSpec: prepare,
     SampleSpec: sample,
+    FitSpec: fit,
     PositionGradientSpec: position_gradient,
     SourceGradientSpec: source_gradient,
 }

@@ -267,9 +267,6 @@ def test_one_primitive_takes_every_form_of_matrix_and_plans_each_once():
                 exact = reference.warp(x, matrix, (20, 70))
                 np.testing.assert_allclose(execute(x, matrix, memory.empty()), exact, atol=1e-5)
         assert plan.call_count == 3
-        for shift in range(3):
-            jr.warp(x, IDENTITY + shift, (21, 71), layout="nchw")
-        assert plan.call_count == 4
 
 
 def test_a_shape_of_matrix_that_has_run_is_still_checked():

@@ -32,7 +32,7 @@ def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
     for problem in covering(map(Problem.draw, range(400)), traits_of):
         replace(problem, isa=isa).check()
 
-    assert choices(tasks, "") == set(_KERNELS) - {ResampleSpec}
+    assert choices(tasks, "") == {kind for kind in _KERNELS if not kind.writes_next_stage} - {ResampleSpec}
     assert choices(tasks, "fetch") == {
         kind for spec in (SampleSpec, PositionGradientSpec) for kind in get_args(get_type_hints(spec)["fetch"])
     }

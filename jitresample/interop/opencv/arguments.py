@@ -7,7 +7,7 @@ import numpy as np
 from ...functional.frames import readable_source
 from ...model.arrays import as_array
 from ...model.dtypes import Array
-from ...model.geometry import check_axis_limit
+from ...model.geometry import MAX_AXIS, check_axis_limit
 from ...model.parsing import integer, invalid, two_sides
 
 
@@ -26,6 +26,10 @@ def image_of(src: object, algorithm: str) -> Array:
 
 def parse_dsize(dsize: object) -> tuple[int, ...]:
     """The size in array order, or nothing if it is empty."""
+    if type(dsize) is tuple and len(dsize) == 2:
+        width, height = dsize
+        if type(width) is type(height) is int and 0 < width <= MAX_AXIS >= height > 0:
+            return height, width
     sides = (0, 0) if dsize is None else two_sides("dsize", dsize, "(width, height)", minimum=-(2**31))
     if min(sides) <= 0:
         return ()

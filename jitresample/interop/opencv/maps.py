@@ -1,6 +1,7 @@
 """OpenCV's maps, matrices and border values, as the engine takes them."""
 
 import math
+import struct
 
 import numpy as np
 
@@ -16,11 +17,15 @@ _FRACTIONS = 32
 _SCALAR_CHANNELS = 4
 # Half of it is still exact in a float32 position up to 32768.
 _FINEST_FRACTION = 2**-8
+_FLOAT64 = np.dtype(np.float64)
+_pack_six = struct.Struct("6d").pack
 
 
 def map_of(map1: object, map2: object, *, relative: bool, nearest: bool) -> Array:
     """Any of OpenCV's forms of a map as one array of (x, y)."""
     first = readable("map1", map1)
+    if map2 is None and not relative and first.shape[2:] == (2,) and first.dtype == np.float32 and first.size:
+        return first
     second = np.empty(0) if map2 is None else readable("map2", map2)
     first, second = (each[..., 0] if each.shape[2:] == (1,) else each for each in (first, second))
     is_pairs = first.shape[2:] == (2,)
@@ -55,19 +60,31 @@ def matrix_of(given: object, rows: int, *, invert: bool) -> Array:
         matrix = np.empty(0)
     if matrix.shape != (rows, 3) or matrix.dtype.kind not in "fiu":
         raise invalid("M", given, f"a {rows}x3 matrix of real numbers")
-    matrix = matrix.astype(np.float64, copy=False)
     if not invert:
-        return matrix
+        return np.asarray(matrix, _FLOAT64, "C")
     # Cofactors keep a whole-pixel shift or a right angle exact, and take less time than LAPACK's call.
-    (a, b, c), (d, e, f), (g, h, i) = [*matrix.tolist(), (0, 0, 1)][:3]
-    adjugate = [
-        [e * i - f * h, c * h - b * i, b * f - c * e],
-        [f * g - d * i, a * i - c * g, c * d - a * f],
-        [d * h - e * g, b * g - a * h, a * e - b * d],
-    ]
-    determinant = a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0]
-    scale = 1 / determinant if determinant else 0
-    return np.array([[each * scale for each in row] for row in adjugate[:rows]], np.float64)
+    numbers = (matrix if matrix.dtype is _FLOAT64 else matrix.astype(_FLOAT64)).tolist()
+    if rows == 2:
+        (a, b, c), (d, e, f) = numbers
+        s = 1 / determinant if (determinant := a * e - b * d) else 0
+        return np.ndarray(
+            (2, 3), _FLOAT64, _pack_six(e * s, -b * s, (b * f - c * e) * s, -d * s, a * s, (c * d - a * f) * s)
+        )
+    (a, b, c), (d, e, f), (g, h, i) = numbers
+    left, middle, right = e * i - f * h, f * g - d * i, d * h - e * g
+    s = 1 / determinant if (determinant := a * left + b * middle + c * right) else 0
+    adjugate = (
+        left,
+        c * h - b * i,
+        b * f - c * e,
+        middle,
+        a * i - c * g,
+        c * d - a * f,
+        right,
+        b * g - a * h,
+        a * e - b * d,
+    )
+    return np.array([each * s for each in adjugate], _FLOAT64).reshape(3, 3)
 
 
 def with_ties_up(matrix: Array) -> Array:
@@ -81,13 +98,13 @@ def with_ties_up(matrix: Array) -> Array:
     return nudged
 
 
-def fill_of(given: object, image: Array) -> float | tuple[float, ...]:
+def fill_of(given: object, numpy_dtype: object, pixel: tuple[int, ...]) -> float | tuple[float, ...]:
     """A `Scalar` has four numbers and pads with zeros, so one number fills only the first channel."""
     if given is None or (type(given) is int and given == 0):
         return 0
     allowed = f"up to {_SCALAR_CHANNELS} numbers"
     items = sequence("borderValue", given, allowed, _SCALAR_CHANNELS) if is_sequence(given) else (given,)
-    dtype = parse_dtype("the dtype of src", image.dtype)
+    dtype = parse_dtype("the dtype of src", numpy_dtype)
     values = [parse_fill("borderValue", each, dtype) for each in items]
     values += [0] * (_SCALAR_CHANNELS - len(values))
-    return tuple([values[channel % _SCALAR_CHANNELS] for channel in range(math.prod(image.shape[2:]))])
+    return tuple([values[channel % _SCALAR_CHANNELS] for channel in range(math.prod(pixel))])

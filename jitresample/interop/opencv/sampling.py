@@ -1,19 +1,24 @@
 """`remap`, `warpAffine` and `warpPerspective`."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-import jitresample as jr  # its `remap` and `warp` are imported on first use
-
-from ...model.dtypes import Array
+from ...functional.calls import freeze
+from ...model.dtypes import Array, DType
 from ...model.errors import Unsupported
 from ...model.parsing import invalid
+from ...pd.memo import memoised
+from ...runtime.cpu import choose_machine
+from ...runtime.environment import isa_setting
 from . import constants as cv
 from .arguments import apart, image_of, parse_constant, parse_dsize, reusable
 from .maps import fill_of, map_of, matrix_of, with_ties_up
 
+if TYPE_CHECKING:
+    from ...functional.sampling_family import Family
+
 _SAMPLERS = {cv.INTER_NEAREST: "nearest", cv.INTER_LINEAR: "linear", cv.INTER_AREA: "linear", cv.INTER_CUBIC: "cubic"}
+_NOT_WARP_FLAGS = ~(cv.WARP_INVERSE_MAP | cv.WARP_FILL_OUTLIERS)
 _NOT_SAMPLERS = {
     cv.INTER_LANCZOS4: "INTER_LANCZOS4",
     cv.INTER_LINEAR_EXACT: "INTER_LINEAR_EXACT",
@@ -42,8 +47,7 @@ def remap(
     flags = parse_constant("interpolation", interpolation, cv.INTER_NEAREST)
     algorithm = _sampler("interpolation", flags & ~cv.WARP_RELATIVE_MAP)
     points = map_of(map1, map2, relative=bool(flags & cv.WARP_RELATIVE_MAP), nearest=algorithm == "nearest")
-    sample = partial(jr.remap, algorithm=algorithm)
-    return _sampled(sample, image_of(src, algorithm), points, points.shape[:2], dst, borderMode, borderValue)
+    return _sampled(algorithm, image_of(src, algorithm), points, (), dst, _border(borderMode), borderValue)
 
 
 def warpAffine(
@@ -75,15 +79,15 @@ def warpPerspective(
 
 
 def _warp(rows: int, src: object, M: object, dsize: object, dst: object, flags: int, border: int, fill: object) -> Any:
-    flags = parse_constant("flags", flags, cv.INTER_LINEAR)
-    algorithm = _sampler("flags", flags & ~(cv.WARP_INVERSE_MAP | cv.WARP_FILL_OUTLIERS))
-    image = image_of(src, algorithm)
+    flags = flags if type(flags) is int else parse_constant("flags", flags, cv.INTER_LINEAR)
+    algorithm = _SAMPLERS.get(flags & _NOT_WARP_FLAGS) or _sampler(
+        "flags", parse_constant("flags", flags, 0) & _NOT_WARP_FLAGS
+    )
+    image, mode = image_of(src, algorithm), (type(border) is int and _BORDERS.get(border)) or _border(border)
     matrix = matrix_of(M, rows, invert=not flags & cv.WARP_INVERSE_MAP)
-    if rows == 2 and algorithm == "nearest" and _border(border) in ("constant", "replicate"):
+    if rows == 2 and algorithm == "nearest" and mode in ("constant", "replicate"):
         matrix = with_ties_up(matrix)
-    size = parse_dsize(dsize) or image.shape[:2]
-    sample = partial(jr.warp, size=size, algorithm=algorithm)
-    return _sampled(sample, image, matrix, size, dst, border, fill)
+    return _sampled(algorithm, image, matrix, parse_dsize(dsize) or image.shape[:2], dst, mode, fill)
 
 
 def _sampler(name: str, interpolation: int) -> str:
@@ -104,23 +108,35 @@ def _border(border: object) -> str:
 
 
 def _sampled(
-    sample: Callable[..., Any],
-    image: Array,
-    positions: Array,
-    size: Sequence[int],
-    dst: object,
-    border: int,
-    fill: object,
+    algorithm: str, image: Array, positions: Array, size: tuple[int, ...], dst: object, border: str, fill: object
 ) -> Any:
-    mode = _border(border)
-    out, axes = reusable(dst, image, size), "hwc"[: image.ndim]
-    result = sample(
-        apart(image, out),
-        apart(positions, out),
-        layout=axes,
-        out=out,
-        out_layout=axes,
-        border=mode,
-        fill=fill_of(fill, image) if mode == "constant" else 0,
-    )
-    return result if out is None else dst
+    """Only a matrix has a `size`."""
+    out = None if dst is None else reusable(dst, image, size or positions.shape[:2])
+    fill = 0 if border != "constant" else fill if type(fill) is int else freeze("borderValue", fill, 1)
+    family = _family(not size, algorithm, border, fill, image.dtype, image.shape[2:], out is None, isa_setting())
+    if out is None:
+        return family.run(image, positions, size)
+    family.run(apart(image, out), apart(positions, out), size, out)
+    return dst
+
+
+@memoised
+def _family(
+    by_map: bool,
+    algorithm: str,
+    border: str,
+    fill: object,
+    dtype: Any,
+    pixel: tuple[int, ...],
+    is_new: bool,
+    _isa: object,
+) -> "Family":
+    # A program that only resizes need not import these.
+    from ...descs.sampling import RemapDesc, WarpDesc
+    from ...functional.sampling_family import family_of
+
+    axes = "hwc"[: 2 + len(pixel)]
+    options = ("border", border), ("fill", freeze("fill", fill_of(fill, dtype, pixel))), ("out_layout", axes)
+    kind, positions = (RemapDesc, (DType.F32.numpy, 3)) if by_map else (WarpDesc, (DType.F64.numpy, 2))
+    request = kind, algorithm, axes, options, choose_machine(), None
+    return family_of(request, 2, (dtype, len(axes)), positions, None if is_new else dtype)

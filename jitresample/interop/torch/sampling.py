@@ -8,9 +8,10 @@ from torch import Tensor
 from ...descs.base import Primitive
 from ...descs.sampling import GridSampleDesc
 from ...functional.frames import Frame, frame_of
-from ...functional.sampling import grid_sample
+from ...functional.sampling_family import family_of
 from ...model.errors import Unsupported
 from ...pd.memo import memoised
+from ...runtime.cpu import choose_machine
 from ...runtime.environment import isa_setting
 from .tensors import array_of, empty_result, memory_format_of, stays_channels_last, tensor_of
 
@@ -19,11 +20,16 @@ def run(x: Tensor, grid: Tensor, algorithm: str, padding: str, align_corners: bo
     src, points = array_of(x), array_of(grid)
     if 0 in src.shape[:2] or 0 in points.shape:
         return _fake(x, grid)
-    options: dict[str, Any] = {"layout": "ncsp", "padding": padding, "align_corners": align_corners}
-    if not stays_channels_last(src.shape, src.strides):
-        return tensor_of(grid_sample(src, points, algorithm, out_layout="ncsp", **options))
-    result = grid_sample(src, points, algorithm, out_layout="nspc", **options)
-    return tensor_of(result.transpose(0, -1, *range(1, result.ndim - 1)))
+    channels_last = stays_channels_last(src.shape, src.strides)
+    options = (
+        ("padding", padding),
+        ("align_corners", align_corners),
+        ("out_layout", "nspc" if channels_last else "ncsp"),
+    )
+    request = GridSampleDesc, algorithm, "ncsp", options, choose_machine(), None
+    family = family_of(request, src.ndim - 2, (src.dtype, src.ndim), (points.dtype, points.ndim), None)
+    result = family.run(src, points, ())
+    return tensor_of(result.transpose(0, -1, *range(1, result.ndim - 1)) if channels_last else result)
 
 
 def _fake(x: Tensor, grid: Tensor, *options: Any) -> Tensor:

@@ -39,6 +39,11 @@ class Kernel(Function):
         with self.at_entry():
             return Pointer.at(self._arrays[slot], dtype)
 
+    def shape_and_strides(self, slot: int) -> tuple[Pointer, Pointer]:
+        """NumPy's, of one of the call's arrays. Only a stage that writes the next holds the GIL, and may read them."""
+        addresses = self.table(self._arrays[-1 - slot], DType.S64)
+        return self.table(addresses[0], DType.S64), self.table(addresses[1], DType.S64)
+
     def scratch(self, offset: Value, dtype: DType) -> Pointer:
         """A region of this thread's scratch memory. `offset` is an argument."""
         with self.at_entry():

@@ -67,15 +67,16 @@ def emit_launcher(spec: LauncherSpec, isa: Isa) -> Function:
         stage = words(status.get())
         useful = minimum(threads, stage[StageHead.USEFUL_THREADS])
         # Scratch belongs to the call, so that one primitive can run from many threads.
-        size = 8 * count + CACHE_LINE + useful * stage[StageHead.SCRATCH_BYTES]
+        size = 16 * count + CACHE_LINE + useful * stage[StageHead.SCRATCH_BYTES]
         memory = k.call(imports[Imports.PyMem_RawMalloc], size)
         status.set(Status.NO_MEMORY)
         with k.when(memory != 0):
+            # The address of each array's data, and in mirror image that of its shape and strides.
+            table, scratch = words(memory) + count, (memory + 16 * count + CACHE_LINE - 1) & -CACHE_LINE
             for index in k.loop(0, count):
-                words(memory)[index] = _fields(spec, arrays[index])[_Ndarray.DATA]
-            status.set(
-                _run_stage(k, imports, stage, memory, (memory + 8 * count + CACHE_LINE - 1) & -CACHE_LINE, useful)
-            )
+                fields = _fields(spec, arrays[index])
+                table[index], table[-1 - index] = fields[_Ndarray.DATA], (fields + _Ndarray.SHAPE).address
+            status.set(_run_stage(k, imports, stage, table.address, scratch, useful))
             k.call(imports[Imports.PyMem_RawFree], memory)
     k.finish(k.call(imports[Imports.PyLong_FromLong], status.get()))
     return k

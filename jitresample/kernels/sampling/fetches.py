@@ -64,12 +64,12 @@ def whole_pixels(footprint: Footprint, fetch: WholePixels, lanes: Sequence[int],
 
     def load(outer: Sequence[Tap]) -> TapRow:
         if is_interior and fetch.pitch:
-            blocks = concat([pixel.load(fetch.piece) for pixel in part.addresses(plane, (0, *outer))])
-            return [[pixel_bytes(blocks, tap * fetch.pitch)] for tap in along_x]
+            segments = concat([pixel.load(fetch.piece) for pixel in part.addresses(plane, (0, *outer))])
+            return [[pixel_bytes(segments, tap * fetch.pitch)] for tap in along_x]
         if footprint.spec.loads_pairs:
             pairs = part.addresses(plane, (0, *outer))
-            blocks = concat([load_ends(pair, fetch.pitch + fetch.run) for pair in pairs])
-            return [[pixel_bytes(blocks, first)] for first in (0, 2 * PIXEL_LANES - fetch.run)]
+            segments = concat([load_ends(pair, fetch.pitch + fetch.run) for pair in pairs])
+            return [[pixel_bytes(segments, first)] for first in (0, 2 * PIXEL_LANES - fetch.run)]
         count = fetch.piece if is_interior else fetch.run
         taps = [part.addresses(plane, (tap, *outer)) for tap in along_x]
         return [[concat([load_pixel(pixel, count) for pixel in pixels])] for pixels in taps]

@@ -162,7 +162,7 @@ def _in_order(
     footprint: Footprint, fetch: WholePixels, plane: Pointer, fill: Value, dtype: DType, watch: Watch
 ) -> list[_Piece]:
     count, side = footprint.spec.lanes, PIXEL_LANES
-    # Part i has output i of each 128-bit block of weights, which are cheap to spread from there.
+    # Part i has output i of each 128-bit segment of weights, which are cheap to spread from there.
     parts = [
         interpolate(whole_pixels(footprint, fetch, range(first, count, side), plane, fill), dtype, watch)[0]
         for first in range(side)

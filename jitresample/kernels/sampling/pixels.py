@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from ...specs.sampling.fetches import PIXEL_LANES
 from ...specs.sampling.positions import Reading
 from ..lang import Pointer, Span, Value
@@ -78,12 +78,12 @@ def load_columns(starts: Sequence[Pointer], count: int) -> list[Value]:
 
 
 def _load_words(starts: Sequence[Pointer], word: DType, count: int) -> list[Value]:
-    """Pieces are dealt to `count` vectors in the order that lets shuffles within blocks transpose them."""
-    block = SEGMENT_BYTES // word.size
-    share = block // count
+    """Pieces are dealt to `count` vectors in the order that lets shuffles within segments transpose them."""
+    segment = SEGMENT_BYTES // word.size
+    share = segment // count
     vectors = []
-    for first in range(0, block, share):
-        dealt = [start for each in range(first, len(starts), block) for start in starts[each : each + share]]
+    for first in range(0, segment, share):
+        dealt = [start for each in range(first, len(starts), segment) for start in starts[each : each + share]]
         if share == 1:
             vector = concat([start.cast(word).load(count) for start in dealt])
         else:
@@ -111,18 +111,18 @@ def load_pixel(pixel: Pointer, count: int) -> Value:
 
 
 def load_ends(first: Pointer, count: int) -> Value:
-    """A block that starts with the first four of `count` bytes, and goes on with the last four."""
+    """A segment that starts with the first four of `count` bytes, and goes on with the last four."""
     words = [(first + start).cast(DType.U32).load() for start in (0, count - _WORD_BYTES)]
     return from_scalars([*words, *[first.k.constant(0, DType.U32)] * 2]).bitcast(first.dtype)
 
 
-def pixel_bytes(blocks: Value, first: int) -> Value:
-    """Four bytes of each block, from `first` on. They go by way of words, so that widening them is free."""
-    zero = blocks.lanes
-    picks = [start + first + c for start in range(0, blocks.lanes, BLOCK_BYTES) for c in range(PIXEL_LANES)]
+def pixel_bytes(segments: Value, first: int) -> Value:
+    """Four bytes of each segment, from `first` on. They go by way of words, so that widening them is free."""
+    zero = segments.lanes
+    picks = [start + first + c for start in range(0, segments.lanes, SEGMENT_BYTES) for c in range(PIXEL_LANES)]
     spread = [lane for pick in picks for lane in (pick, zero, zero, zero)]
-    words = shuffle(blocks, spread, blocks.k.constant(0, blocks.dtype, blocks.lanes)).bitcast(DType.U32)
-    return words.cast(blocks.dtype)
+    words = shuffle(segments, spread, segments.k.constant(0, segments.dtype, segments.lanes)).bitcast(DType.U32)
+    return words.cast(segments.dtype)
 
 
 def interleaved(planes: Sequence[Value]) -> Value:

@@ -98,7 +98,7 @@ class _FromMatrix(_Reader):
     def along(self, stretch: Stretch) -> Positions:
         """Steps along the row. In float64, one stretch gathers an error far below a millionth of a pixel."""
         k, spec, source = self.k, self.spec, self.source
-        # In this order of lanes, picking one word of each puts them back in order without crossing blocks.
+        # In this order of lanes, picking one word of each puts them back in order without crossing segments.
         order = sorted(range(spec.lanes), key=lambda lane: lane & 2)
         bias = 3 * WORD_POSITIONS if source.as_words else 0
         high_word_of_bias = struct.unpack("<2i", struct.pack("<d", bias))[1]

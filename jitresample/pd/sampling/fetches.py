@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...model.dtypes import DType
-from ...model.isa import BLOCK_BYTES
+from ...model.isa import SEGMENT_BYTES
 from ...model.machine import Machine
 from ...model.options import Algorithm
 from ...specs.launch import Declined, Offers
@@ -34,8 +34,8 @@ class Loads(NamedTuple):
             return _TOO_WIDE
         pitch = src.w if run <= src.w <= PIXEL_LANES else 0
         piece = (TAPS[algorithm] - 1) * pitch + run
-        # What is left after whole blocks is rounded up to one load, of at least a 32-bit lane.
-        if src.w >= run and (rest := piece * src.dtype.size % BLOCK_BYTES):
+        # What is left after whole segments is rounded up to one load, of at least a 32-bit lane.
+        if src.w >= run and (rest := piece * src.dtype.size % SEGMENT_BYTES):
             one_load = max(1 << (rest - 1).bit_length(), DType.U32.size)
             piece += (one_load - rest) // src.dtype.size
         return AcrossPixels(run, pitch, piece)
@@ -48,7 +48,7 @@ class Loads(NamedTuple):
             return Declined("half of the lanes or more would be empty")
         if algorithm is Algorithm.LINEAR and src.dtype.is_byte:
             if run <= src.w <= PIXEL_LANES:
-                return WholePixels(run, pitch=src.w, piece=BLOCK_BYTES)
+                return WholePixels(run, pitch=src.w, piece=SEGMENT_BYTES)
             return Declined("one load does not hold both taps of a row")
         if {Algorithm.LINEAR: src.dtype.is_float, Algorithm.NEAREST: src.dtype.size > 1}.get(algorithm):
             return WholePixels(run, pitch=0, piece=PIXEL_LANES if src.w > 0 else run)

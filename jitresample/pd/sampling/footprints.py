@@ -8,15 +8,14 @@ from ...model.machine import Machine, SamplingTuning
 from ...model.options import Algorithm
 from ...specs.arguments import Table
 from ...specs.sampling.arguments import FootprintArguments, Sizes
+from ...specs.sampling.family import MODEST_REACH, MODEST_SIZE
 from ...specs.sampling.kernel import TABLE_PITCH, Extension, FootprintSpec
-from ...specs.sampling.positions import WORD_POSITIONS, Confinement
+from ...specs.sampling.positions import Confinement
 from ..scratch import Scratch
 from ..tensors import Tensor
 from .request import Sampling
 from .tiles import Tiles
 
-#: No size of a source up to this one changes a spec, and neither does a reach below this many elements.
-MODEST_SIZE, MODEST_REACH = WORD_POSITIONS // 2, 2**31
 # Up to this size, float32 holds every index near the source with a fraction to spare.
 _FLOAT32_SIZE = 2**22
 # No weighted sum of values below this overflows.

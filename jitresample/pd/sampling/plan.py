@@ -29,7 +29,7 @@ def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, machine: Ma
 
     runs = Runs.of(channels, src, adjacent_channels(src, channels), tensor)
     indexed = not tensor.is_dense(runs.dst, sampling.dst_sizes[-1])
-    stores_in_place = runs.src == runs.dst and not indexed and not dst.steps
+    stores_in_place = runs.src == runs.dst and not indexed and not dst.post_ops
 
     working = working_float(src.dtype, tensor.dtype)
     tap_dtype = _exact_tap_dtype(sampling, src.dtype, dst) or working
@@ -43,7 +43,9 @@ def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, machine: Ma
     else:
         tiles = plan_tiles(sampling, machine, channels // runs.src, runs.group * sample_dtype.size)
         lanes = step_lanes(machine, sample_dtype, tensor.dtype)
-        stepping = exact_stepping(machine, lanes, tiles.fewest * runs.dst, indexed=indexed, output_is_read=dst.is_read)
+        # Masked steps take any row, so the widest serve a whole family.
+        fewest = lanes if sampling.narrowest and machine.isa.has_masks and not indexed else tiles.fewest * runs.dst
+        stepping = exact_stepping(machine, lanes, fewest, indexed=indexed, output_is_read=dst.is_read)
     rows = OutputRows(channels, runs.dst, tiles.most, indexed, stepping)
     output, output_arguments = plan_output(dst, rows, working, scratch)
 
@@ -78,7 +80,7 @@ def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, machine: Ma
 
 def _exact_tap_dtype(sampling: Sampling, dtype: DType, dst: Destination) -> DType | None:
     """The type that taps are combined in if they need no floats: their own for a copy, or s32 for fixed point."""
-    if dst.tensor.dtype is not dtype or dst.steps:
+    if dst.tensor.dtype is not dtype or dst.post_ops:
         return None
     if sampling.algorithm is Algorithm.NEAREST:
         return dtype

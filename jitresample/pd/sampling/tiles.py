@@ -41,8 +41,6 @@ def plan_tiles(sampling: Sampling, machine: Machine, planes: int, pixel_bytes: i
     across = max(width - COLUMN_STEP, 0) // columns + 1
     stretches = depth * height * across
     if sampling.narrowest:
-        # Masked steps take any row, so there one kernel serves all widths.
-        fewest = columns if machine.isa.has_masks else sampling.narrowest
-        return Tiles(tuning.tile_rows, columns, columns + COLUMN_STEP - 1, fewest, stretches)
+        return Tiles(tuning.tile_rows, columns, columns + COLUMN_STEP - 1, sampling.narrowest, stretches)
     widths = [width - (across - 1) * columns] + [columns] * (across > 1)
     return Tiles(min(tuning.tile_rows, height), columns, max(widths), min(widths), stretches)

@@ -1,0 +1,39 @@
+"""Plans a sampling for all arrays of one `Form`."""
+
+import math
+from typing import NamedTuple
+
+from ...model.machine import Machine
+from ...specs.abi import StageHead, StageTask
+from ...specs.arguments import blank, words_of
+from ...specs.launch import Stage, Task
+from ...specs.sampling.family import Axes, FitArguments, FitSpec, Form
+from ..output import Destination
+from ..tensors import Tensor
+from .plan import plan_sampling
+from .request import Sampling
+
+
+class Arrays(NamedTuple):
+    """The source, the positions and the result of a family."""
+
+    axes: tuple[Axes[int], Axes[int], Axes[int]]
+    has_matrix: bool
+
+    def probe(self, machine: Machine) -> tuple[Stage, ...]:
+        """Declines every call, and so tells its form."""
+        return (self._first_stage(blank(Form), 0, 0, machine),)
+
+    def plan(
+        self, form: Form[int], sampling: Sampling, src: Tensor, dst: Destination, machine: Machine
+    ) -> tuple[Stage, ...]:
+        """From any one call of that form."""
+        (task,) = stage = plan_sampling(sampling._replace(narrowest=form.narrowest), src, dst, machine)
+        words = len(StageHead) + len(StageTask) + len([*words_of(task.arguments)])
+        time = task.nanoseconds / (sampling.batch * math.prod(sampling.dst_sizes))
+        return self._first_stage(form, words, time, machine), stage
+
+    def _first_stage(self, form: Form[int], words: int, time: float, machine: Machine) -> Stage:
+        joins_below = 0 if self.has_matrix else machine.sampling.tile_columns
+        sharing = machine.nanoseconds_per_thread, machine.nanoseconds_per_range
+        return (Task(FitSpec(), FitArguments(form, self.axes, joins_below, words, time, *sharing), 1, 0, 0),)
