@@ -48,6 +48,8 @@ def frame_of(array: Array) -> Frame:
 
 def has_channels_last(dims: Sequence[int], strides: Sequence[int]) -> bool:
     """Whether an `(N, C, *spatial)` tensor lies in memory as `(N, *spatial, C)`, with or without gaps."""
+    if dims[-1] > 1 and strides[1] >= strides[-1]:
+        return False
     finest_first = [strides[axis] for axis in range(len(dims) - 1, 1, -1) if dims[axis] > 1] or [strides[-1]]
     if not (dims[1] > 1 and 0 < strides[1] < finest_first[0]):
         return False

@@ -171,11 +171,14 @@ class _ShapePlanner:
         if self.spec.precision.rounds_sums:
             in_bands = float_fold(self.m, self.family.rates, self.facts[2], *map(self.m.as_f64, width[:2]))
             fold = where(strategy >= list(Strategy).index(Strategy.HEIGHT_FIRST), in_bands.cast(S64), 1)
+        ratio = (width.taps.high - width.taps.low - width.taps.taps).cast(F64) / maximum(width.size_out - 1, 1).cast(
+            F64
+        )
         best, least = k.variable(-1), k.variable(k.constant(_INFINITY, F64))
         for number in k.nonempty_loop(0, self.family.member_count):
             member = record_at(k.table(self.family.members, S64), Member, number)
             agrees = ((member.strategy == _HEIGHT_LAST) == (strategy == _HEIGHT_LAST)) & (member.fold == fold)
-            with k.when(agrees & ((tried >> number) & 1 == 0)):
+            with k.when(agrees & (ratio <= member.steepest) & ((tried >> number) & 1 == 0)):
                 forms = [record_at(k.table(member.axes, S64), AxisForm, index) for index in range(self.spec.rank)]
                 terms = filled_taps(forms[-1], width.taps.taps).cast(F64) / forms[-1].taps_per_term.cast(F64)
                 cost = member_cost(member.costs, terms, costs[member.strategy])

@@ -99,10 +99,12 @@ class Kin:
         """For each order of passes: one to enlarge, one to shrink a little, one to shrink much, and a last resort."""
         enlarged, shrunk, far = (self._exemplar(ratio) for ratio in self.machine.exemplar_ratios)
         widens, precision = far.taps > enlarged.taps, self.spec.precision
+        # An exemplar that few sizes are like must not talk narrow pixels out of their bands.
+        route = self._banded() if self._route.runs.group <= self.machine.narrow_pixel else self._route
         for height_last in self._orders():
             numerics, across = Numerics(precision, height_last), enlarged if height_last else shrunk
             for width in enlarged, shrunk, far if widens else _sparse(enlarged.weights):
-                passes = plan_passes(self._route, numerics, self._three([*[across] * (self.rank - 1), width]))
+                passes = plan_passes(route, numerics, self._three([*[across] * (self.rank - 1), width]))
                 yield self._member(self._looped(passes) if widens else passes)
             if widens or precision.rounds_sums or not self.machine.isa.has_masks:
                 yield from self._last_resorts(numerics, widens)
@@ -110,8 +112,7 @@ class Kin:
     def _last_resorts(self, numerics: Numerics, widens: bool) -> Iterator[PlannedMember]:
         """They take any number of taps at any ratio, and short rows. Float sums need one for each fold."""
         machine, taps = self.machine, 1 if self.rule.picks else _MANY_TAPS
-        banded = machine.costs._replace(handicaps=tuple([1 if each.is_banded else 1e6 for each in Strategy]))
-        route = self._route._replace(machine=machine._replace(unrolled_taps=0, costs=banded))
+        route = self._banded(unrolled_taps=0)
         axes = self._three([_sparse(np.full((_EXEMPLAR_OUTPUTS, taps), 1 / taps))] * self.rank)
         rates, folds = route.rates(self.spec.row_dtype), {1}
         if numerics.precision.rounds_sums and math.isfinite(rates.folds_from):
@@ -123,6 +124,10 @@ class Kin:
                 extents = passes.choices.extents._replace(fewest_dst=-(-fewest // route.runs.dst), shortest_src=fewest)
                 passes = passes._replace(choices=passes.choices._replace(extents=extents))
             yield self._member(passes)
+
+    def _banded(self, **tuning: Any) -> Route:
+        costs = self.machine.costs._replace(handicaps=tuple([1 if each.is_banded else 1e6 for each in Strategy]))
+        return self._route._replace(machine=self.machine._replace(costs=costs, **tuning))
 
     def _orders(self) -> list[bool]:
         dictated = self.like.arithmetic.height_last

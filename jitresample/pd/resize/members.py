@@ -1,5 +1,6 @@
 """Turns the plan of some sizes into a member of their family: its kernel, and the limits of what else it takes."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from .packing import pattern_of
 from .plan import Passes
 from .route import Route
 from .variants import Variant, plan_variant
-from .windows import later_taps
+from .windows import later_taps, steepest_ratio
 
 
 class PlannedMember(NamedTuple):
@@ -49,7 +50,7 @@ def plan_member(route: Route, passes: Passes, rank: int, masks_zeros: bool) -> P
     sizes = arguments.sizes._replace(depth=passes.depth, height=passes.height)
     variant = variant._replace(arguments=arguments._replace(sizes=sizes))
 
-    width, window = _width_forms(precision, fetch, route)
+    width, window, steepest = _width_forms(precision, fetch, route)
     forms = [*[_form(precision, axis or AxisSpec(Blend.PICK)) for axis in (spec.depth, spec.height)], width]
     terms = max(fetch.padded(passes.row.width.taps), width.filled_to) / width.taps_per_term
     costs = _costs(route, spec, passes.costs[1], terms)
@@ -60,6 +61,7 @@ def plan_member(route: Route, passes: Passes, rank: int, masks_zeros: bool) -> P
         strategy=list(Strategy).index(spec.strategy),
         fold=width.fold if precision.rounds_sums else 0,
         costs=costs,
+        steepest=steepest,
         axes=table_of(*forms[-rank:]),
         window=window,
         extents=Extents(most_dst, fewest_dst, most_src, _shortest(spec.buffering)),
@@ -91,7 +93,7 @@ def _form(precision: Precision, axis: AxisSpec, fold: int = 0) -> AxisForm[int]:
     return AxisForm(fewest, most, least, fold or 1, per_term, int(not fold and per_term == 2), 0, 0, 0)
 
 
-def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[AxisForm[int], WindowForm[int]]:
+def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[AxisForm[int], WindowForm[int], float]:
     match fetch:
         case WindowFetch():
             dtype = precision.row_dtype(route.src.dtype)
@@ -105,7 +107,11 @@ def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[Axis
             window = WindowForm(
                 pattern, len(pixels), fetch.fold * fetch.lanes, fetch.piece, fetch.window, further, factor
             )
-            return _form(precision, fetch.axis, fetch.fold), window
+            return (
+                _form(precision, fetch.axis, fetch.fold),
+                window,
+                steepest_ratio(fetch, route.runs.group, route.pitch),
+            )
         case ChannelFetch():
             form = _form(precision, fetch.axis)
         case StridedFetch():
@@ -113,7 +119,7 @@ def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[Axis
             form = form._replace(fewest_taps=len(fetch.taps), stride=fetch.stride, first_tap=fetch.taps[0])
         case _:
             form = _form(precision, AxisSpec(Blend.PICK))._replace(stride=1)
-    return form, blank(WindowForm)
+    return form, blank(WindowForm), math.inf
 
 
 def _costs(route: Route, spec: ResampleSpec, fetch_cost: float, terms: float) -> Costs[float]:

@@ -34,9 +34,17 @@ def window_candidates(machine: Machine, row: RowFormat, table: AxisTaps) -> Iter
     """The cheapest first. Most shapes that cannot hold the taps are plain from the average ratio, and are left out."""
     ratio = (table.extent[1] - table.extent[0] - table.taps) / max(table.size_out - 1, 1)
     for cost, fetch in _candidates(machine, row, table.taps, cheapest_blend(row.precision, table)):
-        apart = math.ceil((fetch.live - 1) // row.channels * ratio - 0.01) + fetch.fold - 1 + later_taps(fetch)
-        if apart * abs(row.pitch) < fetch.window:
+        if ratio <= steepest_ratio(fetch, row.channels, row.pitch):
             yield cost, fetch
+
+
+def steepest_ratio(fetch: WindowFetch, channels: int, pitch: int) -> float:
+    """The most source pixels from an output to the next, on average, at which a window may hold its taps."""
+    spare_pixels, gaps = (
+        (fetch.window - 1) // abs(pitch) - (fetch.fold - 1) - later_taps(fetch),
+        (fetch.live - 1) // channels,
+    )
+    return -1 if spare_pixels < 0 else (spare_pixels + 0.01) / gaps if gaps else math.inf
 
 
 def later_taps(fetch: WindowFetch) -> int:

@@ -122,6 +122,8 @@ class Member(NamedTuple, Generic[W, R]):
     #: That of its float sums; 0 where any gives the same bits.
     fold: W
     costs: Costs[R]
+    #: The average ratio of the width past which it is no use to pack its windows.
+    steepest: R
     #: The table of an `AxisForm` for each resampled axis.
     axes: W
     window: WindowForm[W]
