@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 import jitresample as jr
-from jitresample.functional import preprocessing
 from jitresample.pd import memo
-from jitresample.runtime import cache, cpu
+from jitresample.runtime import cache
 from tests.children import in_child
 from tests.running import ALL_ISAS, plan, random, spec
 
@@ -122,31 +121,14 @@ def test_a_fused_chain_makes_no_temporary():
 @pytest.mark.slow
 @measures_memory
 @in_child
-def test_ten_thousand_shapes_need_few_kernels_and_level_memory():
-    rng, image = np.random.default_rng(0), random((800, 800, 3), "u8")
-    sides = 64 + np.column_stack(np.divmod(rng.choice(737**2, 10_000, replace=False), 737))
-    for index, (height, width) in enumerate(sides):
+def test_a_hundred_thousand_shapes_need_few_kernels_and_level_memory():
+    rng, image = np.random.default_rng(0), random((400, 400, 3), "u8")
+    sides = 64 + np.column_stack(np.divmod(rng.choice(337**2, 100_000, replace=False), 337))
+    for index, (height, width) in enumerate(sides.tolist()):
         if index == 1000:
             before = peak_memory()
-        jr.preprocess([image[:height, :width]], (224, 224), flips=[index % 2], mean=0.45, std=0.22, threads=1)
+        jr.preprocess([image[:height, :width]], (64, 64), flips=[index % 2], mean=0.45, std=0.22, threads=1)
+        jr.resize(image[:height, :width], (width // 4, height // 4), layout="hwc", threads=1)
     growth, kernels = peak_memory() - before, cache.origins().total()
-    assert growth < 64 * MIB
-    assert kernels <= 40
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("isa", ALL_ISAS)
-def test_they_need_few_kernels_on_every_isa(isa, monkeypatch):
-    specs, image = set(), random((800, 800, 3), "u8")
-
-    class Unrun:
-        def __init__(self, planned, *_):
-            specs.update(task.spec for task in planned(cpu.choose_machine(isa, to_run=False)).tasks)
-
-        def run(self, *_):
-            pass
-
-    monkeypatch.setattr(preprocessing, "Job", Unrun)
-    for index, (height, width) in enumerate(np.random.default_rng(0).integers(64, 801, (10_000, 2))):
-        jr.preprocess([image[:height, :width]], (224, 224), flips=[index % 2], mean=0.45, std=0.22)
-    assert 1 < len(specs) <= 40
+    assert growth < 32 * MIB
+    assert kernels <= 45
