@@ -1,81 +1,19 @@
 """The pass along a row: one class for each way to fetch the taps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any
 
-from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
-from ...model.isa import SEGMENT_BYTES
-from ...specs.resize.arguments import RowArguments
-from ...specs.resize.fetches import ChannelFetch, CopyFetch, Fetch, Shuffle, StridedFetch, WindowFetch
-from ..lang import Kernel, Pointer, Span, Value, Variable
-from ..lang.ops import maximum, minimum, where
-from ..lang.shuffles import concat, from_scalars, resized, segment_lanes, shuffle, split
+from ...specs.resize.fetches import ChannelFetch, CopyFetch, Fetch, StridedFetch, WindowFetch
+from ..lang import Span, Value
+from ..lang.shuffles import shuffle
 from ..output import OutputRow
-from ..rows import Row, Rows, SpacedRows
-from .arithmetic import Arithmetic
-from .axes import Axis, Blended, Footprint, Reduced, Term
-from .reducers import Totals
-
-_Spec = TypeVar("_Spec", bound=Fetch)
-
-
-class Columns(NamedTuple):
-    """The part of each row that a pass makes."""
-
-    first: Value
-    pixels: Value
-    channels: Value | int
-    #: The place of the first element that the source row holds, in the whole row that the tables count in.
-    fetch_offset: Value
-    #: From one pixel of that row to the next.
-    pitch: Value
-    tables: RowArguments[Value]
-
-    def whole_row(self, first: Pointer) -> SpacedRows:
-        """That whole row from any element on, given the part of it that lies at `first`."""
-        return SpacedRows(first - self.fetch_offset, 1)
-
-
-class Band(NamedTuple):
-    """Rows to filter, and where each result goes. Both have room after them, so loads and stores may overrun."""
-
-    rows: Value
-    src: Rows[Pointer]
-    dst: SpacedRows
-    #: This pass leaves the bus idle, so each step prefetches some lines of the source rows that are needed next.
-    upcoming: Variable
-    prefetches: int
-    step_bytes: Value
-    #: The output rows, for a fetch that writes through.
-    through: SpacedRows | None
-
-    def prefetch(self) -> None:
-        for line in range(self.prefetches):
-            (Pointer.at(self.upcoming.get(), DType.U8) + line * CACHE_LINE).prefetch()
-        self.upcoming.set(self.upcoming.get() + self.step_bytes)
-
-
-#: Some of an output row, the spans that cover it, and its values.
-Part = tuple[OutputRow, Iterator[Span], Row]
-
-
-class Fetcher(Generic[_Spec]):
-    def __init__(self, k: Kernel, fetch: _Spec, arithmetic: Arithmetic, columns: Columns) -> None:
-        self.k, self.fetch, self.arithmetic, self.columns = k, fetch, arithmetic, columns
-
-    def parts(self, out: OutputRow, src: Rows[Row]) -> Iterator[Part]:
-        """Without bands: covers an output row. `src.at(element)` is the whole source row from there on."""
-        raise NotImplementedError
-
-    def filter_band(self, band: Band) -> None:
-        raise NotImplementedError
-
-    def written_through(self) -> Value | int:
-        """The pixels of each row of `Band.through` that it stores."""
-        return 0
+from ..rows import Row, Rows
+from .axes import Axis, Blended, Footprint, Reduced
+from .fetcher import Band, Fetcher, Part
+from .windows import Windows
 
 
 class _Copy(Fetcher[CopyFetch]):
@@ -147,134 +85,9 @@ class _StridedRow:
         return (samples.bitcast(word) >> tap * sample.bits).cast(sample).bitcast(samples.dtype)
 
 
-class _Windows(Fetcher[WindowFetch]):
-    def filter_band(self, band: Band) -> None:
-        """Makes each bundle of outputs in all rows of the band, so that the bundle's tables are read once."""
-        k, fetch, columns = self.k, self.fetch, self.columns
-        width = Axis(k, columns.tables.width, fetch.axis, self.arithmetic)
-        first_bundle = columns.first * columns.channels // fetch.outputs
-        # A short band repeats its last row.
-        rows = [minimum(band.rows - 1, row) if row else k.index(0) for row in range(fetch.rows)]
-        sources = [(band.src.at(row) - columns.fetch_offset).opaque() for row in rows]
-        for begin, end, dst in self._ranges(band):
-            targets = [dst.at(row).opaque() for row in rows]
-            for number in k.loop(begin, end):
-                band.prefetch()
-                bundle, x = _Bundle(width, fetch, columns, first_bundle + number), (number * fetch.outputs).opaque()
-                for first in range(0, fetch.rows, fetch.together):
-                    some = slice(first, first + fetch.together)
-                    for outputs, target in zip(bundle.outputs(sources[some]), targets[some], strict=True):
-                        _store_live_lanes(fetch, outputs, target + x)
-
-    def written_through(self) -> Value | int:
-        """Whole bundles. A store may overrun, so the end of the row is left to the output."""
-        spec, outputs = self.arithmetic.spec, self.fetch.outputs
-        if not spec.writes_through:
-            return 0
-        end = -(-max(self.fetch.lanes, spec.output.stepping.lanes) // spec.channels)
-        return maximum(self.columns.pixels - end, 0) // outputs * outputs
-
-    def _ranges(self, band: Band) -> Iterator[tuple[Value | int, Value, SpacedRows]]:
-        """Ranges of bundles, and the rows that take each. A loop yields the two, so that the body is emitted once."""
-        k, outputs, channels, through = self.k, self.fetch.outputs, self.columns.channels, band.through
-        bundles = (self.columns.pixels * channels + outputs - 1) // outputs
-        if not through:
-            yield 0, bundles, band.dst
-            return
-        edge = k.index(self.written_through() * channels) // outputs
-        for part in k.nonempty_loop(0, 2):
-            is_through = part == 0
-            first = Pointer.at(where(is_through, through.first.address, band.dst.first.address), through.first.dtype)
-            rows = SpacedRows(first, where(is_through, through.pitch, band.dst.pitch))
-            yield part * edge, where(is_through, edge, bundles), rows
-
-
-class _Bundle:
-    """The tables of the outputs that a window fetch makes at once. Its lists of vectors go row by row, `fold` each."""
-
-    def __init__(self, width: Axis, fetch: WindowFetch, columns: Columns, number: Value) -> None:
-        k, dtype, lanes, fold = width.k, width.arithmetic.row_dtype, fetch.lanes, fetch.fold
-        self._width, self._fetch = width, fetch
-        self._vectors = [_Vector(k, fetch, columns.tables, dtype, number * fold + each) for each in range(fold)]
-        if not fetch.axis.picks:
-            table = k.table(width.arguments.weights, dtype) + number * width.terms * (fold * lanes)
-            self._weights = width.per_term(partial(self._load_weights, table))
-            self._advance = fold * columns.pitch
-
-    def outputs(self, rows: Sequence[Pointer]) -> list[Value]:
-        if self._fetch.axis.picks:
-            return [vector.taps(vector.load(row)) for row in rows for vector in self._vectors]
-        reducer, fold = self._width.reducer, self._fetch.fold
-        shared = self._windows(rows, 0) if self._fetch.shared else []
-        # Two taps that are not paired within a vector are a lerp's, whose only term takes a vector for each.
-        later = range(1, 1 if reducer.pairs_taps else reducer.taps_per_term)
-
-        def add(totals: Totals | None, term: Term) -> Totals:
-            so_far: Sequence[Value | None] = totals or [None] * (fold * len(rows))
-            taps = zip(*[self._taps(rows, shared, each) for each in (term, *later)], strict=True)
-            return list(map(reducer.add, so_far, taps, self._weights(term) * len(rows)))
-
-        totals = self._width.accumulate(add)
-        return [reducer.finish(totals[first : first + fold]) for first in range(0, len(totals), fold)]
-
-    def _load_weights(self, table: Pointer, term: Term) -> list[Value]:
-        fold, lanes = self._fetch.fold, self._fetch.lanes
-        return [(table + (term * fold + each) * lanes).load(lanes) for each in range(fold)]
-
-    def _windows(self, rows: Sequence[Pointer], term: Term) -> list[Value]:
-        moved = [row + term * self._advance for row in rows]
-        moved = [row.opaque() for row in moved] if isinstance(term, Value) else moved
-        return [vector.load(row) for row in moved for vector in self._vectors]
-
-    def _taps(self, rows: Sequence[Pointer], shared: list[Value], term: Term) -> list[Value]:
-        pairs = zip(self._vectors * len(rows), shared or self._windows(rows, term), strict=True)
-        return [vector.taps(window, term * self._advance if shared else 0) for vector, window in pairs]
-
-
-class _Vector:
-    """The offsets and the shuffle of one vector of a bundle."""
-
-    def __init__(self, k: Kernel, fetch: WindowFetch, tables: RowArguments[Value], dtype: DType, number: Value) -> None:
-        self._k, self._fetch, self._dtype = k, fetch, dtype
-        pieces, unsigned = fetch.lanes // fetch.piece, DType.integer(dtype.size, signed=False)
-        self._offsets = [k.table(tables.offsets, DType.S64)[number * pieces + piece] for piece in range(pieces)]
-        if fetch.shuffle is not Shuffle.NONE:
-            self._picks = (k.table(tables.picks, unsigned) + number * fetch.lanes).load(fetch.lanes)
-
-    def load(self, row: Pointer) -> Value:
-        """The pieces, side by side."""
-        size = self._fetch.window * self._dtype.size
-        if size >= SEGMENT_BYTES:
-            return concat([(row + offset).load(self._fetch.window) for offset in self._offsets])
-        whole = DType.integer(size, signed=False)
-        return from_scalars([(row + offset).cast(whole).load() for offset in self._offsets]).bitcast(self._dtype)
-
-    def taps(self, pieces: Value, further: Value | int = 0) -> Value:
-        """Each lane's tap, or the one `further` elements on."""
-        k, dtype = self._k, self._dtype
-        if self._fetch.shuffle is Shuffle.NONE:
-            return pieces
-        if self._fetch.shuffle is Shuffle.WIDE:
-            return k.target.permute(pieces, self._picks + k.index(further).cast(self._picks.dtype))
-        picks = self._picks.bitcast(DType.U8) + k.index(further * dtype.size).cast(DType.U8)
-        return k.target.shuffle_bytes(pieces.bitcast(DType.U8), picks).bitcast(dtype)
-
-
-def _store_live_lanes(fetch: WindowFetch, outputs: Value, dst: Pointer) -> None:
-    """Closes the gaps of dead lanes. A store for each segment beats a permute across them, unless they are many."""
-    room, isa = fetch.piece // fetch.fold, outputs.k.isa
-    at_once = fetch.live == room or (outputs.nbytes > 2 * SEGMENT_BYTES and outputs.dtype.size in isa.permute_sizes)
-    part = fetch.lanes if at_once else max(segment_lanes(outputs), room)
-    live = [lane for lane in range(part) if lane % room < fetch.live]
-    padded = [*live, *range(len(live), part)]
-    closed = shuffle(outputs, [first + lane for first in range(0, fetch.lanes, part) for lane in padded])
-    for index, lanes in enumerate(split(closed, part)):
-        (dst + index * len(live)).store(resized(lanes, 1 << (len(live) - 1).bit_length()))
-
-
 FETCHERS: dict[type[Fetch], type[Fetcher[Any]]] = {
     CopyFetch: _Copy,
     ChannelFetch: _Channels,
     StridedFetch: _Strided,
-    WindowFetch: _Windows,
+    WindowFetch: Windows,
 }

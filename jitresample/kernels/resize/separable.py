@@ -32,7 +32,8 @@ from ..sources import SOURCE_STAGES
 from ..tensors import Place, TensorView
 from .arithmetic import arithmetic_of
 from .axes import Axis, Blended, Footprint, Reduced
-from .fetches import FETCHERS, Band, Columns
+from .fetcher import Band, Columns
+from .fetches import FETCHERS
 
 
 class _Patch(NamedTuple):
