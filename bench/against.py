@@ -19,7 +19,7 @@ from . import costs, ours
 from .cases import Case, agrees
 from .contest import Settings
 from .problems import workloads
-from .rivals.onednn_library import CHECKOUT
+from .rivals.native import CHECKOUT
 from .tables import Table, microseconds, times
 from .timing import race
 

@@ -25,6 +25,16 @@ class Form(NamedTuple):
     results: Callable | None = None
 
 
+def in_turn(calls):
+    """One call that makes all of `calls`."""
+
+    def run():
+        for call in calls:
+            call()
+
+    return run
+
+
 def aligned(array):
     """A dense copy that starts on a cache line."""
     buffer = np.empty(array.nbytes + ALIGNMENT, np.uint8)

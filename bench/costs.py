@@ -22,7 +22,7 @@ from .cases import Case, aligned
 from .contest import Settings, our_call
 from .problems import Problem, workloads
 from .process import all_threads, run_fresh, settle_heap
-from .rivals.onednn_library import CHECKOUT
+from .rivals.native import CHECKOUT
 from .tables import Table, microseconds, times
 from .timing import race
 

@@ -6,7 +6,9 @@ import mmap
 import multiprocessing
 import os
 import platform
+import re
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from unittest import mock
 
 # From glibc's malloc.h.
@@ -35,6 +37,12 @@ def settle_heap():
 
 def all_threads():
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
+
+def cpu_name():
+    cpuinfo = Path("/proc/cpuinfo")
+    found = cpuinfo.exists() and re.search(r"model name\s*: (.+)", cpuinfo.read_text())
+    return found[1] if found else platform.processor() or platform.machine()
 
 
 def run_fresh(function, *arguments, disk_cache=None):

@@ -11,8 +11,8 @@ import jitresample as jr
 from . import chart, costs, interop, loader, ours, rivals, rows, streams, sweep
 from .contest import DIFFERS, Settings
 from .problems import workloads
-from .process import all_threads, run_fresh
-from .rivals.onednn_library import CHECKOUT, INSTALL
+from .process import all_threads, cpu_name, run_fresh
+from .rivals.native import CHECKOUT
 from .tables import times
 
 SECONDS = 0.4
@@ -35,19 +35,12 @@ METHOD = f"""\
 To repeat it:
 
 ```sh
-pip install -e ".[rivals]"
-{INSTALL}
+{rivals.INSTALL}
 python -m bench.report            # this page
 python -m bench.report streams    # one section of it
 python -m bench.against HEAD^     # the workloads and the first compile, in turn with another commit
 python -m bench unet              # some rows; --help lists the other commands
 ```"""
-
-
-def cpu_name():
-    cpuinfo = Path("/proc/cpuinfo")
-    found = cpuinfo.exists() and re.search(r"model name\s*: (.+)", cpuinfo.read_text())
-    return found[1] if found else platform.processor() or platform.machine()
 
 
 def machine():

@@ -8,7 +8,7 @@ from statistics import geometric_mean
 
 from .contest import Outcome, Settings, contest
 from .process import all_threads
-from .rivals import RIVALS
+from .rivals import INSTALL, RIVALS
 from .tables import Table, microseconds, times
 
 TIME_COLUMNS = {
@@ -50,8 +50,11 @@ def run(problems, settings, *, verbose=False):
             print("    " + ", ".join(f"{name} {microseconds(time)}" for name, time in outcome.rivals.items()))
             for name, reason in outcome.sat_out.items():
                 print(f"    {name} sits out: {reason}")
-    for name, reason in {name: why for outcome in outcomes for name, why in outcome.missing.items()}.items():
+    missing = {name: why for outcome in outcomes for name, why in outcome.missing.items()}
+    for name, reason in missing.items():
         print(f"Missing rival {name}: {reason}")
+    if missing:
+        print(f"So these ratios are not against the whole field. To install it:\n{INSTALL}")
     return outcomes, table
 
 

@@ -8,9 +8,7 @@ the case, so a missing library raises `ImportError` from there.
 import importlib
 import importlib.metadata
 
-from . import onednn_library
-
-# Each adapter's module, and the distribution that installs its library.
+# Each adapter's module, and the distribution that installs its library. A C library has none, and a `version()`.
 RIVALS = {
     "onednn": None,
     "pytorch": "torch",
@@ -19,7 +17,17 @@ RIVALS = {
     "pillow": "pillow",
     "cykooz": "cykooz.resizer",
     "pic_scale": "pic-scale",
+    "halide": "halide",
+    "zimg": None,
+    "libyuv": None,
+    "openvino": "openvino",
 }
+MISSING = "not installed"
+INSTALL = """\
+pip install -e ".[rivals,specialists]"
+pip install --no-deps openvino    # its other requirement is telemetry
+micromamba create -p ./.onednn -c conda-forge onednn zimg
+sudo apt-get install libyuv0"""
 
 
 def adapter(name):
@@ -28,6 +36,6 @@ def adapter(name):
 
 def version(name):
     try:
-        return onednn_library.version() if name == "onednn" else importlib.metadata.version(RIVALS[name])
+        return importlib.metadata.version(RIVALS[name]) if RIVALS[name] else adapter(name).version()
     except ImportError:
-        return "not installed"
+        return MISSING

@@ -1,6 +1,7 @@
 """oneDNN: one primitive per case, in the case's own layout."""
 
 from ..cases import Form
+from .onednn_library import version as version
 from .onednn_primitives import RESAMPLING, Memory, Primitive, hold_to_isa, set_threads
 
 

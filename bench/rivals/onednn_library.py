@@ -2,19 +2,14 @@
 
 import ctypes
 import functools
-import os
-from pathlib import Path
 
-CHECKOUT = Path(__file__).parents[2]
+from .native import in_prefix
+
 INSTALL = "micromamba create -p ./.onednn -c conda-forge onednn"
 
 
 def find():
-    """The library's path under ONEDNN_PREFIX, else the checkout's `.onednn`, else CONDA_PREFIX; or None."""
-    prefixes = [os.environ.get("ONEDNN_PREFIX"), CHECKOUT / ".onednn", os.environ.get("CONDA_PREFIX")]
-    names = ["libdnnl.so.3", "libdnnl.3.dylib"]
-    paths = (Path(prefix, "lib", name) for prefix in prefixes if prefix for name in names)
-    return next((path for path in paths if path.exists()), None)
+    return in_prefix("libdnnl.so.3", "libdnnl.3.dylib")
 
 
 @functools.cache

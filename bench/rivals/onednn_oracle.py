@@ -18,7 +18,7 @@ import numpy as np
 from tests import reference
 from tests.reference.post_ops import as_tuple
 
-from . import onednn_library
+from . import native, onednn_library
 from .onednn_primitives import Memory, Primitive, Refused, set_threads
 
 __all__ = ["Refused", "eltwise", "is_installed", "resample", "resample_backward"]
@@ -65,7 +65,7 @@ def _memory(logical, layout):
 def _child():
     # Not multiprocessing, whose child first imports the parent's main module, and perhaps NumPy with it.
     command = [sys.executable, "-m", __name__]
-    child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=onednn_library.CHECKOUT)
+    child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=native.CHECKOUT)
     atexit.register(child.communicate)
     return child
 

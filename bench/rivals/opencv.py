@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ..cases import MEAN, STD, Form, aligned
+from ..cases import MEAN, STD, Form, aligned, in_turn
 
 OPS = ("resample", "preprocess", "grid_sample", "remap", "warp_affine")
 DTYPES = ("f32", "f64", "s16", "u16", "u8")
@@ -58,11 +58,7 @@ def _images(array, problem):
 
 
 def _each(calls):
-    def run():
-        for call in calls:
-            call()
-
-    return Form(run)
+    return Form(in_turn(calls))
 
 
 def _preprocessing(cv2, case):
