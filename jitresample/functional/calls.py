@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..descs.base import Descriptor
-from ..model.arrays import as_array, mark_written, require_memory
+from ..model.arrays import as_array, mark_written
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument
 from ..model.machine import Machine
@@ -90,15 +90,7 @@ def result_memory(
     dtype = (out.dtype if out else src.dtype.numpy) if out_dtype is None else parse_dtype("out_dtype", out_dtype).numpy
     channels_last = out_layout is None and has_channels_last(src.dims, [abs(each) for each in src.array_strides])
     new = NewArray.of(dict(zip("nc" + spatial, (*src.dims[:2], *size), strict=True)), out_axes, dtype, channels_last)
-    frame = new.frame()
-    if out and (out.shape, out.dtype) != (frame.shape, frame.dtype):
-        raise InvalidArgument(
-            f"out must have shape {frame.shape} and dtype {frame.dtype}; got {out.shape} and {out.dtype}"
-        )
-    memory = (out or frame).memory("out", out_axes, spatial)
-    if out is None:
-        require_memory("the result", frame.shape, dtype.itemsize)
-    return memory, new
+    return new.memory(out, out_axes, spatial), new
 
 
 def refuse_sum(desc: Descriptor) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..model.arrays import aligned_empty, as_array, converted
+from ..model.arrays import aligned_empty, as_array, converted, require_memory
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.memory import MemoryDesc, dense_strides, element_strides
@@ -155,6 +155,18 @@ class NewArray(NamedTuple):
         strides = [stride * self.dtype.itemsize for stride in dense_strides(self.dense_shape)]
         order: Sequence[int] = self.transpose or range(len(strides))
         return Frame(tuple([self.dense_shape[i] for i in order]), tuple([strides[i] for i in order]), self.dtype)
+
+    def memory(self, out: Frame | None, axes: str, spatial: str) -> MemoryDesc:
+        """That of `out`, which has to be such a result; or else that of a new one, which has to fit in memory."""
+        frame = self.frame()
+        if out and (out.shape, out.dtype) != (frame.shape, frame.dtype):
+            raise InvalidArgument(
+                f"out must have shape {frame.shape} and dtype {frame.dtype}; got {out.shape} and {out.dtype}"
+            )
+        memory = (out or frame).memory("out", axes, spatial)
+        if out is None:
+            require_memory("the result", frame.shape, self.dtype.itemsize)
+        return memory
 
     def make(self) -> Array:
         array = aligned_empty(self.dense_shape, self.dtype) if self.aligned else np.empty(self.dense_shape, self.dtype)

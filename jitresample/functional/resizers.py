@@ -15,34 +15,34 @@ from ..model.arrays import as_array
 from ..model.dtypes import Array, DType, parse_dtype
 from ..model.geometry import MAX_AXIS, Axis, check_axis_limit
 from ..model.memory import MemoryDesc, may_overlap_itself
-from ..model.post_ops import PlannedPostOp
+from ..model.post_ops import PostOp, planned_post_ops
 from ..model.rules import Rule
 from ..pd import memo
-from ..pd.output import Destination, operand_memories, output_parameters
+from ..pd.output import Destination, output_parameters
 from ..pd.resize.family import Kin
 from ..pd.resize.request import FASTEST, Arithmetic, Resize
 from ..pd.resize.taps import AxisTaps, axis_taps
+from ..pd.resize.turns import turn
 from ..pd.tensors import Tensor
 from ..runtime.cpu import choose_machine
-from ..runtime.launch import Launcher
-from .calls import NO_OPERANDS, Call, checked_operands, out_frame, result_memory, writable
+from ..runtime.launch import Job
+from .calls import NO_OPERANDS, checked_operands, out_frame, refuse_sum, writable
 from .families import Family, remember
-from .frames import ALIGNED_FROM_BYTES, Frame, NewArray, frame_of, readable, spatial_axes
+from .frames import ALIGNED_FROM_BYTES, NewArray, frame_of, readable, spatial_axes
+from .turning import Turn, needs_turn, viewer
+
+# Below this, gathering each sample takes less time than a second launch.
+_TURNED_FROM_ELEMENTS = 4096
 
 
 class _Known(NamedTuple):
-    """A shape's own call, and the two parts of it that its usual run needs."""
+    """How to run one shape."""
 
-    call: Call
     new: Callable[[], Array]
-    attempt: Launcher
-
-    @staticmethod
-    def of(call: Call) -> "_Known":
-        shape, dtype, transpose, aligned = call.result
-        return _Known(
-            call, call.result.make if transpose or aligned else partial(np.empty, shape, dtype), call.job.attempt
-        )
+    #: Each takes the source, the destination and the operands. `run` has to follow an `attempt` that returns true.
+    attempt: Callable[..., object]
+    run: Callable[..., object]
+    nbytes: int
 
 
 class Resizer:
@@ -61,133 +61,166 @@ class Resizer:
         name: str,
         out_axes: str | None = None,
         out_dtype: DType | None = None,
-        post_ops: tuple[PlannedPostOp, ...] = (),
+        post_ops: tuple[PostOp, ...] = (),
         threads: int | None = None,
     ) -> None:
         """`name` is what errors call the source."""
         self.name, self.rule, self.axes, self.out_axes, self.arithmetic = name, rule, axes, out_axes or axes, arithmetic
-        self.src_dtype = parse_dtype(f"the dtype of {self.name}", dtype)
+        self.src_dtype = parse_dtype(f"the dtype of {name}", dtype)
         self.dst_dtype, self.post_ops = out_dtype or self.src_dtype, post_ops
         self._machine, self._threads = choose_machine(), threads
         self._families: dict[tuple[int, ...], Family] = {}
+        self._turned: dict[Arithmetic, Resizer] = {}
 
-        spatial = spatial_axes(axes)
-        self._rank, letters = len(spatial), "nc" + spatial.rjust(3, "-")
+        self._spatial = spatial_axes(axes)
         # Index -1 finds the size or the stride that a call appends for the axes that its array lacks.
-        self.in_order, self._dst_order = (itemgetter(*map(each.find, letters)) for each in (axes, self.out_axes))
-        self._dense_shape = itemgetter(*map(("nc" + spatial).index, self.out_axes), 0)
-        last = self.out_axes.replace("c", "") + "c" * ("c" in axes)
-        self._last_shape = itemgetter(*map(("nc" + spatial).index, last), 0)
-        self._from_last = None if last == self.out_axes else tuple(map(last.index, self.out_axes))
+        letters = "nc" + self._spatial.rjust(3, "-")
+        self.in_order, self._out_order = (itemgetter(*map(each.find, letters)) for each in (axes, self.out_axes))
+        # The last index only makes this give a tuple even for a single axis.
+        self._shape_of = itemgetter(*map(("nc" + self._spatial).index, self.out_axes), 0)
 
-        operands = operand_memories(post_ops)
-        self._operands = output_parameters(MemoryDesc((1, 1, 1)), post_ops)[1:] if operands else ()
-        self._needs_out = any(post_op.reads_dst for post_op in post_ops)
+        self._planned = planned_post_ops(post_ops)
+        self._operands = output_parameters(MemoryDesc((1, 1, 1)), self._planned)[1:]
+        self._reads_dst = any(post_op.reads_dst for post_op in self._planned)
         has_labels = (self.src_dtype.is_label or self.dst_dtype.is_label) and not rule.picks
-        has_sizes = any(math.prod(operand.dims) != operand.dims[1] for operand in operands)
+        has_sizes = any(math.prod(each.memory.dims) != each.memory.dims[1] for each in self._operands)
         self._has_families = not (has_labels or has_sizes or self.makes_own_tables)
+        self._may_turn = not (self._operands or self._reads_dst or self.makes_own_tables or arithmetic.source_stage)
 
     def place(self, sizes: tuple[int, ...], request: Any) -> Sequence[Axis]:
-        """Each resampled axis, from the source's `sizes`. By default a request is the result's."""
-        return [Axis(old, new, 0, old) for old, new in zip(sizes, request, strict=True)]
+        """Each resampled axis, from the source's `sizes`. By default the request is just these."""
+        return tuple(request)
 
-    def stays_channels_last(self, src: Array) -> bool:
-        """Whether a new result has its channels innermost, wherever their axis is."""
-        return False
+    def in_memory(self, src: Array) -> str | None:
+        """The letters of a new result from its coarsest stride to its finest, unless that is their own order."""
+        return None
 
     def table(self, axis: Axis) -> AxisTaps:
         return axis_taps(self.rule, axis)
 
     def describe(self, src: MemoryDesc, dst: MemoryDesc, axes: Sequence[Axis]) -> Descriptor:
-        return TableResizeDesc(src, parse_destination("dst", dst), tuple(map(self.table, axes)), self.arithmetic, ())
+        tables = tuple(map(self.table, axes))
+        return TableResizeDesc(src, parse_destination("dst", dst), tables, self.arithmetic, self.post_ops)
 
     def run(self, src: Array, request: Any, out: Any = None, operands: Any = NO_OPERANDS) -> Any:
         """`request` is all that decides the sizes beside the source's shape, in any hashable form."""
-        if out is not None or operands is not NO_OPERANDS:
+        if out is not None or operands is not NO_OPERANDS or self._operands:
             return self._run_slowly((self, src.shape, src.strides, request, out_frame(out)), src, out, operands)
         entry = memo.recent(key := (self, src.shape, src.strides, request))
         if entry is None:
             return self._run_slowly(key, src, out, operands)
-        call, new, attempt = entry[0]
+        new, attempt, run, _ = entry[0]
         if attempt(src, dst := new()):
-            call.job.run(src, dst)
+            run(src, dst)
         return dst
 
     def _run_slowly(self, key: tuple[Any, ...], src: Array, out: Any, operands: Any) -> Any:
+        dst = None if out is None else as_array("out", out, written=True)
         if known := memo.find(key):
-            return known.call.run((src,), out, operands)
-        if not src.flags.aligned and (copy := readable(self.name, src)) is not src:
+            run, dst = known.run, known.new() if dst is None else dst
+        elif not src.flags.aligned and (copy := readable(self.name, src)) is not src:
             return self.run(copy, key[3], out, operands)
-        batch, channels, *sizes = self.in_order((*src.shape, 1))
-        if not all(sizes):
-            frame_of(src).memory(self.name, self.axes, spatial_axes(self.axes))
-        axes = self.place(tuple(sizes[-self._rank :]), key[3])
-        family, dst = None, self._destination(src, (batch, channels, *[axis[1] for axis in axes]), out)
-        if dst is not None and self._has_families and src.size and max(sizes) <= MAX_AXIS:
-            src_strides, dst_strides = self.in_order((*src.strides, 0)), self._dst_order((*dst.strides, 0))
-            family = self._family(channels, src_strides[1], src_strides[4], dst_strides[1], dst_strides[4])
-        if family is None or not family.takes(key):
-            desc, result = self._described(src, axes, out_frame(out))
-            if family is None or not family.opens_for(desc._plan):
-                call = Call.of(desc, self._machine, self._threads, result, out_frame(out))
-                # A call that lacks its operands must fail, and so must the next.
-                returned = call.run((src,), out, operands)
-                memo.keep(key, _Known.of(call))
-                return returned
-        assert dst is not None
+        else:
+            run, dst = self._way_of_new_shape(key, src, dst)
         extra = checked_operands(self._operands, operands) if self._operands or operands is not NO_OPERANDS else ()
         if out is not None:
             writable(out, (src, *extra), "an input")
-        family.run([(1, 0, *src_strides, 2, 0, *dst_strides, batch, *chain(*axes))], src, dst, *extra)
+        run(src, dst, *extra)
         return dst if out is None else out
 
-    def _destination(self, src: Array, dims: tuple[int, ...], out: Any) -> Array | None:
-        """None for any that `_described` might refuse."""
-        shape, dtype = self._dense_shape(dims)[:-1], self.dst_dtype.numpy
-        if max(dims[2:]) > MAX_AXIS or (out is None and self._needs_out):
-            return None
-        if out is not None:
-            dst = as_array("out", out, written=True)
-            is_plain = dst.flags.aligned and (dst.flags.c_contiguous or not may_overlap_itself(dst.shape, dst.strides))
-            return dst if is_plain and dst.shape == shape and dst.dtype == dtype else None
-        transpose = self._from_last if self._from_last and self.stays_channels_last(src) else None
-        try:
-            return NewArray(
-                self._last_shape(dims)[:-1] if transpose else shape,
-                dtype,
-                transpose,
-                math.prod(shape) * dtype.itemsize >= ALIGNED_FROM_BYTES,
-            ).make()
-        except (MemoryError, ValueError):
-            return None
+    def _way_of_new_shape(
+        self, key: tuple[Any, ...], src: Array, out: Array | None
+    ) -> tuple[Callable[..., Any], Array]:
+        """What runs the call, and its destination."""
+        sizes, strides = self.in_order((*src.shape, 1)), self.in_order((*src.strides, 0))
+        if 0 in sizes[2:]:
+            self._memory_of(src)
+        axes = self.place(sizes[-len(self._spatial) :], key[3])
+        dims = (sizes[0], sizes[1], *[axis[1] for axis in axes])
+        result = self._new_result(src, dims)
+        dst = self._unless_doubtful(result, out) if src.size and max(*sizes[2:], *dims[2:]) <= MAX_AXIS else None
 
-    def _family(self, channels: int, src_c: int, src_w: int, dst_c: int, dst_w: int) -> Family:
-        """From the byte strides between channels and between pixels. Those between planes are a matter of size."""
-        src_c, dst_c = (
-            src_c * (channels > 1 and abs(src_c) < abs(src_w)),
-            dst_c * (channels > 1 and abs(dst_c) < abs(dst_w)),
+        family, turns = None, False
+        if dst is not None:
+            dst_strides = self._out_order((*dst.strides, 0))
+            turns = needs_turn(sizes, strides) or needs_turn(self._out_order((*dst.shape, 1)), dst_strides)
+            turns = turns and self._may_turn and max(src.size, dst.size) >= _TURNED_FROM_ELEMENTS
+            family = self._family(sizes[1], strides, dst_strides) if self._has_families and not turns else None
+        if family is None or not family.takes(key):
+            desc = self._checked(src, axes, result, out)
+            if family is None or not family.opens_for(desc._plan):
+                dst = dst if dst is not None else result.make() if out is None else out
+                known = self._with_turn(src, dst, axes, result) if turns else self._with_job(desc, result)
+                return memo.keep(key, known).run, dst
+        assert dst is not None
+        return partial(family.run, [(1, 0, *strides, 2, 0, *dst_strides, sizes[0], *chain(*axes))]), dst
+
+    def _new_result(self, src: Array, dims: tuple[int, ...]) -> NewArray:
+        shape, dtype, letters = self._shape_of(dims)[:-1], self.dst_dtype.numpy, self.in_memory(src)
+        is_aligned = math.prod(shape) * dtype.itemsize >= ALIGNED_FROM_BYTES
+        if letters is None or letters == self.out_axes:
+            return NewArray(shape, dtype, None, is_aligned)
+        dense_shape = tuple([shape[self.out_axes.index(axis)] for axis in letters])
+        return NewArray(dense_shape, dtype, tuple(map(letters.index, self.out_axes)), is_aligned)
+
+    def _unless_doubtful(self, result: NewArray, out: Array | None) -> Array | None:
+        """The destination, or None for any that `_checked` might refuse."""
+        if out is None:
+            try:
+                return None if self._reads_dst else result.make()
+            except (MemoryError, ValueError):
+                return None
+        is_plain = out.flags.aligned and (out.flags.forc or not may_overlap_itself(out.shape, out.strides))
+        return out if is_plain and out.dtype == result.dtype and out.shape == result.frame().shape else None
+
+    def _memory_of(self, src: Array) -> MemoryDesc:
+        return frame_of(src).memory(self.name, self.axes, self._spatial)
+
+    def _checked(self, array: Array, axes: Sequence[Axis], result: NewArray, out: Array | None) -> Descriptor:
+        src = self._memory_of(array)
+        check_axis_limit(self.name, src.spatial)
+        check_axis_limit("size", tuple([axis.size_out for axis in axes]))
+        desc = self.describe(
+            src, result.memory(None if out is None else frame_of(out), self.out_axes, self._spatial), axes
         )
-        form = (channels, src_c, src_w, dst_c, dst_w)
+        if out is None:
+            refuse_sum(desc)
+        return desc
+
+    def _family(self, channels: int, src: tuple[int, ...], dst: tuple[int, ...]) -> Family:
+        """From the byte strides between pixels, and between channels unless those are planes."""
+        src_c = src[1] if channels > 1 and abs(src[1]) < abs(src[4]) else 0
+        dst_c = dst[1] if channels > 1 and abs(dst[1]) < abs(dst[4]) else 0
+        form = (channels, src_c, src[4], dst_c, dst[4])
         if family := self._families.get(form):
             return family
-        src, dst = (
-            Tensor(slot, dtype, 0, c // dtype.size, 0, 0, w // dtype.size)
-            for slot, dtype, c, w in [(1, self.src_dtype, src_c, src_w), (2, self.dst_dtype, dst_c, dst_w)]
-        )
-        like = Resize(1, channels, src, Destination.before_operands(dst, self.post_ops), (), self.arithmetic)
-        subject = f"{self.rule} of {channels} x {self.src_dtype} {self.axes}, at any size"
-        return remember(
-            self._families, form, Family(Kin(like, self.rule, self._rank, self._machine), self._threads, subject)
-        )
 
-    def _described(self, array: Array, axes: Sequence[Axis], out: Frame | None) -> tuple[Descriptor, NewArray]:
-        """Checks everything."""
-        src, sizes = (
-            frame_of(array).memory(self.name, self.axes, spatial_axes(self.axes)),
-            tuple([axis.size_out for axis in axes]),
-        )
-        check_axis_limit(self.name, src.spatial)
-        check_axis_limit("size", sizes)
-        layout = None if self.stays_channels_last(array) else self.out_axes
-        dst, result = result_memory(src, self.axes, sizes, out, self.dst_dtype, layout)
-        return self.describe(src, dst, axes), result
+        def tensor(slot: int, dtype: DType, c: int, w: int) -> Tensor:
+            return Tensor(slot, dtype, 0, c // dtype.size, 0, 0, w // dtype.size)
+
+        destination = Destination.before_operands(tensor(2, self.dst_dtype, dst_c, dst[4]), self._planned)
+        like = Resize(1, channels, tensor(1, self.src_dtype, src_c, src[4]), destination, (), self.arithmetic)
+        kin = Kin(like, self.rule, len(self._spatial), self._machine)
+        subject = f"{self.rule} of {channels} x {self.src_dtype} {self.axes}, at any size"
+        return remember(self._families, form, Family(kin, self._threads, subject))
+
+    def _with_job(self, desc: Descriptor, result: NewArray) -> _Known:
+        job = Job(desc._plan, self._machine, self._threads, desc)
+        new = result.make if result.transpose or result.aligned else partial(np.empty, result.dense_shape, result.dtype)
+        return _Known(new, job.attempt, job.run, job.nbytes)
+
+    def _with_turn(self, src: Array, dst: Array, axes: Sequence[Axis], result: NewArray) -> _Known:
+        letters, dtypes = "nc" + self._spatial, (self.src_dtype, self.dst_dtype)
+        src_view, dst_view = viewer(self.axes, letters), viewer(self.out_axes, letters)
+        turner = partial(turn, self.rule, axes, *dtypes, self.arithmetic)
+        way = Turn(src_view(src), dst_view(dst), turner, self._machine, self._threads)
+        if way.arithmetic not in self._turned:
+            options: Any = {"out_dtype": self.dst_dtype, "post_ops": self.post_ops, "threads": self._threads}
+            inner = Resizer(self.rule, letters, src.dtype, way.arithmetic, name=self.name, **options)
+            inner._may_turn, self._turned[way.arithmetic] = False, inner
+        inner, turned_axes = self._turned[way.arithmetic], tuple([axes[each] for each in way.order])
+
+        def run(src: Array, dst: Array) -> None:
+            way.run(src_view(src), dst_view(dst), lambda src, dst: inner.run(src, turned_axes, dst))
+
+        return _Known(result.make, run, run, 0)

@@ -15,9 +15,10 @@ from ..model.geometry import Axis, check_axis_limit
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm
-from ..model.parsing import integers, invalid, is_sequence, option
-from ..model.post_ops import planned_post_ops, post_ops_of
+from ..model.parsing import integers, invalid, is_sequence, lookup, option
+from ..model.post_ops import post_ops_of
 from ..pd import memo
+from ..pd.axes import memory_order
 from ..runtime.checks import checked_array
 from ..runtime.cpu import choose_machine
 from ..runtime.environment import isa_setting
@@ -29,6 +30,7 @@ from .resizers import Resizer
 
 #: The keyword arguments of `ResamplingDesc`.
 OPTIONS = ("factors", "coordinates", "rounding", "antialias", "cubic_a", "edge", "roi", "post_ops")
+_ORDERS = {"c": "C", "f": "F", "k": "K"}
 
 
 def resize(
@@ -40,6 +42,7 @@ def resize(
     out: Any = None,
     out_dtype: object = None,
     out_layout: str | None = None,
+    order: str | None = None,
     threads: int | None = None,
     operands: Sequence[Any] = NO_OPERANDS,
     **options: Any,
@@ -50,6 +53,8 @@ def resize(
         size: The new sizes, in the array's order: `(height, width)`. Or give `factors`, or just `out`.
         layout: A letter for each axis of `x`, such as "hwc" or "nchw". Needed unless all axes are resampled.
         out_dtype, out_layout: Those of the result, where they differ from those of `x`.
+        order: That of a new result's axes in memory: "C", "F", or "K" for that of `x`. By default it is "C", except
+            that channels which are innermost in `x` stay so.
         operands: The arrays that `post_ops` take.
         options: As for `ResamplingDesc`.
     """
@@ -68,6 +73,7 @@ def resize(
         freeze("algorithm", algorithm),
         None if out_dtype is None else freeze("out_dtype", out_dtype),
         None if out_layout is None else freeze("out_layout", out_layout),
+        None if order is None else lookup("order", order, _ORDERS),
         None if out is None else as_array("out", out, written=True).dtype,
         freeze_options("resize", options, OPTIONS) if options else (),
         roi is not None,
@@ -107,6 +113,7 @@ class _Resize(Resizer):
         algorithm: Any,
         out_dtype: Hashable,
         out_layout: Hashable,
+        order: str | None,
         dtype_of_out: np.dtype[Any] | None,
         options: Options,
         has_roi: bool,
@@ -114,8 +121,7 @@ class _Resize(Resizer):
         _isa_setting: object,
     ) -> None:
         self._algorithm, self._options, self._has_roi = algorithm, dict(options), has_roi
-        self._follows_source = out_layout is None
-        post_ops = post_ops_of(self._options.get("post_ops", ()))
+        self._order, self._keeps_channels = order, out_layout is None and "c" in axes[:-1]
         result = None if dtype_of_out is None else parse_dtype("the dtype of out", dtype_of_out)
         super().__init__(
             parse_rule(algorithm, **{name: value for name, value in options if name != "post_ops"}),
@@ -124,7 +130,7 @@ class _Resize(Resizer):
             name="x",
             out_axes=parse_out_axes(out_layout, axes),
             out_dtype=result if out_dtype is None else parse_dtype("out_dtype", out_dtype),
-            post_ops=planned_post_ops(post_ops),
+            post_ops=post_ops_of(self._options.get("post_ops", ())),
             threads=threads,
         )
 
@@ -137,13 +143,19 @@ class _Resize(Resizer):
     def place(self, sizes: tuple[int, ...], request: Any) -> Sequence[Axis]:
         size, factors, roi = request
         size = size or scaled_sizes(sizes, factors)
-        return super().place(sizes, size) if roi is None else list(map(Axis.of, sizes, size, parse_roi(roi, sizes)))
+        if roi is None:
+            return [Axis(old, new, 0, old) for old, new in zip(sizes, size, strict=True)]
+        return list(map(Axis.of, sizes, size, parse_roi(roi, sizes)))
 
-    def stays_channels_last(self, src: Array) -> bool:
-        if not self._follows_source or "c" not in self.axes:
-            return False
-        dims, strides = self.in_order((*src.shape, 1)), self.in_order((*map(abs, src.strides), 0))
-        return has_channels_last(dims, strides)
+    def in_memory(self, src: Array) -> str | None:
+        if self._order == "K" and not src.flags.forc:
+            return "".join([self.axes[axis] for axis in memory_order(src.shape, src.strides)])
+        if self._order == "K":
+            return self.axes if src.flags.c_contiguous else self.axes[::-1]
+        if self._order or not self._keeps_channels:
+            return self.out_axes[::-1] if self._order == "F" else None
+        is_last = has_channels_last(self.in_order((*src.shape, 1)), self.in_order((*map(abs, src.strides), 0)))
+        return self.axes.replace("c", "") + "c" if is_last else None
 
     def describe(self, src: MemoryDesc, dst: MemoryDesc, axes: Sequence[Axis]) -> ResamplingDesc:
         roi = [(axis.start, axis.stop) for axis in axes] if self._has_roi else None

@@ -11,6 +11,7 @@ from ..specs.resize.kernel import ResampleSpec
 from ..specs.sampling.family import FitSpec
 from ..specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
 from ..specs.sampling.kernel import SampleSpec
+from ..specs.transpose import TransposeSpec
 from .lang import Function, Kernel, Value
 from .launch.launcher import emit_launcher
 from .resize.prepare import prepare
@@ -18,10 +19,12 @@ from .resize.separable import resample
 from .sampling.fit import fit
 from .sampling.forward import sample
 from .sampling.gradients import position_gradient, source_gradient
+from .transpose import transpose
 
 _KERNELS: dict[type[Spec], Callable[[Kernel, Any], Value | None]] = {
     ResampleSpec: resample,
     PrepareSpec: prepare,
+    TransposeSpec: transpose,
     SampleSpec: sample,
     FitSpec: fit,
     PositionGradientSpec: position_gradient,

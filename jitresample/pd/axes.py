@@ -1,6 +1,7 @@
 """The one place that orders, joins and drops axes, to make rows as long and as many as the strides allow."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..model.memory import MemoryDesc
@@ -37,3 +38,9 @@ def as_one_row(memories: list[MemoryDesc]) -> list[MemoryDesc]:
     if size and size == math.prod(first.shape) and all(m.layout is first.layout and not m.strides for m in memories):
         return [MemoryDesc((1, 1, size), memory.dtype) for memory in memories]
     return memories
+
+
+def memory_order(sizes: Sequence[int], strides: Sequence[int]) -> tuple[int, ...]:
+    """An array's axes from the coarsest to the finest. Those that never move in memory count as coarse."""
+    steps = [abs(stride) * (size > 1) or math.inf for size, stride in zip(sizes, strides, strict=True)]
+    return tuple(sorted(range(len(steps)), key=lambda axis: -steps[axis]))

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -46,17 +45,10 @@ def _along(x: Array, rule: Rule, touched: dict[int, Axis], dtype: DType) -> Arra
     return y.reshape([touched[index].size_out if index in touched else size for index, size in enumerate(x.shape)])
 
 
-class _Resize(Resizer):
-    """A request is the axes themselves."""
-
-    def place(self, sizes: tuple[int, ...], request: Any) -> Sequence[Axis]:
-        return tuple(request)
-
-
 @memo.kinds
-def _resizer(rule: Rule, are_kept: tuple[bool, ...], src: np.dtype[Any], dst: DType, _isa_setting: object) -> _Resize:
+def _resizer(rule: Rule, are_kept: tuple[bool, ...], src: np.dtype[Any], dst: DType, _isa_setting: object) -> Resizer:
     """The last two axes that keep their size become the channels and the batch."""
     letters = dict(zip([index for index, is_kept in enumerate(are_kept) if is_kept][::-1], "cn", strict=False))
     spatial = [index for index in range(len(are_kept)) if index not in letters]
     letters.update(zip(spatial, "dhw"[-len(spatial) :], strict=True))
-    return _Resize(rule, "".join([letters[index] for index in range(len(are_kept))]), src, name="X", out_dtype=dst)
+    return Resizer(rule, "".join([letters[index] for index in range(len(are_kept))]), src, name="X", out_dtype=dst)

@@ -43,8 +43,8 @@ class _Resize(Resizer):
     def place(self, sizes: tuple[int, ...], request: Any) -> Sequence[Axis]:
         return [Axis(old, request[index], 0, old, request[len(sizes) + index]) for index, old in enumerate(sizes)]
 
-    def stays_channels_last(self, src: Array) -> bool:
-        return stays_channels_last(src.shape, src.strides)
+    def in_memory(self, src: Array) -> str | None:
+        return f"n{self.axes[2:]}c" if stays_channels_last(src.shape, src.strides) else None
 
 
 class _Gradient(_Resize):
