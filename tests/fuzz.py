@@ -39,8 +39,8 @@ _PROGRESS, _MOST_FAILURES = 2000, 20
 
 
 def _isas(seed):
-    wide = [PORTABLE_512, *[AVX512] * cpu.can_run(AVX512)]
-    narrow = [isa for isa in cpu._available() if isa is not AVX512]
+    wide = [PORTABLE_512, *[AVX512, cpu._available()[-1]] * cpu.can_run(AVX512)]
+    narrow = [isa for isa in cpu._available() if isa.name != AVX512.name]
     return [wide, narrow, narrow[-1:]][seed % 3]
 
 

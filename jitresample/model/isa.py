@@ -1,7 +1,9 @@
 """Instruction sets, each a record of facts. Planners and kernels ask about the facts, never the name."""
 
 import platform
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .dtypes import DType
 from .parsing import lookup
@@ -35,6 +37,8 @@ class Isa:
     permute_sizes: tuple[int, ...] = ()
     #: How many registers one permute can select from.
     permute_sources: int = 1
+    #: Whether one instruction adds the products of pairs of s16 to a total.
+    has_dot_product: bool = False
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -82,6 +86,20 @@ NEON = Isa(
 #: Within an architecture, from the least to the most capable.
 ISAS = (GENERIC, SSE41, AVX, AVX2, AVX512, NEON)
 _BY_NAME = {isa.name: isa for isa in ISAS} | {"sse": SSE41, "avx512_core": AVX512}
+
+#: What some CPUs add to an ISA, which keeps its name: that name, LLVM's feature, and the facts that it changes.
+EXTENSIONS: tuple[tuple[str, str, dict[str, Any]], ...] = (
+    ("avx512", "avx512vnni", {"has_dot_product": True}),
+    ("avx512", "avx512vbmi", {"permute_sizes": (1, 2, 4, 8)}),
+)
+
+
+def extended(isa: Isa, features: Collection[str]) -> Isa:
+    """`isa` with those of its extensions that are among `features`."""
+    for name, feature, facts in EXTENSIONS:
+        if name == isa.name and feature in features:
+            isa = replace(isa, features=(*isa.features, feature), **facts)
+    return isa
 
 
 def parse_isa(name: str, given: object) -> Isa:

@@ -35,9 +35,11 @@ def _new_target_machine(isa: Isa) -> Any:
     else:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
+    # Without this hint, LLVM splits a dot product into a multiplication and an addition.
+    features = [*isa.features, *["fast-dpwssd"] * isa.has_dot_product]
     # A CPU's name would imply features that a virtual machine may have masked.
     return llvm.Target.from_triple(triple(isa)).create_target_machine(
-        cpu="generic", features=",".join(f"+{name}" for name in isa.features), reloc="pic", codemodel="small"
+        cpu="generic", features=",".join(f"+{name}" for name in features), reloc="pic", codemodel="small"
     )
 
 

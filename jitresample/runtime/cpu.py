@@ -7,7 +7,7 @@ from functools import cache
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found, unused-ignore]
 
 from ..model.errors import InvalidArgument
-from ..model.isa import HOST_ARCH, ISAS, Isa, parse_isa
+from ..model.isa import HOST_ARCH, ISAS, Isa, extended, parse_isa
 from ..model.machine import Machine
 from ..model.parsing import invalid
 from .environment import ISA_VARIABLE, isa_setting
@@ -41,7 +41,13 @@ def can_run(isa: Isa) -> bool:
 
 @cache
 def _available() -> tuple[Isa, ...]:
-    return tuple(filter(can_run, ISAS))
+    return tuple([extended(isa, host_features()) for isa in ISAS if can_run(isa)])
+
+
+def _named(name: str, given: object) -> Isa:
+    """A name stands for the ISA with the extensions that this CPU has."""
+    isa = parse_isa(name, given)
+    return isa if isa is given else next((each for each in _available() if each.name == isa.name), isa)
 
 
 def available_isas() -> list[str]:
@@ -57,9 +63,9 @@ def choose_isa(given: object, *, to_run: bool = True) -> Isa:
         if not given:
             return _available()[-1]
     if not to_run:
-        return parse_isa(name, given)
+        return _named(name, given)
     with suppress(InvalidArgument):
-        if can_run(isa := parse_isa(name, given)):
+        if can_run(isa := _named(name, given)):
             return isa
     raise invalid(name, given, "an ISA that this CPU has: " + ", ".join(available_isas()))
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import jitresample as jr
+from jitresample.model.isa import AVX512, EXTENSIONS, extended
 from jitresample.pd import memo
-from jitresample.runtime import cache
+from jitresample.runtime import cache, disk
 from tests.children import in_child
 from tests.running import ALL_ISAS, plan, random, spec
 
@@ -31,6 +32,12 @@ def doubling(dims, dtype="f32", layout="ncsp", **options):
 def test_sizes_are_not_part_of_the_kernel(dtype, channels, layout, isa):
     sizes = [(1, 20, 68), (2, 21, 69), (3, 17, 101), (1, 33, 250)]
     assert len({spec(doubling((n, channels, h, w), dtype, layout), isa) for n, h, w in sizes}) == 1
+
+
+def test_an_extension_keeps_the_name_of_its_isa_but_not_its_kernels():
+    isas = [AVX512, *[extended(AVX512, {feature}) for _, feature, _ in EXTENSIONS]]
+    assert {isa.name for isa in isas} == {"avx512"}
+    assert len({disk.key_of(None, isa) for isa in isas}) == len(set(isas)) == len(isas)
 
 
 def test_a_new_size_or_constant_compiles_nothing():

@@ -9,7 +9,7 @@ import llvmlite.binding as llvm
 import pytest
 
 import jitresample as jr
-from jitresample.model.isa import GENERIC, HOST_ARCH, ISAS
+from jitresample.model.isa import EXTENSIONS, GENERIC, HOST_ARCH, ISAS
 from jitresample.runtime import compiler, cpu, linker
 from tests.children import run
 
@@ -46,7 +46,7 @@ def test_type_checkers_see_the_names_that_programs_get():
 
 @pytest.mark.skipif(HOST_ARCH != "x86_64", reason="LLVM reads the features of few other CPUs")
 def test_the_cpu_is_read_as_llvm_reads_it():
-    used = {feature for isa in ISAS for feature in isa.features}
+    used = {feature for isa in ISAS for feature in isa.features} | {feature for _, feature, _ in EXTENSIONS}
     assert cpu.host_features() & used == {name for name, has in llvm.get_host_cpu_features().items() if has} & used
 
 

@@ -11,6 +11,7 @@ _ZMM_BYTES = 64
 # LLVM's intrinsics, by the bytes of the register.
 _SHUFFLE_BYTES = {16: "ssse3.pshuf.b.128", 32: "avx2.pshuf.b", 64: "avx512.pshuf.b.512"}
 _MULTIPLY_ADD_PAIRS = {16: "sse2.pmadd.wd", 32: "avx2.pmadd.wd", 64: "avx512.pmaddw.d.512"}
+_DOT_PRODUCT = {16: "avx512.vpdpwssd.128", 32: "avx512.vpdpwssd.256", 64: "avx512.vpdpwssd.512"}
 _PACKS = {
     DType.S16: {16: "sse2.packssdw.128", 32: "avx2.packssdw", 64: "avx512.packssdw.512"},
     DType.U16: {64: "avx512.packusdw.512"},
@@ -25,11 +26,13 @@ _ROUND_TO_S32 = {
 # By the bytes of the register and of a lane.
 _PERMUTE = {
     (32, 4): "avx2.permd",
+    (64, 1): "avx512.permvar.qi.512",
     (64, 2): "avx512.permvar.hi.512",
     (64, 4): "avx512.permvar.si.512",
     (64, 8): "avx512.permvar.di.512",
 }
 _PERMUTE_TWO = {
+    (64, 1): "avx512.vpermi2var.qi.512",
     (64, 2): "avx512.vpermi2var.hi.512",
     (64, 4): "avx512.vpermi2var.d.512",
     (64, 8): "avx512.vpermi2var.q.512",
@@ -57,6 +60,11 @@ class X86(Portable):
 
     def multiply_add_pairs(self, a: Value, b: Value) -> Value:
         return _per_register(_MULTIPLY_ADD_PAIRS, DType.S32, a, b)
+
+    def add_pair_products(self, total: Value | None, a: Value, b: Value) -> Value:
+        if total is None or not a.k.isa.has_dot_product:
+            return super().add_pair_products(total, a, b)
+        return _per_register(_DOT_PRODUCT, DType.S32, total, a.bitcast(DType.S32), b.bitcast(DType.S32))
 
     def pack(self, a: Value, b: Value) -> Value:
         return _per_register(_PACKS[DType.S16], DType.S16, a, b)

@@ -7,7 +7,7 @@ import pytest
 
 from jitresample.kernels.lang import Function, ops, shuffles
 from jitresample.model.dtypes import DType
-from jitresample.model.isa import AVX2, AVX512, ISAS, SEGMENT_BYTES, SSE41
+from jitresample.model.isa import AVX2, AVX512, ISAS, SEGMENT_BYTES, SSE41, extended
 
 from .running import assert_same, check, evaluate, register, samples
 
@@ -108,7 +108,8 @@ def ir_of_permute(isa, size, sources):
 
 
 @pytest.mark.parametrize(
-    ("claimant", "size", "sources"), [(isa, *claim) for isa in ISAS for claim in claimed_permutes(isa)]
+    ("claimant", "size", "sources"),
+    [(isa, *claim) for isa in (*ISAS, extended(AVX512, {"avx512vbmi"})) for claim in claimed_permutes(isa)],
 )
 def test_a_claimed_permute_is_one_instruction(claimant, size, sources):
     text = ir_of_permute(claimant, size, sources)
@@ -116,9 +117,7 @@ def test_a_claimed_permute_is_one_instruction(claimant, size, sources):
     assert "extractelement" not in text
 
 
-@pytest.mark.parametrize(
-    ("base", "size", "sources"), [(AVX512, 1, 1), (AVX512, 1, 2), (AVX2, 2, 1), (AVX2, 4, 2), (SSE41, 4, 1)]
-)
+@pytest.mark.parametrize(("base", "size", "sources"), [(AVX2, 1, 1), (AVX2, 2, 1), (AVX2, 4, 2), (SSE41, 4, 1)])
 def test_a_claimed_permute_with_no_instruction_is_an_error(base, size, sources):
     with pytest.raises(NotImplementedError, match=f"{base.name} has no permute"):
         ir_of_permute(replace(base, permute_sizes=(size,), permute_sources=sources), size, sources)
