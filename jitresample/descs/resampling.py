@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..model.errors import InvalidArgument, TooLarge, Unsupported
 from ..model.filters import ANTIALIAS_CUBIC_A, DEFAULT_CUBIC_A
@@ -13,13 +13,15 @@ from ..model.options import Algorithm, Coordinates, Edge, Rounding
 from ..model.parsing import flag, invalid, is_sequence, number, one_or_each, option, require_one_of, sequence
 from ..model.post_ops import PostOp, parse_post_ops, planned_post_ops
 from ..model.rules import AxisRule
-from ..pd.output import Destination, output_parameters
+from ..model.stored import OPTIONAL
+from ..pd.output import PLAIN, Destination, Ending, output_parameters
 from ..pd.resize.plan import plan_resize
 from ..pd.resize.request import FASTEST, Arithmetic, Resize
 from ..pd.resize.taps import AxisTaps, axis_taps, gradient_boxes
 from ..pd.tensors import Tensor
 from ..specs.launch import Parameter, Plan, Task
 from .base import Descriptor, Gradient, parse_destination
+from .endings import check_verdict, ending_of, parse_verdict, verdict_dtype
 
 # Further out, a cubic is no interpolation any more. Integer kernels count on the gain that this bounds.
 _CUBIC_A_RANGE = (-3.0, 1.0)
@@ -102,10 +104,11 @@ def resize_plan(
     post_ops: Sequence[PostOp],
     machine: Machine,
     arithmetic: Arithmetic = FASTEST,
+    ending: Ending = PLAIN,
 ) -> Plan:
     """The plan of `execute(src, dst, *operands)`."""
     planned, (batch, channels) = planned_post_ops(post_ops), src.dims[:2]
-    resize = Resize(batch, channels, Tensor.of(0, src), Destination.of(1, dst, planned), axes, arithmetic)
+    resize = Resize(batch, channels, Tensor.of(0, src), Destination.of(1, dst, planned, ending), axes, arithmetic)
     return Plan((Parameter("src", src), *output_parameters(dst, planned)), (plan_resize(resize, machine),))
 
 
@@ -124,6 +127,8 @@ class ResamplingDesc(Descriptor):
         edge: clamp, or with antialias renormalize.
         roi: A `(start, stop)` per axis, in pixel edges.
         post_ops: Applied in order to each result, before it is converted.
+        reduce: argmax stores the index of each pixel's largest channel, in a `dst` of one channel.
+        threshold: Stores whether each result is above this, in a `dst` of bool.
     """
 
     src: MemoryDesc
@@ -136,6 +141,8 @@ class ResamplingDesc(Descriptor):
     edge: Edge
     roi: tuple[Interval, ...] | None
     post_ops: tuple[PostOp, ...]
+    reduce: str | None = field(metadata=OPTIONAL)
+    threshold: float | None = field(metadata=OPTIONAL)
 
     def __init__(
         self,
@@ -151,15 +158,27 @@ class ResamplingDesc(Descriptor):
         edge: str | None = None,
         roi: Sequence[Sequence[float]] | None = None,
         post_ops: Sequence[PostOp] = (),
+        reduce: str | None = None,
+        threshold: float | None = None,
     ) -> None:
         src = parse_memory("src", src)
         require_one_of("dst and factors", dst is not None, factors is not None)
+        reduce, threshold = parse_verdict(reduce, threshold)
+        (batch, channels), judges = src.dims[:2], reduce is not None or threshold is not None
         if dst is None:
-            dst = MemoryDesc((*src.dims[:2], *scaled_sizes(src.spatial, factors)), src.dtype, src.layout)
+            dtype, layout = verdict_dtype(reduce, channels) if judges else src.dtype, "ncsp" if reduce else src.layout
+            dst = MemoryDesc((batch, 1 if reduce else channels, *scaled_sizes(src.spatial, factors)), dtype, layout)
         dst = parse_destination("dst", dst)
-        require_same_batch_and_channels(src, dst)
+        if reduce and (len(dst.dims), *dst.dims[:2]) != (len(src.dims), batch, 1):
+            raise invalid("the dims of dst", dst.dims, f"of the rank and N of src {src.dims}, with C = 1 for argmax")
+        if judges and dst.layout.block:
+            raise Unsupported(f"reduce and threshold need a dst that is not blocked; got {dst.layout}")
+        results = MemoryDesc((batch, channels, *dst.spatial), src.dtype) if reduce else dst
+        require_same_batch_and_channels(src, results)
+        if judges:
+            check_verdict(reduce, channels, dst.dtype)
         rule = parse_rule(algorithm, coordinates, rounding, antialias, cubic_a, edge)
-        refuse_filtered_labels(rule.algorithm, src, dst)
+        refuse_filtered_labels(rule.algorithm, src, src if judges else dst)
         check_axis_limit("src", src.spatial)
         check_axis_limit("dst", dst.spatial)
         if roi is not None and rule.coordinates is not Coordinates.HALF_PIXEL:
@@ -169,8 +188,14 @@ class ResamplingDesc(Descriptor):
             dst=dst,
             **vars(rule),
             roi=None if roi is None else parse_roi(roi, src.spatial),
-            post_ops=parse_post_ops(post_ops, dst),
+            post_ops=parse_post_ops(post_ops, results),
+            reduce=reduce,
+            threshold=threshold,
         )
+        self._ending()
+
+    def _ending(self) -> Ending:
+        return ending_of(self.reduce, self.threshold, self.src.dtype, self.post_ops)
 
     def _axes(self) -> list[AxisTaps]:
         rule = AxisRule(self.algorithm, self.coordinates, self.rounding, self.antialias, self.cubic_a, self.edge)
@@ -178,7 +203,7 @@ class ResamplingDesc(Descriptor):
         return [axis_taps(rule, Axis.of(*axis)) for axis in axes]
 
     def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
-        return resize_plan(self.src, self.dst, self._axes(), self.post_ops, machine)
+        return resize_plan(self.src, self.dst, self._axes(), self.post_ops, machine, ending=self._ending())
 
     def backward(self) -> "ResamplingBackwardDesc":
         """The descriptor of the gradient: the exact transpose."""
@@ -194,6 +219,8 @@ class ResamplingBackwardDesc(Gradient):
     def __init__(self, forward: ResamplingDesc) -> None:
         if not isinstance(forward, ResamplingDesc):
             raise invalid("forward", forward, "a ResamplingDesc")
+        if forward._ending() != PLAIN:
+            raise Unsupported("reduce and threshold have no gradient")
         self._differentiate(forward)
 
     def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
@@ -215,9 +242,10 @@ class TableResizeDesc(Descriptor):
     tables: tuple[AxisTaps, ...]
     arithmetic: Arithmetic
     post_ops: tuple[PostOp, ...]
+    ending: Ending = PLAIN
 
     def __post_init__(self) -> None:
-        for dtype in (self.src.dtype, self.dst.dtype):
+        for dtype in (self.src.dtype, self.ending.sink.dtype or self.dst.dtype):
             if dtype.is_label and not all(table.whole.picks for table in self.tables):
                 raise Unsupported(f"dtype {dtype.numpy} can only be resized with nearest")
 
@@ -225,4 +253,4 @@ class TableResizeDesc(Descriptor):
         return f"TableResizeDesc(src={self.src}, dst={self.dst}, taps={[each.taps for each in self.tables]})"
 
     def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
-        return resize_plan(self.src, self.dst, self.tables, self.post_ops, machine, self.arithmetic)
+        return resize_plan(self.src, self.dst, self.tables, self.post_ops, machine, self.arithmetic, self.ending)

@@ -18,7 +18,7 @@ from ..model.memory import MemoryDesc, may_overlap_itself
 from ..model.post_ops import PostOp, planned_post_ops
 from ..model.rules import Rule
 from ..pd import memo
-from ..pd.output import Destination, output_parameters
+from ..pd.output import PLAIN, Destination, Ending, output_parameters
 from ..pd.resize.family import Kin
 from ..pd.resize.request import FASTEST, Arithmetic, Resize
 from ..pd.resize.taps import AxisTaps, axis_taps
@@ -62,12 +62,14 @@ class Resizer:
         out_axes: str | None = None,
         out_dtype: DType | None = None,
         post_ops: tuple[PostOp, ...] = (),
+        ending: Ending = PLAIN,
         threads: int | None = None,
     ) -> None:
         """`name` is what errors call the source."""
         self.name, self.rule, self.axes, self.out_axes, self.arithmetic = name, rule, axes, out_axes or axes, arithmetic
         self.src_dtype = parse_dtype(f"the dtype of {name}", dtype)
-        self.dst_dtype, self.post_ops = out_dtype or self.src_dtype, post_ops
+        self.dst_dtype, self.post_ops, self.ending = out_dtype or self.src_dtype, post_ops, ending
+        self._dtypes = self.src_dtype, ending.sink.dtype or self.dst_dtype
         self._machine, self._threads = choose_machine(), threads
         self._families: dict[tuple[int, ...], Family] = {}
         self._turned: dict[Arithmetic, Resizer] = {}
@@ -82,7 +84,7 @@ class Resizer:
         self._planned = planned_post_ops(post_ops)
         self._operands = output_parameters(MemoryDesc((1, 1, 1)), self._planned)[1:]
         self._reads_dst = any(post_op.reads_dst for post_op in self._planned)
-        has_labels = (self.src_dtype.is_label or self.dst_dtype.is_label) and not rule.picks
+        has_labels = any(dtype.is_label for dtype in self._dtypes) and not rule.picks
         has_sizes = any(math.prod(each.memory.dims) != each.memory.dims[1] for each in self._operands)
         self._has_families = not (has_labels or has_sizes or self.makes_own_tables)
         self._may_turn = not (self._operands or self._reads_dst or self.makes_own_tables or arithmetic.source_stage)
@@ -100,7 +102,7 @@ class Resizer:
 
     def describe(self, src: MemoryDesc, dst: MemoryDesc, axes: Sequence[Axis]) -> Descriptor:
         tables = tuple(map(self.table, axes))
-        return TableResizeDesc(src, parse_destination("dst", dst), tables, self.arithmetic, self.post_ops)
+        return TableResizeDesc(src, parse_destination("dst", dst), tables, self.arithmetic, self.post_ops, self.ending)
 
     def run(self, src: Array, request: Any, out: Any = None, operands: Any = NO_OPERANDS) -> Any:
         """`request` is all that decides the sizes beside the source's shape, in any hashable form."""
@@ -198,7 +200,7 @@ class Resizer:
         def tensor(slot: int, dtype: DType, c: int, w: int) -> Tensor:
             return Tensor(slot, dtype, 0, c // dtype.size, 0, 0, w // dtype.size)
 
-        destination = Destination.before_operands(tensor(2, self.dst_dtype, dst_c, dst[4]), self._planned)
+        destination = Destination.before_operands(tensor(2, self.dst_dtype, dst_c, dst[4]), self._planned, self.ending)
         like = Resize(1, channels, tensor(1, self.src_dtype, src_c, src[4]), destination, (), self.arithmetic)
         kin = Kin(like, self.rule, len(self._spatial), self._machine)
         subject = f"{self.rule} of {channels} x {self.src_dtype} {self.axes}, at any size"
@@ -210,17 +212,22 @@ class Resizer:
         return _Known(new, job.attempt, job.run, job.nbytes)
 
     def _with_turn(self, src: Array, dst: Array, axes: Sequence[Axis], result: NewArray) -> _Known:
-        letters, dtypes = "nc" + self._spatial, (self.src_dtype, self.dst_dtype)
+        letters, joins_channels = "nc" + self._spatial, self.ending.sink.joins_channels
         src_view, dst_view = viewer(self.axes, letters), viewer(self.out_axes, letters)
-        turner = partial(turn, self.rule, axes, *dtypes, self.arithmetic)
+        turner = partial(turn, self.rule, axes, *self._dtypes, self.arithmetic)
         way = Turn(src_view(src), dst_view(dst), turner, self._machine, self._threads)
         if way.arithmetic not in self._turned:
             options: Any = {"out_dtype": self.dst_dtype, "post_ops": self.post_ops, "threads": self._threads}
+            options |= {"ending": self.ending, "out_axes": "n" + self._spatial if joins_channels else letters}
             inner = Resizer(self.rule, letters, src.dtype, way.arithmetic, name=self.name, **options)
             inner._may_turn, self._turned[way.arithmetic] = False, inner
         inner, turned_axes = self._turned[way.arithmetic], tuple([axes[each] for each in way.order])
 
         def run(src: Array, dst: Array) -> None:
-            way.run(src_view(src), dst_view(dst), lambda src, dst: inner.run(src, turned_axes, dst))
+            way.run(
+                src_view(src),
+                dst_view(dst),
+                lambda src, dst: inner.run(src, turned_axes, dst[:, 0] if joins_channels else dst),
+            )
 
         return _Known(result.make, run, run, 0)

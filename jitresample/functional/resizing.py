@@ -7,6 +7,7 @@ import numpy as np
 
 from ..descs.base import Primitive, parse_destination
 from ..descs.eltwise import ReorderDesc
+from ..descs.endings import ending_of, parse_verdict, verdict_dtype
 from ..descs.resampling import ResamplingDesc, parse_roi, parse_rule, refuse_filtered_labels, scaled_sizes
 from ..model.arrays import as_array
 from ..model.dtypes import Array, parse_dtype
@@ -43,6 +44,8 @@ def resize(
     out_dtype: object = None,
     out_layout: str | None = None,
     order: str | None = None,
+    reduce: str | None = None,
+    threshold: float | None = None,
     threads: int | None = None,
     operands: Sequence[Any] = NO_OPERANDS,
     **options: Any,
@@ -55,6 +58,8 @@ def resize(
         out_dtype, out_layout: Those of the result, where they differ from those of `x`.
         order: That of a new result's axes in memory: "C", "F", or "K" for that of `x`. By default it is "C", except
             that channels which are innermost in `x` stay so.
+        reduce: "argmax" gives the index of each pixel's largest resized channel, without the channel axis.
+        threshold: Gives `resized > threshold`.
         operands: The arrays that `post_ops` take.
         options: As for `ResamplingDesc`.
     """
@@ -67,9 +72,17 @@ def resize(
         raise InvalidArgument("give one of size and factors; got both")
     if size is None and factors is None and out is None:
         raise InvalidArgument("give size, factors or out; got none of them")
+    axes, verdict = parse_resize_axes(layout, src.shape, size, factors), None
+    if reduce is not None or threshold is not None:
+        verdict = parse_verdict(reduce, threshold)
+        if verdict[0] and "c" not in axes:
+            raise invalid("layout", layout, "one with a c, along which reduce='argmax' chooses")
+        if out_dtype is None and out is None:
+            out_dtype = verdict_dtype(verdict[0], src.shape[axes.find("c")])
     resizer = _resizer(
         src.dtype,
-        parse_resize_axes(layout, src.shape, size, factors),
+        axes,
+        verdict,
         freeze("algorithm", algorithm),
         None if out_dtype is None else freeze("out_dtype", out_dtype),
         None if out_layout is None else freeze("out_layout", out_layout),
@@ -99,7 +112,8 @@ def parse_resize_axes(layout: object, shape: tuple[int, ...], size: Sequence[int
 def resize_desc(src: MemoryDesc, dst: MemoryDesc, algorithm: Any, options: Mapping[str, Any]) -> ResamplingDesc:
     """The descriptor, with errors that name the arguments of `resize`."""
     check_axis_limit("x", src.spatial)
-    refuse_filtered_labels(option("algorithm", algorithm, Algorithm), src, dst, ("x", "the result"))
+    judges = options.get("reduce") or options.get("threshold") is not None
+    refuse_filtered_labels(option("algorithm", algorithm, Algorithm), src, src if judges else dst, ("x", "the result"))
     return ResamplingDesc(src, parse_destination("out", dst), algorithm, **options)
 
 
@@ -110,6 +124,7 @@ class _Resize(Resizer):
         self,
         dtype: np.dtype[Any],
         axes: str,
+        verdict: tuple[str | None, float | None] | None,
         algorithm: Any,
         out_dtype: Hashable,
         out_layout: Hashable,
@@ -122,21 +137,24 @@ class _Resize(Resizer):
     ) -> None:
         self._algorithm, self._options, self._has_roi = algorithm, dict(options), has_roi
         self._order, self._keeps_channels = order, out_layout is None and "c" in axes[:-1]
+        (reduce, threshold), post_ops = verdict or (None, None), post_ops_of(self._options.get("post_ops", ()))
+        self._options |= {"reduce": reduce, "threshold": threshold}
         result = None if dtype_of_out is None else parse_dtype("the dtype of out", dtype_of_out)
         super().__init__(
             parse_rule(algorithm, **{name: value for name, value in options if name != "post_ops"}),
             axes,
             dtype,
             name="x",
-            out_axes=parse_out_axes(out_layout, axes),
+            out_axes=_without_channels(out_layout, axes) if reduce else parse_out_axes(out_layout, axes),
             out_dtype=result if out_dtype is None else parse_dtype("out_dtype", out_dtype),
-            post_ops=post_ops_of(self._options.get("post_ops", ())),
+            post_ops=post_ops,
+            ending=ending_of(reduce, threshold, parse_dtype("the dtype of x", dtype), post_ops),
             threads=threads,
         )
 
     def size_of(self, out: Array) -> tuple[int, ...]:
-        if out.ndim != len(self.axes):
-            raise invalid("the shape of out", out.shape, f"{len(self.axes)} axes long, like that of x")
+        if out.ndim != len(self.out_axes):
+            raise invalid("the shape of out", out.shape, f"{len(self.out_axes)} axes long, for {self.out_axes!r}")
         size = tuple([out.shape[self.out_axes.index(axis)] for axis in spatial_axes(self.axes)])
         return size if all(size) else frame_of(out).memory("out", self.out_axes, spatial_axes(self.axes)).spatial
 
@@ -148,6 +166,10 @@ class _Resize(Resizer):
         return list(map(Axis.of, sizes, size, parse_roi(roi, sizes)))
 
     def in_memory(self, src: Array) -> str | None:
+        letters = self._letters_in_memory(src)
+        return letters if letters is None or "c" in self.out_axes else letters.replace("c", "")
+
+    def _letters_in_memory(self, src: Array) -> str | None:
         if self._order == "K" and not src.flags.forc:
             return "".join([self.axes[axis] for axis in memory_order(src.shape, src.strides)])
         if self._order == "K":
@@ -160,6 +182,12 @@ class _Resize(Resizer):
     def describe(self, src: MemoryDesc, dst: MemoryDesc, axes: Sequence[Axis]) -> ResamplingDesc:
         roi = [(axis.start, axis.stop) for axis in axes] if self._has_roi else None
         return resize_desc(src, dst, self._algorithm, self._options | {"roi": roi})
+
+
+def _without_channels(out_layout: object, axes: str) -> str:
+    """An `out_layout` may name the axis that is dropped, or leave it out."""
+    has_channels = not isinstance(out_layout, str) or "c" in out_layout.lower()
+    return parse_out_axes(out_layout, axes if has_channels else axes.replace("c", "")).replace("c", "")
 
 
 _resizer = memo.kinds(_Resize)

@@ -31,11 +31,11 @@ class Output:
     ) -> None:
         """`made_of` is as for `convert`."""
         self.k, self.spec, self.arguments = k, spec, arguments
-        self._made_of = made_of if spec.only_stores else None
+        self._made_of = None if spec.post_ops else made_of
         self.dst = TensorView(k, dst, spec.dtype, arguments.offsets if spec.indexed else None)
         operands = [operand for post_op in spec.post_ops for operand in post_op.operands]
         self._operands = [_Operand(k, arguments.operands[i], each, spec) for i, each in enumerate(operands)]
-        count = sum(post_op.constants for post_op in spec.post_ops)
+        count = sum(post_op.constants for post_op in spec.post_ops) + spec.sink.constants
         self.constants = [k.table(arguments.constants, DType.F64)[i].cast(spec.working) for i in range(count)]
 
     def finish(self) -> None:
@@ -47,14 +47,15 @@ class Output:
         channels = minimum(self.arguments.channels - place.c, run)
         operands = [operand.row(place, pixels, run, channels) for operand in self._operands]
         first, make_sink = self.dst.at(place), SINKS[type(self.spec.sink)]
-        sink = make_sink(self.spec, self.arguments, self.dst, first, pixels * run, channels, self._made_of)
-        return OutputRow(sink, self.constants, operands)
+        sink = make_sink(
+            self.spec, self.arguments, self.dst, first, pixels * run, place.c, channels, self._made_of, self.constants
+        )
+        return OutputRow(sink, operands)
 
 
 @dataclass(eq=False)
 class OutputRow:
     sink: Store
-    constants: list[Value]
     operands: list[Row]
 
     def spans(self) -> Iterator[Span]:
@@ -63,13 +64,13 @@ class OutputRow:
     def pixel(self, number: Value, channels: Value | int) -> "OutputRow":
         """One pixel of the row, to be covered by the sink's `pixel_spans`."""
         sink, skipped = self.sink.pixel(number), number * channels
-        return OutputRow(sink, self.constants, [Shifted(operand, skipped) for operand in self.operands])
+        return OutputRow(sink, [Shifted(operand, skipped) for operand in self.operands])
 
     def __setitem__(self, x: Span, value: Value) -> None:
         self.sink[x] = self._apply_post_ops(value, x) if self.sink.spec.post_ops else value
 
     def _apply_post_ops(self, value: Value, x: Span) -> Value:
-        spec, constants, operands = self.sink.spec, iter(self.constants), iter(self.operands)
+        spec, constants, operands = self.sink.spec, iter(self.sink.constants), iter(self.operands)
         value = convert(value, spec.working)
         for post_op in spec.post_ops:
             inputs = [next(constants) for _ in range(post_op.constants)]

@@ -8,7 +8,7 @@ from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
 from ..model.isa import SEGMENT_BYTES
 from ..specs.arguments import OutputArguments
-from ..specs.stages import OutputSpec, Sink, Tail
+from ..specs.stages import Argmax, OutputSpec, Sink, Tail, Threshold
 from .lang import Pointer, Span, Value
 from .lang.convert import convert
 from .lang.ops import where
@@ -28,10 +28,13 @@ class Store:
     dst: TensorView
     first: Pointer
     length: Value
-    #: The channels of each pixel that are not padding.
+    #: The first channel of each pixel, and how many of its channels are not padding.
+    channel: Value | int
     channels: Value
     #: As for `convert`.
     made_of: DType | None
+    #: Those of the post-ops, and then its own.
+    constants: list[Value]
 
     def spans(self) -> Iterator[Span]:
         spec = self.spec
@@ -107,4 +110,32 @@ class Store:
         return kept.bitcast(stored.dtype)
 
 
-SINKS: dict[type[Sink], type[Store]] = {Sink: Store}
+class _Judge(Store):
+    """Stores a verdict on each result, which it sees as an array of the sink's type would hold it."""
+
+    def _rounded(self, value: Value) -> Value:
+        dtype = self.spec.sink.dtype
+        assert dtype
+        value = convert(value, dtype, self.made_of)
+        return convert(value, self.spec.working) if dtype.is_float else value
+
+
+class _Threshold(_Judge):
+    def __setitem__(self, x: Span, value: Value) -> None:
+        is_above = self._rounded(value).cast(self.spec.working) > self.constants[-1]
+        self.dst.store(self.first, x, is_above.cast(DType.U8))
+
+
+class _Argmax(_Judge):
+    """The destination holds the index so far. Covering an element twice changes nothing."""
+
+    def __setitem__(self, x: Span, value: Value) -> None:
+        k, value = self.dst.k, self._rounded(value)
+        largest, channel = k.scratch(self.arguments.joined.offset, value.dtype), k.index(self.channel)
+        so_far = largest[x]
+        wins = (~(value <= so_far) & (so_far == so_far)) | (channel == 0)
+        largest[x] = where(wins, value, so_far)
+        self.dst.store(self.first, x, where(wins, channel.cast(self.spec.dtype), self[x]))
+
+
+SINKS: dict[type[Sink], type[Store]] = {Sink: Store, Threshold: _Threshold, Argmax: _Argmax}

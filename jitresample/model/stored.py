@@ -12,6 +12,8 @@ from typing import Any
 from .errors import Unsupported
 
 FORMAT_VERSION = 1
+#: Marks a field that came after the format. While it is None it is left out, so earlier releases read the rest.
+OPTIONAL = {"optional": True}
 
 
 class Stored:
@@ -21,7 +23,12 @@ class Stored:
         self.__dict__.update(fields)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+        every = dataclasses.fields(self)  # type: ignore[arg-type]
+        fields = {
+            each.name: getattr(self, each.name)
+            for each in every
+            if not each.metadata or getattr(self, each.name) is not None
+        }
         plain = {name: value.value if isinstance(value, Enum) else value for name, value in fields.items()}
         return load, (FORMAT_VERSION, type(self).__name__, plain)
 

@@ -15,6 +15,14 @@ from .scratch import Scratch
 from .tensors import Tensor
 
 
+class Ending(NamedTuple):
+    sink: Sink = STORE
+    constants: tuple[float, ...] = ()
+
+
+PLAIN = Ending()
+
+
 class Destination(NamedTuple):
     """A tensor to write, with the post-ops on the way to it."""
 
@@ -25,16 +33,25 @@ class Destination(NamedTuple):
     #: Whether the kernel may find one of its inputs at the very place that it writes.
     in_place: bool = False
     sink: Sink = STORE
+    sink_constants: tuple[float, ...] = ()
 
     @staticmethod
-    def of(slot: int, memory: MemoryDesc, post_ops: tuple[PlannedPostOp, ...] = ()) -> "Destination":
-        return Destination.before_operands(Tensor.of(slot, memory), post_ops)
+    def of(
+        slot: int, memory: MemoryDesc, post_ops: tuple[PlannedPostOp, ...] = (), ending: Ending = PLAIN
+    ) -> "Destination":
+        return Destination.before_operands(Tensor.of(slot, memory), post_ops, ending)
 
     @staticmethod
-    def before_operands(tensor: Tensor, post_ops: tuple[PlannedPostOp, ...]) -> "Destination":
+    def before_operands(tensor: Tensor, post_ops: tuple[PlannedPostOp, ...], ending: Ending = PLAIN) -> "Destination":
         """For a call in which the operands follow the destination."""
         memories = enumerate(operand_memories(post_ops), tensor.slot + 1)
-        return Destination(tensor, post_ops, tuple([Tensor.of_operand(slot, each) for slot, each in memories]))
+        operands = tuple([Tensor.of_operand(slot, each) for slot, each in memories])
+        return Destination(tensor, post_ops, operands, False, *ending)
+
+    @property
+    def result_dtype(self) -> DType:
+        """The type that has to be computed."""
+        return self.sink.dtype or self.tensor.dtype
 
     @property
     def only_stores(self) -> bool:
@@ -43,7 +60,7 @@ class Destination(NamedTuple):
     @property
     def is_read(self) -> bool:
         """Whether writing an element a second time could change it."""
-        return self.in_place or any(post_op.reads_dst for post_op in self.post_ops)
+        return self.in_place or self.sink.joins_channels or any(post_op.reads_dst for post_op in self.post_ops)
 
 
 def operand_memories(post_ops: Sequence[PlannedPostOp]) -> list[MemoryDesc]:
@@ -95,7 +112,9 @@ def plan_output(
     for post_op in dst.post_ops:
         mine = tuple([next(remaining) for _ in post_op.operands])
         specs.append(PostOpSpec(post_op.formula, len(post_op.constants), mine, post_op.reads_dst))
-    constants = Table(np.array([each for post_op in dst.post_ops for each in post_op.constants]), DType.F64)
+    numbers = [each for post_op in dst.post_ops for each in post_op.constants] + [*dst.sink_constants]
+    constants = Table(np.array(numbers), DType.F64)
+    joined = scratch.rows(DType.S64, rows.pixels) if dst.sink.joins_channels else blank(ScratchRows)
     spec = OutputSpec(
         dtype=tensor.dtype,
         stepping=rows.stepping,
@@ -108,7 +127,9 @@ def plan_output(
         skips_padding=rows.skips_padding,
         sink=dst.sink,
     )
-    return spec, OutputArguments(rows.channels, offsets, masks, masks_pitch, constants, tuple(operand_arguments))
+    return spec, OutputArguments(
+        rows.channels, offsets, masks, masks_pitch, joined, constants, tuple(operand_arguments)
+    )
 
 
 def _access(operand: Tensor, rows: OutputRows, padded_block: int) -> Access:

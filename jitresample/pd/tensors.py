@@ -21,9 +21,9 @@ class Runs(NamedTuple):
     group: int
 
     @staticmethod
-    def of(channels: int, src: "Tensor", src_run: int, dst: "Tensor") -> "Runs":
+    def of(channels: int, src: "Tensor", src_run: int, dst: "Tensor", joins_channels: bool = False) -> "Runs":
         dst_run = dst.run(channels)
-        interleaved = (src_run > 1 and not src.block) or (dst_run > 1 and not dst.block)
+        interleaved = joins_channels or (src_run > 1 and not src.block) or (dst_run > 1 and not dst.block)
         return Runs(src_run, dst_run, channels if interleaved else max(src_run, dst_run))
 
     @property

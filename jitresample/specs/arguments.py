@@ -122,6 +122,8 @@ class OutputArguments(NamedTuple, Generic[W]):
     #: For a padded block, two rows of lane masks: a whole block's, and the last one's.
     masks: W
     masks_pitch: W
-    #: The float64 constants of all post-ops, and then their operands, in order.
+    #: For a sink that joins channels, what it has made of them so far.
+    joined: ScratchRows[W]
+    #: The table of the float64 constants of all post-ops and of the sink; and the operands of all post-ops.
     constants: W
     operands: tuple[OperandArguments[W], ...]

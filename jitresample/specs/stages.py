@@ -51,6 +51,27 @@ class Premultiply(SourceStage):
 class Sink:
     """Takes the results after the post-ops. This one converts each to the destination's type, and stores it."""
 
+    #: The type that it rounds the results to, if that is not the destination's.
+    dtype: DType | None = None
+
+    #: Whether it makes one value of a pixel's channels. It then gets the rows of all channels one after the other.
+    joins_channels: ClassVar[bool] = False
+    constants: ClassVar[int] = 0
+
+
+@dataclass(frozen=True)
+class Threshold(Sink):
+    """Stores whether a result is above a constant."""
+
+    constants = 1
+
+
+@dataclass(frozen=True)
+class Argmax(Sink):
+    """Stores the index of a pixel's largest channel: the first on a tie, and the first NaN if there is one."""
+
+    joins_channels = True
+
 
 STORE = Sink()
 

@@ -94,7 +94,7 @@ def preprocess_kind(rng):
     options = {"fit": pick(rng, ["stretch", "crop", "letterbox"]), "antialias": rng.random() < 0.5, "fill": (9, 8, 7)}
     options |= {"algorithm": pick(rng, ["linear", "cubic"]), "out_layout": pick(rng, ["nchw", "nhwc"])}
     options |= pick(rng, [{"mean": (0.4, 0.5, 0.6)}, {"out_dtype": "u8"}])
-    size, flips = (side(rng, 2), side(rng, 2)), rng.random() < 0.3
+    size, flips = (side(rng, 2), 16 + side(rng, 2)), rng.random() < 0.3
 
     def call():
         images = [source(rng, (4 + side(rng, 2), side(rng, 2), 3), "u8") for _ in range(3)]

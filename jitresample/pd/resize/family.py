@@ -43,7 +43,7 @@ class Kin:
 
     def __init__(self, like: Resize, rule: Rule, rank: int, machine: Machine) -> None:
         self.like, self.rule, self.rank, self.machine = like, rule, rank, machine
-        src, dst = like.src.dtype, like.dst.tensor.dtype
+        src, dst = like.src.dtype, like.dst.result_dtype
         precision = like.arithmetic.precision or (
             Precision.BITS if rule.picks else precisions(src, dst, rule.averages)[0]
         )

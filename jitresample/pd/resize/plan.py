@@ -39,7 +39,7 @@ def numerics_of(resize: Resize) -> Numerics:
     height_last = resize.arithmetic.height_last
     if height_last is None:
         height_last = blends_height_last(*[axis.facts for axis in resize.axes])
-    dtypes = resize.src.dtype, resize.dst.tensor.dtype
+    dtypes = resize.src.dtype, resize.dst.result_dtype
     given = resize.arithmetic.source_stage.precision if resize.arithmetic.source_stage else resize.arithmetic.precision
     return Numerics(given or choose_precision(*dtypes, resize.axes, height_last), height_last)
 

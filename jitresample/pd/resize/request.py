@@ -45,7 +45,8 @@ class Resize(NamedTuple):
         space = Space((self.src, self.dst.tensor, *self.dst.operands), free)
         space = space.joined("h", "w").moved("d", "h").joined("h", "w")
         is_planar = space.tensors[0].run(self.channels) == space.tensors[1].run(self.channels) == 1
-        if is_planar and space.free.get("d") == 1 and not any(each.block for each in space.tensors):
+        has_planes = is_planar and not (self.dst.sink.joins_channels or any(each.block for each in space.tensors))
+        if has_planes and space.free.get("d") == 1:
             space = space.moved("c", "h").joined("h", "w")
 
         (src, dst, *operands), channels = space.tensors, space.free["c"]

@@ -31,7 +31,7 @@ class Route(NamedTuple):
     def of(
         machine: Machine, channels: int, src: Tensor, dst: Destination, source_stage: SourceStage | None = None
     ) -> "Route":
-        runs = Runs.of(channels, src, src.run(channels), dst.tensor)
+        runs = Runs.of(channels, src, src.run(channels), dst.tensor, dst.sink.joins_channels)
         src, dst = src.within_rows(runs.src), dst._replace(tensor=dst.tensor.within_rows(runs.dst))
         # The tables of a fetch can follow gaps and reversals.
         can_shuffle = abs(src.w) <= _MAX_SHUFFLED_PIXEL and machine.isa.has_byte_shuffle

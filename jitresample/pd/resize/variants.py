@@ -61,7 +61,7 @@ class Variant(NamedTuple):
 def plan_variant(route: Route, choices: Choices) -> Variant:
     machine, src, dst, group, fetch = route.machine, route.src, route.dst, route.runs.group, choices.fetch
     row_dtype, scratch = choices.precision.row_dtype(src.dtype), Scratch()
-    working = working_float(src.dtype, dst.tensor.dtype)
+    working = working_float(src.dtype, dst.result_dtype)
     output, output_arguments = plan_output(dst, _output_rows(route, choices), working, scratch)
     regions = _lay_out_scratch(route, choices, row_dtype, scratch)
     src_offsets = src.row_offsets(route.runs.src, choices.extents.most_src) if route.src_indexed else 0
@@ -118,7 +118,7 @@ def _output_stepping(route: Route, choices: Choices, dst_indexed: bool) -> Stepp
     machine, dst, stored = route.machine, route.dst, route.dst.tensor.dtype
     computed = choices.precision.row_dtype(route.src.dtype)
     if not dst.only_stores or (stored.is_float and stored is not computed):
-        computed = working_float(route.src.dtype, stored)
+        computed = working_float(route.src.dtype, dst.result_dtype)
     # Long chains of operations, and wide pixels, gain from four registers a step.
     gains = route.runs.group > machine.few_channels or any(each.formula in LONG_CHAINS for each in dst.post_ops)
     lanes = step_lanes(machine, computed, stored, long_chains=gains and len(dst.post_ops) <= machine.max_wide_post_ops)
