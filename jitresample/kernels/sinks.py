@@ -1,5 +1,6 @@
 """The sinks, which take a row of results after the post-ops. Each says by which spans its row is to be covered."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
@@ -11,7 +12,7 @@ from ..specs.arguments import OutputArguments
 from ..specs.stages import Argmax, OutputSpec, Sink, Tail, Threshold
 from .lang import Pointer, Span, Value
 from .lang.convert import convert
-from .lang.ops import where
+from .lang.ops import maximum, minimum, where
 from .lang.shuffles import concat
 from .tensors import TensorView, look_ahead
 
@@ -131,11 +132,13 @@ class _Argmax(_Judge):
 
     def __setitem__(self, x: Span, value: Value) -> None:
         k, value = self.dst.k, self._rounded(value)
+        # One instruction turns NaN into infinity, and spares each later comparison the care.
+        value = minimum(value, math.inf) if value.dtype.is_float else value
         largest, channel = k.scratch(self.arguments.joined.offset, value.dtype), k.index(self.channel)
-        so_far = largest[x]
-        wins = (~(value <= so_far) & (so_far == so_far)) | (channel == 0)
-        largest[x] = where(wins, value, so_far)
-        self.dst.store(self.first, x, where(wins, channel.cast(self.spec.dtype), self[x]))
+        index = channel.cast(self.spec.dtype).splat(x.lanes)
+        for is_first in k.either(channel == 0, likely=False):
+            self.dst.store(self.first, x, index if is_first else where(value > largest[x], index, self[x]))
+            largest[x] = value if is_first else maximum(value, largest[x])
 
 
 SINKS: dict[type[Sink], type[Store]] = {Sink: Store, Threshold: _Threshold, Argmax: _Argmax}

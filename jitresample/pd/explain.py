@@ -29,7 +29,6 @@ def describe(spec: Spec, arguments: Any) -> Iterator[str]:
 def describe_output(spec: OutputSpec) -> str:
     post_ops = "".join(f"{post_op.formula}, " for post_op in spec.post_ops)
     post_ops += "" if spec.sink == STORE else f"{spec.sink}, "
-    post_ops += "" if spec.sink == STORE else f"{type(spec.sink).__name__.lower()}, "
     store = "scattered" if spec.indexed else "streamed" if spec.streaming else "stored"
     padding = ", padding not computed" if spec.skips_padding else ""
     return f"output: {post_ops}{store} as {spec.dtype}, {_steps(spec.stepping)}{padding}"

@@ -68,7 +68,7 @@ class Threshold(Sink):
 
 @dataclass(frozen=True)
 class Argmax(Sink):
-    """Stores the index of a pixel's largest channel: the first on a tie, and the first NaN if there is one."""
+    """Stores the index of a pixel's largest channel, the first on a tie. NaN counts as infinity."""
 
     joins_channels = True
 

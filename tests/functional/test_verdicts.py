@@ -99,7 +99,7 @@ def test_a_descriptor_takes_them_and_pickles_them():
     desc = pickle.loads(pickle.dumps(jr.ResamplingDesc(memory, factors=2, reduce="argmax")))
     result = desc.create().execute(laid_out(x, memory), guarded_empty(desc.dst))
     np.testing.assert_array_equal(result, jr.resize(x, factors=2, layout="nchw").argmax(1, keepdims=True))
-    assert "argmax" in desc.explain()
+    assert "Argmax" in desc.explain()
     assert pickle.loads(pickle.dumps(jr.ResamplingDesc(jr.MemoryDesc(x.shape), factors=2, threshold=0))).threshold == 0
     assert b"threshold" not in pickle.dumps(jr.ResamplingDesc(memory, factors=2))
 
