@@ -2,6 +2,7 @@
 
 Other commands, each as `python -m bench.NAME`:
   sweep       seeded problems of every type, layout and filter
+  orders      Fortran-ordered sources against C order
   streams     nine kinds of call whose sizes never repeat, warm and cold
   loader      random crops, each with a new shape
   interop     the drop-in functions against their originals
@@ -9,6 +10,7 @@ Other commands, each as `python -m bench.NAME`:
   report      all of these, into docs/performance.md
   against     the workloads and the first compile, in turn with another commit
   strategies  the cost model's choices against the other strategies
+  rivals.halide  the assembly of Halide's fastest schedule for a row
 """
 
 import sys

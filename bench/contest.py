@@ -12,6 +12,18 @@ from .timing import race
 OURS = "jitresample"
 STREAM = "stream"
 DIFFERS = "its result differs from the reference"
+NEAR_STREAM = 1.3
+TIE = 0.95
+# A race that ends within this factor, either way, is run again for longer.
+CLOSE = 1.25
+CLOSE_SECONDS = 0.4
+#: What holds PyTorch, OpenVINO and OpenCV to AVX2, if it is set before they are imported.
+AVX2_VARIABLES = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX",
+    "OPENCV_IPP": "avx2",
+}
 
 
 @dataclass(frozen=True)
@@ -25,11 +37,16 @@ class Settings:
         settle_heap()
         if self.isa:
             os.environ["JITRESAMPLE_ISA"] = self.isa
+        if self.isa == "avx2":
+            os.environ.update(AVX2_VARIABLES)
 
 
 @dataclass
 class Outcome:
-    """Times are in seconds. `ours` is None if jitresample failed, and `failure` says how."""
+    """Times are in seconds. `ours` is None if jitresample failed, and `failure` says how.
+
+    `stream` is measured only for one thread.
+    """
 
     problem: Problem
     ours: float | None = None
@@ -47,6 +64,16 @@ class Outcome:
         """The time of `rival`, or of the fastest one, over ours; None if either did not run."""
         theirs = self.rivals.get(rival or self.fastest)
         return theirs / self.ours if theirs and self.ours else None
+
+    @property
+    def is_memory_bound(self):
+        """Whether we and the fastest rival are both near "stream"."""
+        is_timed = self.stream and self.ratio()
+        return bool(is_timed) and max(self.ours, self.rivals[self.fastest]) <= NEAR_STREAM * self.stream
+
+    @property
+    def is_tie(self):
+        return self.is_memory_bound and TIE <= self.ratio() <= 1
 
 
 def _one_line(error):
@@ -103,9 +130,16 @@ def contest(problem, settings):
         if reason and not accepted:
             outcome.sat_out[name] = reason
 
-    calls |= forms | {STREAM: stream.call(case)}
-    times = race(calls, settings.seconds, rivals=forms, threaded=settings.threads > 1)
-    outcome.ours, outcome.stream = times.get(OURS), times[STREAM]
+    threaded = settings.threads > 1
+    calls |= forms | ({} if threaded else {STREAM: stream.call(case)})
+    times = race(calls, settings.seconds, rivals=forms, threaded=threaded)
+    best = min(map(times.get, forms), default=0)
+    if settings.seconds < CLOSE_SECONDS and OURS in times and 1 / CLOSE < best / times[OURS] < CLOSE:
+        # The others' times come from another moment, so they are scaled by how far ours has drifted.
+        close = {name: call for name, call in calls.items() if name not in forms or times[name] < CLOSE * best}
+        again = race(close, CLOSE_SECONDS, threaded=threaded)
+        times = {name: seconds * again[OURS] / times[OURS] for name, seconds in times.items()} | again
+    outcome.ours, outcome.stream = times.get(OURS), times.get(STREAM)
     for name, number in forms:
         outcome.rivals[name] = min(times[name, number], outcome.rivals.get(name, float("inf")))
     return outcome

@@ -4,16 +4,17 @@ import argparse
 import platform
 import re
 import sys
+import time
 from pathlib import Path
 
 import jitresample as jr
 
-from . import chart, costs, interop, loader, ours, rivals, rows, streams, sweep
-from .contest import DIFFERS, Settings
+from . import chart, costs, interop, loader, orders, ours, rivals, rows, streams, sweep
+from .contest import CLOSE, DIFFERS, NEAR_STREAM, TIE, Settings
 from .problems import workloads
 from .process import all_threads, cpu_name, run_fresh
 from .rivals.native import CHECKOUT
-from .tables import times
+from .tables import Table, times
 
 SECONDS = 0.4
 BRIEF_SECONDS = 0.2
@@ -26,11 +27,17 @@ METHOD = f"""\
   check sits it out.
 - Contestants take turns in one process, in shuffled order, and medians are compared. A turn is untimed
   calls, then as many timed ones. With threads, it starts once the last contestant's workers are asleep.
+  A short race that ends within {CLOSE}x, either way, is run again for longer.
 - Each rival has its plan made beforehand and runs in its own layout. Where it has several forms, the
   fastest counts. All read and write the same 64-byte aligned arrays where they accept arrays. With glibc,
   all memory comes from one heap that asks for huge pages and is never returned to the system.
 - "Stream" is NumPy reading the needed input once and filling the output once, on one thread. It stands for
-  the memory limit, which non-temporal stores can beat.
+  the memory limit, which non-temporal stores can beat. A row is marked "stream" when we and the fastest
+  rival are both within {NEAR_STREAM}x of it; there, {TIE}x to 1x is a tie.
+- Halide is compiled for each row's exact sizes and strides, under up to three schedules written for this
+  benchmark. It runs nearest and linear without antialias. zimg, libyuv and Pillow have no threads.
+- Held to AVX2 are jitresample, oneDNN, Halide, zimg, PyTorch, OpenCV and OpenVINO. The other rivals choose for
+  themselves.
 
 To repeat it:
 
@@ -43,11 +50,14 @@ python -m bench unet              # some rows; --help lists the other commands
 ```"""
 
 
+def default_isa():
+    return ours.describe(workloads()[0]).create().isa
+
+
 def machine():
-    isa = ours.describe(workloads()[0]).create().isa
     versions = ", ".join(f"{name} {rivals.version(name)}" for name in rivals.RIVALS)
     return (
-        f"Measured on {cpu_name()} with {all_threads()} threads and the `{isa}` kernels, under "
+        f"Measured on {cpu_name()} with {all_threads()} threads and the `{default_isa()}` kernels, under "
         f"{platform.system()} and Python {platform.python_version()}. Rivals: {versions}."
     )
 
@@ -71,13 +81,13 @@ def losses(outcomes):
 
 
 def disagreements(outcomes):
-    pairs = [
-        f"{name} on {outcome.problem.name}"
-        for outcome in outcomes
-        for name, reason in outcome.sat_out.items()
-        if reason == DIFFERS
-    ]
-    return [f"Left out, because the result differs from the reference: {', '.join(pairs)}."] if pairs else []
+    rows_of = {}
+    for outcome in outcomes:
+        for name, reason in outcome.sat_out.items():
+            if reason == DIFFERS:
+                rows_of.setdefault(name, []).append(outcome.problem.name.split()[0])
+    listed = "; ".join(f"{name} on {', '.join(names)}" for name, names in rows_of.items())
+    return [f"Left out, because the result differs from the reference: {listed}."] if listed else []
 
 
 def sse41_section():
@@ -90,15 +100,15 @@ def sse41_section():
 
 
 def sweep_section():
-    problems = [sweep.draw(number) for number in range(sweep.COUNT)]
-    swept, _, means = measure(problems, Settings(seconds=sweep.SECONDS))
-    return [sweep.__doc__.strip(), sweep.verdict(swept), means, losses(swept)]
+    swept, _, means = measure(sweep.problems(), Settings(seconds=sweep.SECONDS))
+    return [sweep.__doc__.strip(), sweep.verdict(swept), means, losses(swept), *disagreements(swept)]
 
 
 #: What follows the workloads: by name, a heading and what makes the paragraphs below it.
 SECTIONS = {
     "sse41": ("Against oneDNN, both held to SSE4.1", sse41_section),
     "sweep": ("Other problems", sweep_section),
+    "orders": ("Fortran order", lambda: [orders.__doc__.strip(), orders.run()]),
     "streams": ("Streams of new shapes", lambda: [streams.__doc__.strip(), streams.run()]),
     "loader": (
         "Data loader",
@@ -110,10 +120,27 @@ SECTIONS = {
 }
 
 
+def side_by_side(runs):
+    """Each group's mean in each of `runs`, which are outcomes by heading."""
+    table = Table({"Group": "<9"} | {heading: f">{len(heading)}" for heading in runs})
+    groups = [rows.by_group(outcomes) for outcomes in runs.values()]
+    for group in groups[0]:
+        table.add(group, *(times(rows.mean_ratio(each[group])) for each in groups))
+    table.add("worst row", *(times(min(rows.ratios(outcomes))) for outcomes in runs.values()))
+    return table
+
+
 def workloads_section(folder):
     """The top of the page. It also draws the chart."""
-    single, single_table, single_means = measure(workloads(), Settings(seconds=SECONDS))
-    threaded, threaded_table, threaded_means = measure(workloads(), Settings(all_threads(), seconds=BRIEF_SECONDS))
+    settings = {"One thread": Settings(seconds=SECONDS), "All threads": Settings(all_threads(), seconds=BRIEF_SECONDS)}
+    if default_isa() == "avx512":
+        settings["One thread, held to AVX2"] = Settings(isa="avx2", seconds=BRIEF_SECONDS)
+    runs, details = {}, []
+    for heading, each in settings.items():
+        # A rival takes an ISA limit only when it is loaded.
+        runs[heading], table, means = run_fresh(measure, workloads(), each)
+        details += [f"## {heading}", means, losses(runs[heading]), "All rows:", table, *disagreements(runs[heading])]
+    single, threaded, *_ = runs.values()
     headline = (
         f"Over {len(single)} workloads, jitresample runs at {times(rows.mean_ratio(single))} the speed "
         f"of each row's fastest rival on one thread, and {times(rows.mean_ratio(threaded))} on all "
@@ -121,11 +148,8 @@ def workloads_section(folder):
         f"oneDNN, over the {len(rows.ratios(single, 'onednn'))} rows that oneDNN offers."
     )
     chart.draw(folder / "performance.png", single, threaded, cpu_name())
-    return [
-        *["# Performance", headline, machine(), "![Speed over the fastest rival, by row](performance.png)"],
-        *["## One thread", single_means, losses(single), "All rows:", single_table, *disagreements(single)],
-        *["## All threads", threaded_means, losses(threaded), "All rows:", threaded_table],
-    ]
+    picture = "![Speed over the fastest rival, by row](performance.png)"
+    return ["# Performance", headline, side_by_side(runs), machine(), picture, *details]
 
 
 def paragraphs(parts):
@@ -156,7 +180,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m bench.report", description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"some of {', '.join(every)} (default: all)")
     parser.add_argument("--output", type=Path, default=CHECKOUT / "docs", metavar="FOLDER", help="(default: docs)")
+    parser.add_argument("--allow-missing", action="store_true", help="go on without rivals that are not installed")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(every):
         parser.error(f"no section is named {' or '.join(sorted(unknown))}")
-    write(arguments.output, arguments.sections or every)
+    missing = [name for name in rivals.RIVALS if rivals.version(name) == rivals.MISSING]
+    if missing and not arguments.allow_missing:
+        sys.exit(f"The page is against the whole field, which lacks {', '.join(missing)} here:\n{rivals.INSTALL}")
+    for name in arguments.sections or every:
+        start = time.monotonic()
+        write(arguments.output, [name])
+        print(f"\nWrote {name} in {time.monotonic() - start:.0f} s")

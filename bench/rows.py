@@ -18,6 +18,7 @@ TIME_COLUMNS = {
     "Ratio": ">7",
     "oneDNN": ">8",
     "Stream, us": ">10",
+    "Bound": "<11",
 }
 
 
@@ -34,6 +35,7 @@ def cells(outcome):
         times(outcome.ratio()),
         times(outcome.ratio("onednn")),
         microseconds(outcome.stream),
+        "stream, tie" if outcome.is_tie else "stream" * outcome.is_memory_bound,
     )
 
 
@@ -72,17 +74,23 @@ def mean_ratio(outcomes, rival=None):
     return geometric_mean(values) if values else None
 
 
-def summarise(outcomes):
-    """The table of geometric means, by group and over all the rows that have a ratio."""
+def by_group(outcomes):
     groups = {}
     for outcome in outcomes:
         groups.setdefault(outcome.problem.group, []).append(outcome)
-    table = Table({"Group": "<20", "Rows": ">4", "Ahead": ">5", "Mean": ">7", "Worst": ">7", "oneDNN": ">8"})
-    for group, members in (groups | {"all": outcomes}).items():
+    return groups | {"all": outcomes}
+
+
+def summarise(outcomes):
+    """The table of geometric means, by group and over all the rows that have a ratio."""
+    columns = {"Group": "<20", "Rows": ">4", "Ahead": ">5", "Tied": ">4", "Mean": ">7", "Worst": ">7", "oneDNN": ">8"}
+    table = Table(columns | {"Ours over stream": ">16"})
+    for group, members in by_group(outcomes).items():
         values = ratios(members)
-        ahead = sum(ratio > 1 for ratio in values)
+        counts = len(values), sum(ratio > 1 for ratio in values), sum(member.is_tie for member in members)
         means = mean_ratio(members), min(values, default=None), mean_ratio(members, "onednn")
-        table.add(group, len(values), ahead, *map(times, means))
+        over_stream = [member.ours / member.stream for member in members if member.ours and member.stream]
+        table.add(group, *counts, *map(times, means), times(geometric_mean(over_stream) if over_stream else None))
     return table
 
 
@@ -102,7 +110,7 @@ def parser(name, description, seconds):
     parser = argparse.ArgumentParser(name, description=description, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
     add("--threads", type=_threads, default=1, metavar="N|all", help="for every contestant (default: 1)")
-    add("--isa", help="hold jitresample and oneDNN, but no other rival, to this ISA")
+    add("--isa", help="hold jitresample, oneDNN, Halide and zimg to it; with avx2, also PyTorch, OpenCV and OpenVINO")
     add("--rivals", type=_rivals, default=tuple(RIVALS), help=f"some of {','.join(RIVALS)}")
     add("--seconds", type=float, default=seconds, help=f"timing per row (default: {seconds})")
     add("--json", type=Path, metavar="FILE", help="also write every contestant's seconds there")

@@ -1,6 +1,7 @@
-"""Hunts for cliffs: seeded problems with 1 to 70 channels, widths of 5 to 4000 and ratios of 1/16 to 16.
+"""Hunts for cliffs: seeded problems with 1 to 70 channels, widths of 5 to 4000 and ratios of 1/16 to 16; then exact
+halves and quarters, odd widths, and outputs around the size of each cache.
 
-A problem depends only on the seed and its number, so `python -m bench.sweep 17 40:60` repeats some of them.
+A problem depends only on the seed, its number and those sizes, so `python -m bench.sweep 17 40:60` repeats some.
 """
 
 import dataclasses
@@ -8,16 +9,17 @@ import math
 import random
 import sys
 
-from . import rows
+from . import edges, rows
 from .problems import Problem
 
 COUNT = 320
+SPECIALIST_COUNT = 24
 SECONDS = 0.06
 WIDTHS = (5, 4000)
 CHANNELS = (1, 70)
 MAX_RATIO = 16
 ELEMENTS = (4_000, 3_000_000)  # in the larger of the two arrays
-CLIFF = 0.8
+CLIFF = 0.85
 
 # Each choice and its weight.
 OPS = {
@@ -54,8 +56,8 @@ def _log_uniform(rng, low, high):
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
-def _has_rival(problem):
-    """Whether some library offers this kind of problem on every x86 CPU; otherwise it would have no ratio."""
+def _has_general_rival(problem):
+    """Whether oneDNN, PyTorch or OpenCV offers this kind of problem on every x86 CPU."""
     dtype, is_image = problem.dtype, problem.is_plain and problem.rank == 2
     if problem.op.endswith("backward") and dtype not in FLOATS:
         return False
@@ -76,19 +78,27 @@ def _has_rival(problem):
     return in_pytorch or in_opencv or dtype in ONEDNN_DTYPES
 
 
-def _draw_kind(rng):
+def _has_only_specialists(problem):
+    """Whether Halide or zimg offers it, and none of those does."""
+    in_halide = problem.algorithm in ("nearest", "linear") and not problem.antialias
+    is_planar = problem.layout == "ncsp" and problem.rank < 3
+    in_zimg = problem.antialias and is_planar and problem.dtype in ("u8", "u16", "f16", "f32")
+    return problem.op == "resample" and (in_halide or in_zimg) and not _has_general_rival(problem)
+
+
+def _draw_kind(rng, is_general):
     """Everything but the sizes, which are drawn apart so that small ranks are not favoured."""
-    op = _choose(rng, OPS)
+    op = _choose(rng, OPS) if is_general else "resample"
     algorithm, antialias = _choose(rng, FILTERS)
     while True:
         # Every filter has a rival going forward, so it keeps its share there.
-        if op != "resample":
+        if op != "resample" or not is_general:
             algorithm, antialias = _choose(rng, FILTERS)
         channels = rng.choice([1, 2, 3, 3, 4]) if rng.random() < 0.4 else rng.randint(*CHANNELS)
         ones = (1,) * _choose(rng, RANKS)
         dims = (rng.choice([1, 1, 1, 2, 4]), channels, *ones)
         kind = Problem(op, dims, ones, _choose(rng, DTYPES), _choose(rng, LAYOUTS), algorithm, antialias)
-        if _has_rival(kind):
+        if (_has_general_rival if is_general else _has_only_specialists)(kind):
             return kind
 
 
@@ -113,38 +123,46 @@ def _draw_sizes(rng, kind):
 
 def draw(number, seed=0):
     rng = random.Random(f"{seed}/{number}")
-    kind = _draw_kind(rng)
+    kind = _draw_kind(rng, is_general=number < COUNT)
     src, dst = _draw_sizes(rng, kind)
-    problem = dataclasses.replace(kind, src=(*kind.src[:2], *src), dst=dst)
-    return dataclasses.replace(problem, group=problem.op, name=f"{number:3} {problem}")
+    return dataclasses.replace(kind, src=(*kind.src[:2], *src), dst=dst, group=kind.op)
+
+
+def problems(seed=0):
+    drawn = [draw(number, seed) for number in range(COUNT + SPECIALIST_COUNT)]
+    for group, edge in edges.GROUPS.items():
+        drawn += [dataclasses.replace(problem, group=group) for problem in edge(random.Random(f"{seed}/{group}"))]
+    return [dataclasses.replace(problem, name=f"{number:3} {problem}") for number, problem in enumerate(drawn)]
 
 
 def verdict(outcomes):
     ratios = rows.ratios(outcomes)
     ahead, cliffs = sum(ratio > 1 for ratio in ratios), sum(ratio < CLIFF for ratio in ratios)
+    ties = sum(outcome.is_tie for outcome in outcomes)
     return (
-        f"Ahead on {ahead} of {len(ratios)} problems ({ahead / max(len(ratios), 1):.1%}), "
-        f"and below {CLIFF}x on {cliffs}. Another {len(outcomes) - len(ratios)} have no ratio."
+        f"Ahead on {ahead} of {len(ratios)} problems ({ahead / max(len(ratios), 1):.1%}), tied at the memory limit "
+        f"on {ties}, and below {CLIFF}x on {cliffs}. Another {len(outcomes) - len(ratios)} have no ratio."
     )
 
 
 def _numbers(text):
     start, is_slice, stop = text.partition(":")
-    return range(int(start or 0), int(stop or COUNT)) if is_slice else [int(text)]
+    return slice(int(start or 0), int(stop) if stop else None) if is_slice else slice(int(text), int(text) + 1)
 
 
 def main():
     parser = rows.parser("python -m bench.sweep", __doc__, SECONDS)
-    parser.add_argument("numbers", nargs="*", type=_numbers, metavar="N|START:STOP", help=f"(default: 0:{COUNT})")
-    parser.add_argument("--match", default="", metavar="WORDS", help='only descriptions with all of these: "u8 nspc"')
+    parser.add_argument("numbers", nargs="*", type=_numbers, metavar="N|START:STOP", help="(default: all)")
+    parser.add_argument("--match", default="", metavar="WORDS", help='only those with all of these: "u8 odd-widths"')
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_intermixed_args()
-    problems = [draw(number, arguments.seed) for numbers in arguments.numbers or [range(COUNT)] for number in numbers]
-    problems = [problem for problem in problems if set(arguments.match.split()) <= set(problem.name.split())]
-    if not problems:
+    drawn, words = problems(arguments.seed), set(arguments.match.split())
+    chosen = [problem for numbers in arguments.numbers or [slice(None)] for problem in drawn[numbers]]
+    chosen = [problem for problem in chosen if words <= {problem.group, *problem.name.split()}]
+    if not chosen:
         parser.error("no problem is selected")
 
-    outcomes = rows.run_as_asked(problems, arguments)
+    outcomes = rows.run_as_asked(chosen, arguments)
     print(f"\n{verdict(outcomes)}")
     if losses := rows.losses(outcomes):
         print("Behind, worst first:", *(outcome.problem.name.split()[0] for outcome in losses))

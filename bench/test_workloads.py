@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from . import ours, report, streams
+from . import ours, report, streams, sweep
 from .cases import Case, Form
-from .contest import Settings
+from .contest import Outcome, Settings
 from .problems import Problem, workloads
 from .process import settle_heap
 
@@ -51,3 +51,18 @@ def test_writing_one_section_of_the_report_keeps_the_others(tmp_path):
     page.write_text(kept + "Outdated.\n")
     report.write(tmp_path, ["method"])
     assert page.read_text() == f"{kept}{report.METHOD}\n"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "is_tie"), [(1.25, 1.2, True), (1.25, 1.1, False), (1.35, 1.3, False), (1.1, 1.2, False)]
+)
+def test_a_tie_is_a_narrow_loss_at_the_memory_limit(ours, theirs, is_tie):
+    assert Outcome(workloads()[0], ours, stream=1.0, rivals={"halide": theirs}).is_tie == is_tie
+
+
+def test_the_sweep_repeats_and_its_shrinks_are_exact():
+    drawn = sweep.problems()
+    assert drawn == sweep.problems() != sweep.problems(seed=1)
+    shrinks = [problem for problem in drawn if problem.group == "halves-quarters"]
+    ratios = {(each.dtype, *np.divide(each.src[2:], each.dst)) for each in shrinks}
+    assert ratios == {(dtype, ratio, ratio) for dtype in ("u8", "u16", "f32") for ratio in (2, 4)}

@@ -211,6 +211,13 @@ class Resize:
         value = self._through_scratch(lambda at: self._across_rows(lambda row, slab: self._source(at, row, slab)))
         self.row.compute_at(self._finish(value, self.phases, threads), y)
 
+    def _slide(self, func, consumer, axis, outer):
+        """Computes `func` for each step along `axis`, and keeps what the next step shares with it."""
+        step, taps = (x, y, z)[axis], 1 if self.problem.algorithm == "nearest" else 2
+        func.compute_at(consumer, step)
+        if self.size_in[axis] < taps * self.size_out[axis]:
+            func.store_at(consumer, outer).fold_storage(step, 2)
+
     def _along(self, threads):
         """Each axis keeps a sliding window of what the one before has made."""
         everywhere = (c, x, y, z, n)
@@ -223,12 +230,10 @@ class Resize:
         if self.problem.rank == 3:
             plane = self._vectorise(_func("plane", everywhere, value), 1)
             out = self._finish(self._by_arithmetic(lambda slab: plane[c, x, y, slab, n], z, 2), 1, threads)
-            plane.store_at(out, task).compute_at(out, z).fold_storage(z, 2)
-            along.store_at(plane, z).compute_at(plane, y)
+            self._slide(plane, out, 2, task)
+            self._slide(along, plane, 1, z)
         else:
-            out = self._finish(value, 1, threads)
-            along.store_at(out, task).compute_at(out, y)
-        along.fold_storage(y, 2)
+            self._slide(along, self._finish(value, 1, threads), 1, task)
         if not self.is_wide:
             along.reorder_storage(x, c, y, z, n)
         if self.row.defined():
