@@ -9,7 +9,7 @@ from ..model.arrays import as_array
 from ..model.dtypes import Array
 from ..model.parsing import integers, invalid
 from ..runtime.cpu import choose_machine
-from ..runtime.threads import threads_or_default
+from ..runtime.threads import parse_threads
 from .calls import NO_OPERANDS, freeze, freeze_options
 from .frames import readable, readable_source
 from .sampling_family import Family, Kind, family_of
@@ -91,11 +91,12 @@ def warp(
 
 
 def _rank(kind: Kind, points: Array) -> int:
-    if points.shape[-1:] not in ((2,), (3,)):
+    rank: int = points.shape[-1] if points.ndim else 0
+    if rank not in (2, 3):
         raise invalid(
             f"the shape of {kind._POSITIONS}", points.shape, "one that ends in 2 for (x, y), or 3 for (x, y, z)"
         )
-    return int(points.shape[-1])
+    return rank
 
 
 def _family(
@@ -116,7 +117,7 @@ def _family(
         layout if type(layout) is str else freeze("layout", layout, 0),
         freeze_options(function, options, allowed) if options else (),
         choose_machine(),
-        threads_or_default(threads),
+        None if threads is None else parse_threads(threads),
     )
     out_dtype = None if out is None else as_array("out", out, written=True).dtype
     return family_of(request, rank, (src.dtype, src.ndim), (positions.dtype, positions.ndim), out_dtype)

@@ -1,8 +1,9 @@
 """Runs a sampling of any size on a kernel that is ready, with no planning."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -87,6 +88,16 @@ def _call_for_one_shape(request: Request, x: Frame, positions: Frame, size: Sequ
     return Call.of(WithPositions(desc, form), request.machine, request.threads, result, out)
 
 
+# Either answer takes a microsecond, which a shape that returns is spared.
+_may_overlap_itself = lru_cache(maxsize=64)(may_overlap_itself)
+
+
+@lru_cache(maxsize=64)
+def _has_channels_last(in_order: Callable[..., Any], shape: tuple[int, ...], strides: tuple[int, ...]) -> bool:
+    steps = [abs(stride) if size > 1 else 1 for size, stride in zip(shape, strides, strict=True)]
+    return has_channels_last(in_order((*shape, 1)), in_order((*steps, 1)))
+
+
 class _Member(NamedTuple):
     job: Job
     #: Those of the memory that a call needs.
@@ -158,9 +169,9 @@ class Family:
         dst = member and (self._new_result(src, lengths) if out is None else self._fitting(out, lengths))
         while member and dst is not None:
             job, words, wanted = member
-            extra = (
-                () if wanted is None or (not wanted and operands is NO_OPERANDS) else checked_operands(wanted, operands)
-            )
+            extra: Sequence[Array] = ()
+            if wanted or (operands is not NO_OPERANDS and wanted is not None):
+                extra = checked_operands(wanted, operands)
             if out is not None:
                 writable(out, (src, positions, *extra), "an input")
             memory = np.empty(words, _WORD)
@@ -173,9 +184,7 @@ class Family:
 
     def _new_result(self, src: Array, lengths: tuple[int, ...]) -> Array | None:
         """As `result_memory` has it."""
-        channels_last = self._follows_source and has_channels_last(
-            self._in_order((*src.shape, 1)), self._in_order((*map(abs, src.strides), 0))
-        )
+        channels_last = self._follows_source and _has_channels_last(self._in_order, src.shape, src.strides)
         (shape_of, transpose), dtype = self._results[channels_last], self._dtype
         shape = shape_of(lengths)
         try:
@@ -187,7 +196,7 @@ class Family:
     def _fitting(self, out: object, lengths: tuple[int, ...]) -> Array | None:
         dst = as_array("out", out, written=True)
         flags = dst.flags
-        is_plain = flags.aligned and (flags.forc or not may_overlap_itself(dst.shape, dst.strides))
+        is_plain = flags.aligned and (flags.forc or not _may_overlap_itself(dst.shape, dst.strides))
         return dst if is_plain and dst.shape == self._results[False][0](lengths) else None
 
     def _member(

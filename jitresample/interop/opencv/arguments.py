@@ -18,10 +18,11 @@ def parse_constant(name: str, given: object, default: int) -> int:
 
 def image_of(src: object, algorithm: str) -> Array:
     """As in OpenCV, an image of one channel has no axis for it."""
-    image = readable_source(src, algorithm, "src")
+    # Single bytes are never swapped or out of line.
+    image = src if type(src) is np.ndarray and src.itemsize == 1 else readable_source(src, algorithm, "src")
     if image.ndim not in (2, 3) or image.size == 0:
         raise invalid("the shape of src", image.shape, "(height, width[, channels]), and not empty")
-    return image[..., 0] if image.shape[2:] == (1,) else image
+    return image[..., 0] if image.ndim == 3 and image.shape[2] == 1 else image
 
 
 def parse_dsize(dsize: object) -> tuple[int, ...]:

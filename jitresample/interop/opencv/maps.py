@@ -32,7 +32,7 @@ def map_of(map1: object, map2: object, *, relative: bool, nearest: bool) -> Arra
     if is_pairs and first.dtype == np.float32 and not second.size:
         points = first
     elif first.ndim == 2 and first.shape == second.shape and first.dtype == second.dtype == np.float32:
-        points = np.stack([first, second], axis=-1)
+        points = np.array([first, second]).transpose(1, 2, 0)
     elif is_pairs and first.dtype == np.int16 and not second.size:
         points = first.astype(np.float32)
     elif is_pairs and first.dtype == np.int16 and second.shape == first.shape[:2] and second.dtype.kind in "iu":
@@ -50,52 +50,58 @@ def map_of(map1: object, map2: object, *, relative: bool, nearest: bool) -> Arra
     return points
 
 
-def matrix_of(given: object, rows: int, *, invert: bool) -> Array:
-    """The matrix from output to source pixels. As in OpenCV, the inverse of a singular one is zero."""
+def matrix_of(given: object, rows: int, invert: bool, ties_up: bool) -> Array:
+    """The matrix from output to source pixels."""
     try:
         matrix = given if type(given) is np.ndarray else converted("M", given)
     except InvalidArgument:
         raise
     except (TypeError, ValueError, MemoryError):
         matrix = np.empty(0)
-    if matrix.shape != (rows, 3) or matrix.dtype.kind not in "fiu":
+    if matrix.shape != (rows, 3) or not (matrix.dtype is _FLOAT64 or matrix.dtype.kind in "fiu"):
         raise invalid("M", given, f"a {rows}x3 matrix of real numbers")
-    if not invert:
+    if not (invert or ties_up):
         return np.asarray(matrix, _FLOAT64, "C")
-    # Cofactors keep a whole-pixel shift or a right angle exact, and take less time than LAPACK's call.
+    # On so few numbers, Python's arithmetic takes less time than any call of NumPy's.
     numbers = (matrix if matrix.dtype is _FLOAT64 else matrix.astype(_FLOAT64)).tolist()
-    if rows == 2:
-        (a, b, c), (d, e, f) = numbers
-        s = 1 / determinant if (determinant := a * e - b * d) else 0
-        return np.ndarray(
-            (2, 3), _FLOAT64, _pack_six(e * s, -b * s, (b * f - c * e) * s, -d * s, a * s, (c * d - a * f) * s)
+    if rows == 3:
+        return np.array(_inverse(*numbers), _FLOAT64)
+    (a, b, c), (d, e, f) = numbers
+    if invert:
+        scale = 1 / determinant if (determinant := a * e - b * d) else 0
+        a, b, c, d, e, f = (
+            e * scale,
+            -b * scale,
+            (b * f - c * e) * scale,
+            -d * scale,
+            a * scale,
+            (c * d - a * f) * scale,
         )
-    (a, b, c), (d, e, f), (g, h, i) = numbers
-    left, middle, right = e * i - f * h, f * g - d * i, d * h - e * g
-    s = 1 / determinant if (determinant := a * left + b * middle + c * right) else 0
-    adjugate = (
-        left,
-        c * h - b * i,
-        b * f - c * e,
-        middle,
-        a * i - c * g,
-        c * d - a * f,
-        right,
-        b * g - a * h,
-        a * e - b * d,
-    )
-    return np.array([each * s for each in adjugate], _FLOAT64).reshape(3, 3)
+    if ties_up:
+        c, f = _nudged(a, b, c), _nudged(d, e, f)
+    return np.ndarray((2, 3), _FLOAT64, _pack_six(a, b, c, d, e, f))
 
 
-def with_ties_up(matrix: Array) -> Array:
+def _inverse(*rows: list[float]) -> list[list[float]]:
+    """Cofactors keep a whole-pixel shift or a right angle exact. As in OpenCV, a singular matrix gives zeros."""
+    (a, b, c), (d, e, f), (g, h, i) = rows
+    adjugate = [
+        [e * i - f * h, c * h - b * i, b * f - c * e],
+        [f * g - d * i, a * i - c * g, c * d - a * f],
+        [d * h - e * g, b * g - a * h, a * e - b * d],
+    ]
+    determinant = a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0]
+    scale = 1 / determinant if determinant else 0
+    return [[x * scale, y * scale, z * scale] for x, y, z in adjugate]
+
+
+def _nudged(across: float, down: float, shift: float) -> float:
     """With its two usual borders, `warpAffine` rounds a tie up, and the engine to even.
 
     Ties come in numbers only where all positions are simple fractions. Half of the finest one moves no other.
     """
-    nudged = matrix.copy()
-    with np.errstate(invalid="ignore"):
-        nudged[(matrix % _FINEST_FRACTION == 0).all(axis=1), 2] += _FINEST_FRACTION / 2
-    return nudged
+    is_simple = across % _FINEST_FRACTION == down % _FINEST_FRACTION == shift % _FINEST_FRACTION == 0
+    return shift + _FINEST_FRACTION / 2 if is_simple else shift
 
 
 def fill_of(given: object, numpy_dtype: object, pixel: tuple[int, ...]) -> float | tuple[float, ...]:

@@ -12,7 +12,7 @@ from ...runtime.cpu import choose_machine
 from ...runtime.environment import isa_setting
 from . import constants as cv
 from .arguments import apart, image_of, parse_constant, parse_dsize, reusable
-from .maps import fill_of, map_of, matrix_of, with_ties_up
+from .maps import fill_of, map_of, matrix_of
 
 if TYPE_CHECKING:
     from ...functional.sampling_family import Family
@@ -79,14 +79,12 @@ def warpPerspective(
 
 
 def _warp(rows: int, src: object, M: object, dsize: object, dst: object, flags: int, border: int, fill: object) -> Any:
-    flags = flags if type(flags) is int else parse_constant("flags", flags, cv.INTER_LINEAR)
-    algorithm = _SAMPLERS.get(flags & _NOT_WARP_FLAGS) or _sampler(
-        "flags", parse_constant("flags", flags, 0) & _NOT_WARP_FLAGS
-    )
+    if type(flags) is not int or flags < 0:
+        flags = parse_constant("flags", flags, cv.INTER_LINEAR)
+    algorithm = _SAMPLERS.get(flags & _NOT_WARP_FLAGS) or _sampler("flags", flags & _NOT_WARP_FLAGS)
     image, mode = image_of(src, algorithm), (type(border) is int and _BORDERS.get(border)) or _border(border)
-    matrix = matrix_of(M, rows, invert=not flags & cv.WARP_INVERSE_MAP)
-    if rows == 2 and algorithm == "nearest" and mode in ("constant", "replicate"):
-        matrix = with_ties_up(matrix)
+    ties_up = algorithm == "nearest" and rows == 2 and mode in ("constant", "replicate")
+    matrix = matrix_of(M, rows, not flags & cv.WARP_INVERSE_MAP, ties_up)
     return _sampled(algorithm, image, matrix, parse_dsize(dsize) or image.shape[:2], dst, mode, fill)
 
 

@@ -42,7 +42,7 @@ def fit(k: Kernel, spec: FitSpec) -> Value:
     limits = [
         *(_volume(*src_sizes) > 0, _volume(*src_sizes) < MAX_BYTES // 8, outputs > 0, outputs <= MAX_AXIS),
         *(reduce(maximum, src_sizes[2:]) <= MODEST_SIZE, reach < MODEST_REACH),
-        *(src_sizes.w > 1, sizes.w > 1, src.w != 0, dst.w != 0, (grid_sizes.n == 1) | (grid_sizes.n == sizes.n)),
+        (grid_sizes.n == 1) | (grid_sizes.n == sizes.n),
     ]
     powers = [where(sizes.w >> bit > 0, k.index(1 << bit), 0) for bit in range(COLUMN_STEP.bit_length())]
     form = Form(
@@ -90,7 +90,9 @@ def _volume(*sizes: Value) -> Value:
 
 
 def _within_pixel(strides: _Along) -> Value:
-    return where(abs(strides.c) < abs(strides.w), strides.c, 0)
+    """The stride between channels if `Tensor.run` finds them side by side, or else 0."""
+    finest = abs(where(strides.w != 0, strides.w, where(strides.h != 0, strides.h, strides.d)))
+    return where((abs(strides.c) < finest) | (finest == 0), strides.c, 0)
 
 
 def _with_long_rows(sizes: _Along, grid: _Along, dst: _Along, below: Value) -> tuple[_Along, _Along, _Along]:

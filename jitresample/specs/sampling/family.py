@@ -36,7 +36,7 @@ class Axes(NamedTuple, Generic[W]):
 class Form(NamedTuple, Generic[W]):
     """All that a plan depends on besides the request and the `Sizes`."""
 
-    #: 0 for arrays that need a plan of their own: empty, huge, one pixel wide, or not of one batch.
+    #: 0 for arrays that need a plan of their own: empty, huge, or not of one batch.
     channels: W
     #: Those of a matrix.
     rows: W
