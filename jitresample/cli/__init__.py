@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..model.errors import InvalidArgument, Unsupported
-from . import demo, info, request, resize
+from . import demo, info, request, resize, warmup
 
 _INTERRUPTED = 130
 
@@ -16,10 +16,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("jitresample", description="Fast resampling of images and arrays.")
     parser.add_argument("--version", action="version", version=f"jitresample {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in {"info": info, "demo": demo, "resize": resize}.items():
+    for name, module in {"info": info, "demo": demo, "resize": resize, "warmup": warmup}.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
     request.add_arguments(commands.choices["resize"])
+    warmup.add_arguments(commands.choices["warmup"])
     arguments = parser.parse_args(argv)
     try:
         status: int = arguments.run(arguments)

@@ -17,7 +17,7 @@ from ..model.machine import Machine
 from ..pd import memo
 from ..pd.resize.family import AXES_FROM, Kin, RequestWords
 from ..pd.resize.members import PlannedMember
-from ..runtime import cache
+from ..runtime import cache, warming
 from ..runtime.launch import Job
 from ..specs.arguments import word_codes
 from ..specs.launch import Plan
@@ -54,6 +54,9 @@ class Family:
         self._bytes_each = _USUAL_BYTES
         self._unaudited, self._audit_seconds = 0.0, FIRST_AUDIT_SECONDS
         self._lost: dict[ResampleSpec, float] = {}
+        for machine in warming.machines() if kin.has_members else ():
+            members = Kin(kin.like, kin.rule, kin.rank, machine).general_members()
+            warming.store([kin.spec, *(member.variant.spec for member in members)], machine.isa)
 
     @property
     def is_open(self) -> bool:
@@ -97,7 +100,7 @@ class Family:
         machine = self.kin.machine
         known = {member.variant.spec: member for member in reversed(members)} | (self._open[0] if self._open else {})
 
-        def plan(machine: Machine) -> Plan:
+        def plan(_: Machine) -> Plan:
             addresses = [cache.kernel(spec, machine.isa).address for spec in known]
             return Plan((), ((self.kin.first_stage(known, addresses),),))
 

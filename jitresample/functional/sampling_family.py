@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -214,9 +214,9 @@ class Family:
         # An operand that varies over the outputs ties a call to its sizes.
         if all(math.prod(each.memory.dims) == each.memory.dims[1] for each in operands):
             sampling, tensor, dst = desc._request(FIRST_TENSOR, memory)
-            stages = self._arrays.plan(form, sampling, tensor, dst, request.machine)
-            job = Job(lambda _: Plan((), stages), request.machine, request.threads, f"any size of {desc}")
-            arguments: Any = stages[0][0].arguments
+            stages = partial(self._arrays.plan, form, sampling, tensor, dst)
+            job = Job(lambda each: Plan((), stages(each)), request.machine, request.threads, f"any size of {desc}")
+            arguments: Any = job.plan.stages[0][0].arguments
             member = _Member(job, len(form) + arguments.stage_words, tuple(operands))
         if len(self._members) >= _MOST_MEMBERS:
             self._members.clear()

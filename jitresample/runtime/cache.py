@@ -35,15 +35,20 @@ def is_at_hand(spec: Spec, isa: Isa) -> bool:
     return (spec, isa) in _loaded or shielded(lambda: disk.read(disk.key_of(spec, isa))) is not None
 
 
+def object_code(spec: Spec, isa: Isa) -> tuple[bytes, str]:
+    """With its origin. Call it through `shielded`."""
+    key = disk.key_of(spec, isa)
+    if (code := disk.read(key)) is not None:
+        return code, "disk"
+    from . import compiler
+
+    disk.write(key, code := compiler.compile_object(spec, isa))
+    return code, "compiled"
+
+
 def _load(spec: Spec, isa: Isa) -> LoadedKernel:
     if (spec, isa) not in _loaded:
-        key = disk.key_of(spec, isa)
-        code, origin = disk.read(key), "disk"
-        if code is None:
-            from . import compiler
-
-            code, origin = compiler.compile_object(spec, isa), "compiled"
-            disk.write(key, code)
+        code, origin = object_code(spec, isa)
         _loaded[spec, isa] = LoadedKernel(_link(code), origin)
     return _loaded[spec, isa]
 

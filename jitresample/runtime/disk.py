@@ -23,7 +23,8 @@ _SUFFIX = ".kernel"
 _ROOT = 0
 _DIGEST_BYTES = hashlib.sha256().digest_size
 # A symbolic link is refused, and a FIFO does not block.
-_READ_FLAGS = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+_NO_FOLLOW = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK"))
+_READ_FLAGS = os.O_RDONLY | _NO_FOLLOW | getattr(os, "O_BINARY", 0)
 
 # Why a look-up was last refused, and whether this process has said so.
 _refused: str | None = None
@@ -144,19 +145,56 @@ def read(key: str) -> bytes | None:
     return code if content[:_DIGEST_BYTES] == _checksum(key, code) else None
 
 
+def _create(path: str, flags: int) -> int:
+    """Only root's cache can serve other users."""
+    return os.open(path, flags | _NO_FOLLOW, 0o644 if _user() == _ROOT else 0o600)
+
+
+def _make_folder(folder: Path) -> None:
+    folder.mkdir(0o755 if _user() == _ROOT else 0o700, parents=True, exist_ok=True)
+    if reason := refusal(folder):
+        raise OSError(f"it is refused: {reason}")
+
+
+def writable_directory() -> Path:
+    """Raises `OSError` with the reason why kernels cannot be kept."""
+    folder = directory()
+    if folder is None:
+        raise OSError("it is off; set JITRESAMPLE_CACHE_DIR to a folder")
+    _make_folder(folder)
+    if not permits(folder, os.W_OK):
+        raise OSError(f"this user cannot write to {folder}")
+    return folder
+
+
+def _pins(folder: Path) -> Path:
+    """A list for each generator, so that an upgrade frees what the last one pinned."""
+    return folder / f"{_GENERATOR_DIGEST}.pins"
+
+
+def pin(key: str) -> None:
+    """Exempts an entry from pruning. Each key is one appending write, so processes need no lock."""
+    with open(_pins(writable_directory()), "a", opener=_create) as file:
+        file.write(key + "\n")
+
+
+def pinned(folder: Path) -> list[str]:
+    """In the order of the calls of `pin`."""
+    try:
+        return _pins(folder).read_text("latin-1").split()
+    except FileNotFoundError:
+        return []
+
+
 def write(key: str, code: bytes) -> None:
     folder = directory()
     if folder is None or not _generator_is_unchanged():
         return
     draft = folder / f"{key}.{os.urandom(8).hex()}{_SUFFIX}"
-    # Only root's cache can serve other users.
-    folder_mode, file_mode = (0o755, 0o644) if _user() == _ROOT else (0o700, 0o600)
     with suppress(OSError):
-        folder.mkdir(folder_mode, parents=True, exist_ok=True)
-        if refusal(folder):
-            return
+        _make_folder(folder)
         try:
-            with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, file_mode)) as file:
+            with open(draft, "xb", opener=_create) as file:
                 file.write(_checksum(key, code) + code)
             draft.replace(folder / (key + _SUFFIX))
         finally:
@@ -176,9 +214,10 @@ def entries(folder: Path) -> list[tuple[Path, os.stat_result]]:
 
 
 def prune(folder: Path) -> None:
-    """Removes the oldest entries until the rest fit in `MAX_BYTES`."""
-    total = 0
+    """Removes the oldest entries until the rest fit in `MAX_BYTES`. Pinned ones stay, and do not count."""
+    total, kept = 0, {key + _SUFFIX for key in pinned(folder)}
     for path, status in entries(folder):
-        total += status.st_size
-        if total > MAX_BYTES:
-            path.unlink(missing_ok=True)
+        if path.name not in kept:
+            total += status.st_size
+            if total > MAX_BYTES:
+                path.unlink(missing_ok=True)

@@ -15,7 +15,7 @@ from ..specs.abi import WRITES_NEXT, Imports, LauncherSpec, StageHead, StageTask
 from ..specs.arguments import packed
 from ..specs.launch import Plan, Sharing, Stage, threads_and_grain
 from . import cache as kernels
-from . import threads, verbose
+from . import threads, verbose, warming
 from .checks import expectations
 
 Launcher = Callable[..., int]
@@ -35,6 +35,8 @@ def import_words() -> list[int]:
 def make_launcher(imports: Sequence[int]) -> Launcher:
     """Wraps the launcher as a built-in, which Python calls over ten times faster than a ctypes function."""
     spec = LauncherSpec(object.__basicsize__, bytes.__basicsize__ - 1)
+    if warming.machines():
+        warming.store([spec], GENERIC)
     name = ctypes.create_string_buffer(b"launch")
     method_def = (ctypes.c_int64 * 4)(ctypes.addressof(name), kernels.kernel(spec, GENERIC).address, _METH_FASTCALL)
     this = pack_words(imports)
@@ -77,6 +79,7 @@ class Job:
 
     def __init__(self, plan: Callable[[Machine], Plan], machine: Machine, threads: int | None, subject: object) -> None:
         self._isa, self._subject, self._is_logged = machine.isa, subject, verbose.enabled()
+        warming.store_plan(plan, machine)
         with verbose.logged("create", machine.isa, subject):
             self.plan = plan(machine)
             self._launch = partial(launcher(), pack_job(self.plan.stages, machine, threads))
