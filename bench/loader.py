@@ -1,23 +1,26 @@
 """A data loader: random crops of u8 images to 224x224, antialiased, as normalised f32 CHW, on one thread.
 
 Nearly every crop has a new shape, so planning is part of the time. A first pass starts with the first call of a
-new process: once with an empty disk cache, and once with the cache that this left. The second pass follows it.
+new process: once with an empty disk cache, and once after `jitresample warmup`. The second pass follows that.
 Each pass has other crops.
 """
 
 import argparse
 import math
 import tempfile
+import time
 from collections import Counter
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from tests import reference
 
+from . import stream_calls
 from .cases import MEAN, STD, agrees, aligned
 from .contest import OURS
-from .process import run_fresh, settle_heap
+from .process import run_fresh, run_warmed_up, settle_heap
 from .tables import Table, microseconds, times
 from .timing import race, timed
 
@@ -27,9 +30,11 @@ SIZE = (224, 224)
 BATCH_SIZES = (1, 32)
 CROPS_PER_TURN = 32
 CHECKED_CROPS = 4
+WORKERS = 2
 SMALL_BATCH, SMALL_SIZE = (256, 32, 32, 3), (64, 64)
 SMALL_SECONDS = 1.0
 SHIFT, SCALE = MEAN[:, None, None], 1 / STD[:, None, None]
+TRANSFORMS = stream_calls.normalised, stream_calls.normalised_by_numpy, stream_calls.normalised_by_opencv
 
 
 def random_box(rng, height, width):
@@ -45,6 +50,12 @@ def random_box(rng, height, width):
 def random_crops(rng, images, count):
     """Pairs of an image's index and a box."""
     return [(index, random_box(rng, *images[index].shape[:2])) for index in rng.integers(len(images), size=count)]
+
+
+def random_images():
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(300, 800, (IMAGES, 2), endpoint=True)
+    return [aligned(reference.random_array(rng, (*size, 3), "u8")) for size in sizes]
 
 
 def with_jitresample(images):
@@ -110,9 +121,7 @@ def load_batches(load, crops, out):
 def measure_passes(batch_size, count, seeds):
     """Each contestant's seconds per image, in a pass for each seed. A cold pass cannot repeat, so turns are summed."""
     settle_heap()
-    rng = np.random.default_rng(0)
-    sizes = rng.integers(300, 800, (IMAGES, 2), endpoint=True)
-    images = [aligned(reference.random_array(rng, (*size, 3), "u8")) for size in sizes]
+    rng, images = np.random.default_rng(0), random_images()
     loaders = {OURS: with_jitresample(images)}
     for name, prepare in {"pytorch": with_pytorch, "pillow": with_pillow}.items():
         try:
@@ -135,15 +144,15 @@ def measure_passes(batch_size, count, seeds):
     return passes
 
 
-def run(count=CROPS):
+def run(count=CROPS, filled_cache=None):
     columns = {"Calls": "<13", "Pass": "<24", "Ours, us per image": ">18", "PyTorch": ">8", "Pillow": ">8"}
     table = Table(columns | {"Ratio": ">7"})
     for batch_size in BATCH_SIZES:
         with tempfile.TemporaryDirectory() as cache:
             passes = run_fresh(measure_passes, batch_size, count, [1], disk_cache=cache)
-            passes += run_fresh(measure_passes, batch_size, count, [2, 3], disk_cache=cache)
+        passes += run_warmed_up(measure_passes, batch_size, count, [2, 3], filled_cache=filled_cache)
         calls = f"batches of {batch_size}" if batch_size > 1 else "per image"
-        for label, seconds in zip(["first, empty disk cache", "first", "second"], passes, strict=True):
+        for label, seconds in zip(["first, empty disk cache", "first, after warmup", "second"], passes, strict=True):
             cells = [microseconds(seconds.get(name)) for name in (OURS, "pytorch", "pillow")]
             ours = seconds.pop(OURS)
             table.add(calls, label, *cells, times(min(seconds.values()) / ours if seconds else None))
@@ -158,7 +167,8 @@ def small_images():
     batch = aligned(reference.random_array(np.random.default_rng(0), SMALL_BATCH, "u8"))
     out = aligned(np.zeros((len(batch), 3, *SMALL_SIZE), np.float32))
     options = {"mean": (MEAN / 255).tolist(), "std": (STD / 255).tolist(), "out": out, "threads": 1}
-    calls = {OURS: partial(jr.preprocess, batch, SMALL_SIZE, **options)}
+    forms = {"an NHWC array": batch, "a list": list(batch)}
+    calls = {form: partial(jr.preprocess, images, SMALL_SIZE, **options) for form, images in forms.items()}
     try:
         calls |= small_images_in_pytorch(batch, out)
     except ImportError as error:
@@ -169,10 +179,11 @@ def small_images():
         assert agrees(np.asarray(call()), exact, share=1, tolerance=0.05), f"{name} differs from the reference"
 
     seconds = {name: median / len(batch) for name, median in race(calls, SMALL_SECONDS).items()}
-    ours, theirs = seconds.pop(OURS), min(seconds.values(), default=None)
-    table = Table({"Call": "<40", "Ours, us per image": ">18", "PyTorch": ">8", "Ratio": ">7"})
-    label = "`preprocess` of {} from {}x{} to {}x{}".format(*SMALL_BATCH[:3], *SMALL_SIZE)
-    table.add(label, microseconds(ours), microseconds(theirs), times(theirs and theirs / ours))
+    theirs = min((seconds[name] for name in calls if name not in forms), default=None)
+    table = Table({"Call": "<56", "Ours, us per image": ">18", "PyTorch": ">8", "Ratio": ">7"})
+    for form in forms:
+        label = "`preprocess` of {} of {}, from {}x{} to {}x{}".format(form, *SMALL_BATCH[:3], *SMALL_SIZE)
+        table.add(label, microseconds(seconds[form]), microseconds(theirs), times(theirs and theirs / seconds[form]))
     return table
 
 
@@ -189,8 +200,63 @@ def small_images_in_pytorch(batch, out):
     }
 
 
+class TimedCrops:
+    """A dataset whose item is a crop's tensor, and the CPU seconds of each transform on that crop."""
+
+    def __init__(self, count):
+        self.count, self.images, self.rng = count, random_images(), None
+
+    def __len__(self):
+        return self.count
+
+    def __getitem__(self, index):
+        self.rng = self.rng or np.random.default_rng(index)
+        image = self.images[index % IMAGES]
+        top, left, height, width = random_box(self.rng, *image.shape[:2])
+        crop, seconds, results = image[top : top + height, left : left + width], np.zeros(len(TRANSFORMS)), []
+        for which in self.rng.permutation(len(TRANSFORMS)):
+            start = time.process_time()
+            results.append(TRANSFORMS[which](crop))
+            seconds[which] = time.process_time() - start
+        if index < CHECKED_CROPS:
+            assert all(agrees(each, results[0], share=1, tolerance=0.04) for each in results), "the transforms differ"
+        return results[0].reshape(3, *SIZE), seconds
+
+
+def in_workers(method, count):
+    """The mean seconds of each transform, in two epochs."""
+    from torch.utils.data import DataLoader
+
+    options = {"multiprocessing_context": method, "persistent_workers": True, "worker_init_fn": import_opencv}
+    loader = DataLoader(TimedCrops(count), BATCH_SIZES[-1], num_workers=WORKERS, **options)
+    return [(sum(seconds.sum(0) for _, seconds in loader) / count).tolist() for _ in range(2)]
+
+
+def import_opencv(_worker):
+    """A program does so before its first item."""
+    stream_calls.one_threaded_cv2()
+
+
+def data_loader(count=CROPS, filled_cache=None):
+    """A PyTorch `DataLoader` with two workers, after `jitresample warmup`: random crops to 224x224, as normalised f32
+    CHW, without antialias, which OpenCV lacks. The times are the workers' CPU microseconds in the transform, as means
+    that include the first call. After `cv2.resize`, NumPy normalises as most programs do, or OpenCV's `split` and
+    `addWeighted`, which is the fastest way that we know."""
+    columns = {"Workers": "<7", "Epoch": "<6", "Ours": ">6", "OpenCV and NumPy": ">16", "Ratio": ">6"}
+    table = Table(columns | {"OpenCV alone": ">12", "Its ratio": ">9"})
+    for method in "fork", "spawn":
+        epochs = run_warmed_up(in_workers, method, count, filled_cache=filled_cache)
+        for epoch, (ours, *rivals) in zip(["first", "second"], epochs, strict=True):
+            cells = (cell for each in rivals for cell in (microseconds(each), times(each / ours)))
+            table.add(method, epoch, microseconds(ours), *cells)
+    return table
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m bench.loader", description=__doc__)
     parser.add_argument("--crops", type=int, default=CROPS, help=f"in each pass (default: {CROPS})")
-    run(parser.parse_args().crops)
+    parser.add_argument("--cache", type=Path, metavar="FOLDER", help="a cache that warmup has filled already")
+    arguments = parser.parse_args()
+    run(arguments.crops, arguments.cache)
+    data_loader(arguments.crops, arguments.cache)
     small_images()

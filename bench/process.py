@@ -7,6 +7,10 @@ import multiprocessing
 import os
 import platform
 import re
+import shutil
+import subprocess
+import sys
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
@@ -53,3 +57,20 @@ def run_fresh(function, *arguments, disk_cache=None):
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor,
     ):
         return executor.submit(function, *arguments).result()
+
+
+@functools.cache
+def _warmed_up():
+    folder = tempfile.TemporaryDirectory()
+    variables = os.environ | {"JITRESAMPLE_CACHE_DIR": folder.name}
+    subprocess.run(
+        [sys.executable, "-m", "jitresample", "warmup"], env=variables, check=True, stdout=subprocess.DEVNULL
+    )
+    return folder
+
+
+def run_warmed_up(function, *arguments, filled_cache=None):
+    """As `run_fresh`, on a copy of what a plain `jitresample warmup` leaves, so that no run gains from another."""
+    with tempfile.TemporaryDirectory() as copy:
+        shutil.copytree(filled_cache or _warmed_up().name, copy, dirs_exist_ok=True)
+        return run_fresh(function, *arguments, disk_cache=copy)

@@ -1,6 +1,7 @@
 """Runs every benchmark, and writes docs/performance.md with its chart. Or only some sections of that page."""
 
 import argparse
+import inspect
 import platform
 import re
 import sys
@@ -112,7 +113,14 @@ SECTIONS = {
     "streams": ("Streams of new shapes", lambda: [streams.__doc__.strip(), streams.run()]),
     "loader": (
         "Data loader",
-        lambda: [loader.__doc__.strip(), loader.run(), loader.small_images.__doc__, loader.small_images()],
+        lambda: [
+            loader.__doc__.strip(),
+            loader.run(),
+            inspect.getdoc(loader.data_loader),
+            loader.data_loader(),
+            loader.small_images.__doc__,
+            loader.small_images(),
+        ],
     ),
     "interop": ("Drop-in functions", lambda: [interop.__doc__, interop.run()]),
     "costs": ("Other costs", lambda: [part for pair in costs.run().items() for part in pair]),

@@ -21,7 +21,7 @@ def _noise(dtype):
 
 
 @cache
-def _cv2():
+def one_threaded_cv2():
     import cv2
 
     cv2.setNumThreads(1)
@@ -55,18 +55,18 @@ def opencv_crops(rng):
     from jitresample.interop.opencv import resize
 
     view = crop(rng)
-    return [partial(function, view, (224, 224)) for function in (resize, _cv2().resize)]
+    return [partial(function, view, (224, 224)) for function in (resize, one_threaded_cv2().resize)]
 
 
 def photographs(rng):
     """`resize`, u8 RGB, 300-1000 to 200-700"""
     image, size = dense(*sides(rng, 300, 1000), 3), sides(rng, 200, 700)
-    return partial(jr.resize, image, size, layout="hwc"), partial(_cv2().resize, image, size[::-1])
+    return partial(jr.resize, image, size, layout="hwc"), partial(one_threaded_cv2().resize, image, size[::-1])
 
 
 def masks(rng):
     """`resize`, u8 masks, nearest, 100-300 to 300-900"""
-    mask, size, cv2 = dense(*sides(rng, 100, 300)), sides(rng, 300, 900), _cv2()
+    mask, size, cv2 = dense(*sides(rng, 100, 300)), sides(rng, 300, 900), one_threaded_cv2()
     rival = partial(cv2.resize, mask, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     return partial(jr.resize, mask, size, "nearest"), rival
 
@@ -89,18 +89,29 @@ def pillow(rng):
     return [partial(function, image, (224, 224), Image.BICUBIC) for function in (resize, Image.Image.resize)]
 
 
+def normalised(view):
+    return jr.preprocess([view], (224, 224), antialias=False, **_NORMALISED)
+
+
+def normalised_by_opencv(view):
+    cv2, out = one_threaded_cv2(), np.empty((1, 3, 224, 224), np.float32)
+    planes = cv2.split(cv2.resize(view, (224, 224)))
+    for plane, result, (gain, shift) in zip(planes, out[0], _GAINS_AND_SHIFTS, strict=True):
+        cv2.addWeighted(plane, gain, plane, 0, shift, result, cv2.CV_32F)
+    return out
+
+
+def normalised_by_numpy(view):
+    planes = one_threaded_cv2().resize(view, (224, 224)).transpose(2, 0, 1).astype(np.float32, "C")
+    planes -= MEAN[:, None, None]
+    planes /= STD[:, None, None]
+    return planes[None]
+
+
 def preprocess(rng):
     """`preprocess` of one crop, 60-520 to 224"""
-    view, cv2 = crop(rng), _cv2()
-
-    def with_opencv():
-        out = np.empty((1, 3, 224, 224), np.float32)
-        planes = cv2.split(cv2.resize(view, (224, 224)))
-        for plane, result, (gain, shift) in zip(planes, out[0], _GAINS_AND_SHIFTS, strict=True):
-            cv2.addWeighted(plane, gain, plane, 0, shift, result, cv2.CV_32F)
-        return out
-
-    return partial(jr.preprocess, [view], (224, 224), antialias=False, **_NORMALISED), with_opencv
+    view, _ = crop(rng), one_threaded_cv2()
+    return partial(normalised, view), partial(normalised_by_opencv, view)
 
 
 def features(rng):
@@ -117,7 +128,7 @@ def warps(rng):
     """`interop.opencv.warpAffine`, u8 RGB, a new matrix, 150-500 to 112"""
     from jitresample.interop.opencv import warpAffine
 
-    (height, width), cv2 = sides(rng, 150, 500), _cv2()
+    (height, width), cv2 = sides(rng, 150, 500), one_threaded_cv2()
     # As in aligning a face: the middle of the image, turned a little, fills the result.
     centre, scale = np.array([width, height]) / 2, 112 / (min(height, width) * rng.uniform(0.5, 0.9))
     matrix = cv2.getRotationMatrix2D(centre, rng.uniform(-30, 30), scale)

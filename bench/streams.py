@@ -1,9 +1,9 @@
 """Real inputs rarely repeat a size. In these streams every call has new random sides, on one thread.
 
 A new process with an empty disk cache makes 1,000 calls, and a stall is one after the first that takes over 25 ms.
-A second process starts with the cache that this left, on other sizes. Its first call is timed, and 500 are checked
-against the rival. The times in microseconds are the medians of 400 more; "Again" repeats each at once. The ratio is
-the rival's time over ours on a new shape.
+A second process starts with the cache of a plain `jitresample warmup`. Its first call is timed, and must compile
+nothing, and 500 are checked against the rival. The times in microseconds are the medians of 400 more; "Again" repeats
+each at once. The ratio is the rival's time over ours on a new shape.
 """
 
 import argparse
@@ -14,9 +14,10 @@ from statistics import geometric_mean, median
 import numpy as np
 
 import jitresample as jr
+from jitresample.runtime.cache import origins
 
 from .cases import agrees
-from .process import run_fresh, settle_heap
+from .process import run_fresh, run_warmed_up, settle_heap
 from .stream_calls import STREAMS
 from .tables import Table, microseconds, times
 from .timing import timed
@@ -59,6 +60,7 @@ def warm(name):
     """The seconds of the first call; then the medians of a new shape, of the same again, and of the rival."""
     jr.set_num_threads(1)
     (first,) = (timed(ours) for ours, _ in calls(name, 1, seed=1))
+    assert not origins()["compiled"], f"the first call of {name} has compiled after a warm-up"
     settle_heap()
     for ours, rival in calls(name, CHECKED_CALLS, seed=2):
         check(name, ours, rival)
@@ -76,7 +78,7 @@ def warm(name):
 def run(names=STREAMS, filled_cache=None):
     columns = {"Stream": f"<{max(len(STREAMS[name][0].__doc__) for name in names)}", "Rival": "<7", "New, us": ">7"}
     columns |= {"Again": ">6", "Its us": ">6", "Ratio": ">6", "New / again": ">11", "Stalls": ">6"}
-    table, figures = Table(columns | {"First call, ms": ">14", "With the cache": ">14"}), []
+    table, figures = Table(columns | {"First call, ms": ">14", "After warmup": ">14"}), []
 
     def cells(ratio, penalty, stalls, *first_calls):
         return times(ratio), times(penalty), stalls, *(f"{seconds * 1e3:.0f}" for seconds in first_calls)
@@ -84,7 +86,7 @@ def run(names=STREAMS, filled_cache=None):
     for name in names:
         with tempfile.TemporaryDirectory() as cache:
             compiling, stalls = run_fresh(cold, name, disk_cache=cache)
-            loading, new, again, theirs = run_fresh(warm, name, disk_cache=filled_cache or cache)
+        loading, new, again, theirs = run_warmed_up(warm, name, filled_cache=filled_cache)
         figures.append((theirs / new, new / again, stalls, compiling, loading))
         draw, rival = STREAMS[name]
         table.add(draw.__doc__, rival, *map(microseconds, (new, again, theirs)), *cells(*figures[-1]))
@@ -97,7 +99,7 @@ def run(names=STREAMS, filled_cache=None):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m bench.streams", description=__doc__)
     parser.add_argument("filters", nargs="*", metavar="FILTER", help=f"part of a name: {', '.join(STREAMS)}")
-    parser.add_argument("--cache", type=Path, metavar="FOLDER", help="a filled disk cache for the second process")
+    parser.add_argument("--cache", type=Path, metavar="FOLDER", help="a cache that warmup has filled already")
     arguments = parser.parse_args()
     chosen = [name for name in STREAMS if any(word in name for word in arguments.filters or [""])]
     if not chosen:

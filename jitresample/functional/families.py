@@ -79,6 +79,9 @@ class Family:
         self._shapes += shapes
         isa = self.kin.machine.isa
         if self._shapes < SHAPES_BEFORE_OPENING:
+            # A script may run but once the shape that its program will repeat.
+            if warming.machines():
+                return False
             missing = {task.spec for task in plan(self.kin.machine).tasks if not cache.is_at_hand(task.spec, isa)}
             if self._shapes == 1 and not missing:
                 return False
