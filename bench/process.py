@@ -1,5 +1,6 @@
 """The state of the process that timings run in."""
 
+import compileall
 import ctypes
 import functools
 import mmap
@@ -71,6 +72,8 @@ def _warmed_up():
 
 def run_warmed_up(function, *arguments, filled_cache=None):
     """As `run_fresh`, on a copy of what a plain `jitresample warmup` leaves, so that no run gains from another."""
+    # An installed package has bytecode, which a checkout may lack.
+    compileall.compile_dir(Path(__file__).parents[1] / "jitresample", quiet=1)
     with tempfile.TemporaryDirectory() as copy:
         shutil.copytree(filled_cache or _warmed_up().name, copy, dirs_exist_ok=True)
         return run_fresh(function, *arguments, disk_cache=copy)

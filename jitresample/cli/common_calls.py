@@ -76,7 +76,7 @@ def _opencv_warp(source: Source, matrix: Any, **options: Any) -> None:
 
 
 def _opencv_remap(source: Source) -> None:
-    opencv.remap(source.array(), *np.zeros((2, *_SIZE), np.float32), opencv.INTER_LINEAR)
+    opencv.remap(source.array(), np.zeros(_SIZE, np.float32), np.zeros(_SIZE, np.float32), opencv.INTER_LINEAR)
 
 
 def _pillow_array(source: Source, resample: int) -> None:
@@ -111,7 +111,9 @@ KINDS = [
     *_each(_preprocess, RGB, algorithm=["nearest", "area"]),
     *_each(_preprocess, RGB, antialias=_BOTH, fit=["letterbox"], reverse_channels=_BOTH),
     *_each(_preprocess, GREY, RGBA, antialias=_BOTH),
-    *_each(_opencv_resize, *IMAGES, PLANE, interpolation=[opencv.INTER_NEAREST, opencv.INTER_LINEAR, opencv.INTER_CUBIC]),
+    *_each(
+        _opencv_resize, *IMAGES, PLANE, interpolation=[opencv.INTER_NEAREST, opencv.INTER_LINEAR, opencv.INTER_CUBIC]
+    ),
     *_each(_opencv_resize, *IMAGES, PLANE, interpolation=[opencv.INTER_AREA], side=[_SIDE // 3]),
     *_each(_pillow_array, GREY, RGB, resample=_PILLOW_FILTERS),
     *_each(_pillow_image, RGB, RGBA, resample=_PILLOW_FILTERS, needs="PIL"),

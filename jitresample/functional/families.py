@@ -49,6 +49,7 @@ class Family:
         self._request = struct.Struct(word_codes(Request)[:-1] + "8x" + "d" * (kin.rank * len(Axis._fields)))
         #: The members, and the job that points to their tables. None until the family opens.
         self._open: tuple[dict[ResampleSpec, PlannedMember], Job] | None = None
+        self._planned: list[PlannedMember] = []
         self._shapes = self._compiles = 0
         self._returns: dict[int, int] = {}
         self._bytes_each = _USUAL_BYTES
@@ -93,11 +94,16 @@ class Family:
 
     def _is_at_hand(self) -> bool:
         isa = self.kin.machine.isa
-        members = (member.variant.spec for member in self.kin.general_members())
-        return cache.is_at_hand(self.kin.spec, isa) and all(cache.is_at_hand(spec, isa) for spec in members)
+        return cache.are_at_hand([self.kin.spec], isa) and cache.are_at_hand(
+            [each.variant.spec for each in self._general()], isa
+        )
+
+    def _general(self) -> list[PlannedMember]:
+        self._planned = self._planned or list(self.kin.general_members())
+        return self._planned
 
     def open(self) -> None:
-        self.adopt(*self.kin.general_members())
+        self.adopt(*self._general())
 
     def adopt(self, *members: PlannedMember) -> None:
         machine = self.kin.machine

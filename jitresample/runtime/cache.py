@@ -31,8 +31,13 @@ def kernel(spec: Spec, isa: Isa) -> LoadedKernel:
 
 
 def is_at_hand(spec: Spec, isa: Isa) -> bool:
-    """Whether the kernel is unlikely to need a compile."""
-    return (spec, isa) in _loaded or shielded(lambda: disk.read(disk.key_of(spec, isa))) is not None
+    return are_at_hand([spec], isa)
+
+
+def are_at_hand(specs: list[Spec], isa: Isa) -> bool:
+    """Whether the kernels are unlikely to need a compile."""
+    keys = [disk.key_of(spec, isa) for spec in specs if (spec, isa) not in _loaded]
+    return not keys or shielded(lambda: all(map(disk.read, keys)))
 
 
 def object_code(spec: Spec, isa: Isa) -> tuple[bytes, str]:

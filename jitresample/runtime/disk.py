@@ -58,12 +58,17 @@ def key_of(spec: Spec, isa: Isa) -> str:
 
 def _generator_digest() -> str:
     """A digest of every source file that can shape a kernel. The fronts' `tables.py` hold their rules."""
-    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    # Plain strings and unbuffered files, since `pathlib` would add 2 ms to each start-up.
+    package, digest = str(Path(__file__).parents[1]), hashlib.sha256()
     try:
-        sources = [package / "runtime" / "compiler.py", *sorted((package / "interop").glob("*/tables.py"))]
-        sources += sorted(path for layer in ("kernels", "model", "specs") for path in (package / layer).rglob("*.py"))
-        for path in sources:
-            digest.update(path.read_bytes())
+        sources = [f"{package}/runtime/compiler.py"]
+        for layer, ending in {"interop": "tables.py", "kernels": ".py", "model": ".py", "specs": ".py"}.items():
+            for folder, inner, names in os.walk(f"{package}/{layer}"):
+                inner[:] = set(inner) - {"__pycache__"}
+                sources += [f"{folder}/{name}" for name in names if name.endswith(ending)]
+        for path in sorted(sources):
+            with open(path, "rb", buffering=0) as file:
+                digest.update(file.read())
     except OSError:  # installed without sources: no other process can be known to have the same generator
         digest.update(os.urandom(16))
     return digest.hexdigest()

@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 # What each example needs, and what it must print.
 EXAMPLES = {
-    "data_loader.py": (["torch"], "batch (16, 3, 224, 224)"),
+    "data_loader.py": (["torch"], "spawn: 4 batches of (16, 3, 224, 224)"),
     "segmentation_head.py": (["torch"], "PyTorch:"),
     "large_volume.py": (["distributed", "zarr"], "\n0 wrong voxels"),
 }
