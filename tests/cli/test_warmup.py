@@ -51,7 +51,7 @@ def _other_sizes_compile_nothing(user=None):
         image = np.full((rows, columns), 7, np.uint8)
         assert (resize(image, (columns, rows), "nearest") == 7).all()
         assert warp(image, [[1, 0, 1], [0.1, 1, 0]], (columns, rows))[0, 0] == 7
-    assert set(cache.origins()) == {"disk"}
+    assert not (compiled := [key for key, each in cache._loaded.items() if each.origin != "disk"]), compiled
 
 
 @pytest.mark.slow
