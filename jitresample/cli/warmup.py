@@ -9,7 +9,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from ..model.isa import HOST_ARCH, ISAS, parse_isa
+from ..model.isa import EXTENSIONS, HOST_ARCH, ISAS, Isa, extended, parse_isa
 from ..model.parsing import invalid
 from ..runtime import cpu, disk, threads, warming
 from .common_calls import KINDS
@@ -30,50 +30,53 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    isas = " ".join(dict.fromkeys([cpu.choose_isa(None).name, *map(_parse_isa, arguments.isa)]))
+    isas = [cpu.choose_isa(None), *(each for name in arguments.isa for each in _variants(name))]
+    variables, names = warming.environment(dict.fromkeys(isas)), " ".join(dict.fromkeys([isa.name for isa in isas]))
     script, status = arguments.script[arguments.script[:1] == ["--"] :], 0
     try:
         folder = disk.writable_directory()
         earlier = len(disk.pinned(folder))
-        status = _run_script(script, isas) if script else _make_common_calls(isas)
+        status = _run_script(script, variables) if script else _make_common_calls(variables)
         sizes = _sizes(folder, set(disk.pinned(folder)[earlier:]))
     except OSError as error:
         print(f"jitresample: cannot fill the cache: {error}", file=sys.stderr)
         return status or 1
     # A script's output is its own.
-    summary = f"{len(sizes)} kernels for {isas}, {sum(sizes) / 2**20:.1f} MiB, in {folder}"
+    summary = f"{len(sizes)} kernels for {names}, {sum(sizes) / 2**20:.1f} MiB, in {folder}"
     print(summary, file=sys.stderr if script else sys.stdout)
     return status
 
 
-def _parse_isa(name: str) -> str:
+def _variants(name: str) -> list[Isa]:
+    """The ISA as CPUs have it. They gained its extensions in order."""
     isa = parse_isa("--isa", name)
     if isa.arch != HOST_ARCH:
         names = ", ".join(each.name for each in ISAS if each.arch == HOST_ARCH)
         raise invalid("--isa", name, f"an ISA of {HOST_ARCH}, as this Python is: {names}")
-    return isa.name
+    features = [feature for owner, feature, _ in EXTENSIONS if owner == isa.name]
+    return [extended(isa, features[:count]) for count in range(len(features) + 1)]
 
 
-def _run_script(script: list[str], isas: str) -> int:
-    status = subprocess.call([sys.executable, *script], env=os.environ | {warming.VARIABLE: isas})
+def _run_script(script: list[str], variables: dict[str, str]) -> int:
+    status = subprocess.call([sys.executable, *script], env=os.environ | variables)
     return status if status >= 0 else _SIGNALLED - status
 
 
-def _make_common_calls(isas: str) -> int:
+def _make_common_calls(variables: dict[str, str]) -> int:
     missing = {kind.needs for kind in KINDS if kind.needs and not importlib.util.find_spec(kind.needs)}
     for library in sorted(missing):
         print(f"Skipping the front for {library}, which is not installed")
     chosen = [index for index, kind in enumerate(KINDS) if kind.needs not in missing]
     pool = ProcessPoolExecutor(min(threads.get_num_threads(), _MOST_PROCESSES), multiprocessing.get_context("spawn"))
     try:
-        list(pool.map(_make_call, chosen, [isas] * len(chosen)))
+        list(pool.map(_make_call, chosen, [variables] * len(chosen)))
     finally:
         pool.shutdown(cancel_futures=True)
     return 0
 
 
-def _make_call(index: int, isas: str) -> None:
-    os.environ[warming.VARIABLE] = isas
+def _make_call(index: int, variables: dict[str, str]) -> None:
+    os.environ.update(variables)
     KINDS[index].call()
 
 

@@ -55,7 +55,7 @@ class Family:
         self._bytes_each = _USUAL_BYTES
         self._unaudited, self._audit_seconds = 0.0, FIRST_AUDIT_SECONDS
         self._lost: dict[ResampleSpec, float] = {}
-        for machine in warming.machines() if kin.has_members else ():
+        for machine in warming.machines(kin.machine) if kin.has_members else ():
             members = Kin(kin.like, kin.rule, kin.rank, machine).general_members()
             warming.store([kin.spec, *(member.variant.spec for member in members)], machine.isa)
 
@@ -81,7 +81,7 @@ class Family:
         isa = self.kin.machine.isa
         if self._shapes < SHAPES_BEFORE_OPENING:
             # A script may run but once the shape that its program will repeat.
-            if warming.machines():
+            if warming.is_on():
                 return False
             missing = {task.spec for task in plan(self.kin.machine).tasks if not cache.is_at_hand(task.spec, isa)}
             if self._shapes == 1 and not missing:

@@ -35,7 +35,7 @@ def import_words() -> list[int]:
 def make_launcher(imports: Sequence[int]) -> Launcher:
     """Wraps the launcher as a built-in, which Python calls over ten times faster than a ctypes function."""
     spec = LauncherSpec(object.__basicsize__, bytes.__basicsize__ - 1)
-    if warming.machines():
+    if warming.is_on():
         warming.store([spec], GENERIC)
     name = ctypes.create_string_buffer(b"launch")
     method_def = (ctypes.c_int64 * 4)(ctypes.addressof(name), kernels.kernel(spec, GENERIC).address, _METH_FASTCALL)

@@ -4,29 +4,37 @@ import os
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from ..model.isa import Isa, parse_isa
+from ..model.isa import Isa, extended, parse_isa
 from ..model.machine import Machine
 from ..specs.launch import Plan, Spec
 from . import cache, disk
 from .cpu import machine_of
 from .shield import shielded
 
-#: The names of the ISAs to store kernels for.
-VARIABLE = "_JITRESAMPLE_WARMUP"
+_VARIABLE = "_JITRESAMPLE_WARMUP"
 
 _stored: set[tuple[Spec, Isa]] = set()
 
 
-def machines() -> list[Machine]:
-    """None outside a warm-up. This CPU need not run them."""
-    return [machine_of(parse_isa(VARIABLE, name)) for name in os.environ.get(VARIABLE, "").split()]
+def environment(isas: Iterable[Isa]) -> dict[str, str]:
+    """What makes a process store kernels for these ISAs. Its CPU need not run them."""
+    return {_VARIABLE: " ".join(["+".join([isa.name, *isa.features]) for isa in isas])}
+
+
+def is_on() -> bool:
+    return _VARIABLE in os.environ
+
+
+def machines(running: Machine) -> list[Machine]:
+    """Those to store for, which is none outside a warm-up. They include `running`, as a call may name its own ISA."""
+    wanted = [each.split("+") for each in os.environ.get(_VARIABLE, "").split()]
+    others = [machine_of(extended(parse_isa(_VARIABLE, name), features)) for name, *features in wanted]
+    return [running, *(each for each in others if each != running)] if others else []
 
 
 def store_plan(plan: Callable[[Machine], Plan], running: Machine) -> None:
-    """Stores a job's kernels for each machine. `running` is one of them, as a call may name its own ISA."""
-    if others := machines():
-        for machine in dict.fromkeys([running, *others]):
-            store([task.spec for task in plan(machine).tasks], machine.isa)
+    for machine in machines(running):
+        store([task.spec for task in plan(machine).tasks], machine.isa)
 
 
 def store(specs: Iterable[Spec], isa: Isa) -> None:

@@ -9,8 +9,8 @@ import pytest
 
 import jitresample as jr
 from jitresample.cli import common_calls, main, warmup
-from jitresample.model.isa import HOST_ARCH, ISAS
-from jitresample.runtime import cache, cpu, disk, linker
+from jitresample.model.isa import HOST_ARCH, ISAS, parse_isa
+from jitresample.runtime import cache, cpu, disk, linker, warming
 from jitresample.runtime.launch import Job
 from tests import children
 
@@ -68,7 +68,7 @@ def test_a_script_and_its_workers_leave_whole_families_for_each_isa_and_user(fol
 
 def _on_a_cpu_without_features(isa):
     cpu.host_features = frozenset
-    os.environ["_JITRESAMPLE_WARMUP"] = f"generic {isa}"
+    os.environ.update(warming.environment([parse_isa("isa", isa)]))
     jr.EltwiseDesc(jr.MemoryDesc((1, 1, 40)), "abs").create()
     assert {each.name for _, each in cache._loaded} == {"generic"}
     assert len(disk.entries(disk.directory())) == 3  # with the launcher
