@@ -131,12 +131,9 @@ class Family:
         letters = parse_axes("layout", request.layout, (1,) * src[1], rank)
         # The planner takes the sampled axes in the array's order, whatever their letters.
         renamed = str.maketrans(spatial_axes(letters), spatial)
-        axes, out_axes = (
-            letters.translate(renamed),
-            parse_out_axes(options.get("out_layout"), letters).translate(renamed),
-        )
+        out_axes = parse_out_axes(options.get("out_layout"), letters).translate(renamed)
+        axes, has_matrix = letters.translate(renamed), request.kind is WarpDesc
         # A matrix has a channel for each row.
-        has_matrix = request.kind is WarpDesc
         points = ("cw" if positions[1] == 2 else "ncw") if has_matrix else "n" * ("n" in axes) + spatial + "c"
         wanted = next(each for each in (options.get("out_dtype"), out_dtype, src[0]) if each is not None)
         dtypes = [parse_dtype("dtype", each) for each in (src[0], positions[0], wanted)]
@@ -149,11 +146,8 @@ class Family:
         self._arrays, self._dtype = Arrays((src_axes, grid_axes, dst_axes), has_matrix), dtypes[2].numpy
 
         # A result's shape is picked from those of the source and of the positions, and from `size`.
-        places = {axis: axes.find(axis) for axis in "nc"}
-        places |= {
-            axis: len(axes) + (len(points) + spatial.index(axis) if has_matrix else points.index(axis))
-            for axis in spatial
-        }
+        lengths = axes.translate(str.maketrans("dhw", "...")) + ("." * len(points) + spatial if has_matrix else points)
+        places = {axis: lengths.index(axis) for axis in out_axes}
         recipes = [NewArray.of(places, out_axes, self._dtype, channels_last) for channels_last in (False, True)]
         self._results = [(itemgetter(*each.dense_shape), each.transpose) for each in recipes]
         self._follows_source = options.get("out_layout") is None and "c" in axes[:-1]

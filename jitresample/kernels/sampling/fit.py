@@ -7,13 +7,14 @@ from typing import NamedTuple
 from ...model.dtypes import DType
 from ...model.geometry import MAX_AXIS
 from ...model.memory import MAX_BYTES
-from ...specs.abi import MAX_THREADS, StageHead, StageTask, Status
+from ...specs.abi import StageHead, StageTask, Status
 from ...specs.arguments import NO_BLOCKS, TensorArguments
+from ...specs.launch import threads_and_grain
 from ...specs.sampling.arguments import FootprintArguments, Sizes
 from ...specs.sampling.family import FIRST_TENSOR, MODEST_REACH, MODEST_SIZE, Axes, FitArguments, FitSpec, Form
 from ...specs.sampling.kernel import COLUMN_STEP
-from ..lang import Kernel, Pointer, Value
-from ..lang.ops import clamp, maximum, minimum, where
+from ..lang import Kernel, Pointer, Value, ops
+from ..lang.ops import clamp, maximum, where
 from ..lang.records import record_at, store_record, word_count
 from .walk import Walk
 
@@ -99,10 +100,8 @@ def _with_long_rows(sizes: _Along, grid: _Along, dst: _Along, below: Value) -> t
     """As the planner's function of this name."""
     for axis in "hd":
         moves, outer = (sizes.w == 1) & (below > 0), [getattr(each, axis) for each in (sizes, grid, dst)]
-        adjoins = (
-            (outer[1] == grid.w * sizes.w) & (outer[2] == dst.w * sizes.w) & (below > (sizes.w if axis == "h" else 0))
-        )
-        joins = moves | adjoins
+        adjoins = (outer[1] == grid.w * sizes.w) & (outer[2] == dst.w * sizes.w)
+        joins = moves | (adjoins & (below > (sizes.w if axis == "h" else 0)))
         sizes = sizes._replace(**{axis: where(joins, 1, outer[0]), "w": sizes.w * where(joins, outer[0], 1)})
         grid, dst = grid._replace(w=where(moves, outer[1], grid.w)), dst._replace(w=where(moves, outer[2], dst.w))
     return sizes, grid, dst
@@ -114,7 +113,6 @@ def _resize(k: Kernel, stage: Pointer, sizes: Sizes[Value], batch: Value, given:
     store_record(arguments, sizes)
     items = batch * Walk(k, record_at(arguments, FootprintArguments)).items_per_image
     nanoseconds = _volume(batch, *sizes.dst_sizes) * given.nanoseconds_per_output
-    threads = clamp(nanoseconds / given.nanoseconds_per_thread, 1, minimum(items, MAX_THREADS).cast(DType.F64))
-    grain = 1 + _volume(items) * minimum(given.nanoseconds_per_range / nanoseconds, 1)
+    threads, grain = threads_and_grain(ops, given.sharing, _volume(items), nanoseconds)
     stage[StageHead.USEFUL_THREADS], stage[StageHead.GRAIN] = threads.cast(DType.S64), grain.cast(DType.S64)
     stage[StageHead.ITEMS] = task[StageTask.END] = items

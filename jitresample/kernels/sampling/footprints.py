@@ -41,7 +41,7 @@ class Footprints:
         self, k: Kernel, spec: FootprintSpec, arguments: FootprintArguments[Value], *, within_share: bool = False
     ) -> None:
         """With `within_share`, a tap outside the interval that `locate` is given counts as outside under any border."""
-        self.k, self.spec, self.arguments = k, spec, arguments
+        self.k, self.spec, self.arguments, self.sizes = k, spec, arguments, arguments.sizes
         self.walk, self.axes, src = Walk(k, arguments), source_axes(spec, arguments), arguments.sizes.src
         self.positions = READERS[type(spec.positions)](k, spec, arguments, self.walk)
         self.strides = (src.w, src.h, src.d)[: spec.rank]

@@ -55,7 +55,7 @@ def position_gradient(k: Kernel, spec: PositionGradientSpec) -> None:
             for image in k.loop(stretch.place.n, stretch.place.n + arguments.images):
                 for channel in k.loop(0, arguments.channels, arguments.run):
                     place = stretch.place._replace(n=image, c=channel)
-                    _add_slopes(k, spec, arguments, attempt, stretch._replace(place=place), sums)
+                    _add_slopes(spec, arguments, attempt, stretch._replace(place=place), sums)
             for x in footprints.vectors(stretch):
                 planes = [_weighed(row[x], footprints.position_slopes(axis)[x]) for axis, row in enumerate(sums)]
                 watch(reduce(operator.add, planes))
@@ -71,20 +71,12 @@ def _weighed(value: Value, weight: Value) -> Value:
 
 
 def _add_slopes(
-    k: Kernel,
-    spec: PositionGradientSpec,
-    arguments: _ByPosition,
-    footprints: Footprints,
-    stretch: Stretch,
-    sums: list[Pointer],
+    spec: PositionGradientSpec, arguments: _ByPosition, footprints: Footprints, stretch: Stretch, sums: list[Pointer]
 ) -> None:
     """Adds what one run of channels contributes."""
-    (place, count), fetch, dtype = stretch, spec.fetch, spec.footprints.tap_dtype
-    plane = TensorView(k, arguments.footprints.sizes.src, spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
-    diff_dst, fill = (
-        TensorView(k, arguments.footprints.sizes.dst, spec.diff_dst_dtype),
-        k.table(arguments.fill, dtype) + place.c,
-    )
+    k, (place, count), fetch, dtype = footprints.k, stretch, spec.fetch, spec.footprints.tap_dtype
+    plane = TensorView(k, footprints.sizes.src, spec.src_dtype).at(Place(place.n, place.c, 0, 0, 0))
+    diff_dst, fill = TensorView(k, footprints.sizes.dst, spec.diff_dst_dtype), k.table(arguments.fill, dtype) + place.c
 
     if isinstance(fetch, AcrossPixels):
         gradients = PixelRow(diff_dst, spec.reading, place, fetch.run, count)
@@ -131,11 +123,11 @@ def source_gradient(k: Kernel, spec: SourceGradientSpec) -> None:
     """Adds weight times diff_dst to each tap. A thread visits all positions, and adds only in its share."""
     arguments: _BySource = k.arguments(SourceGradientArguments)
     footprints = Footprints(k, spec.footprints, arguments.footprints, within_share=True)
-    output = Output(k, spec.output, arguments.diff_src, arguments.output)
-    width, dst_run, items = arguments.footprints.sizes.src_sizes[2], arguments.dst_run, footprints.walk.items_per_image
-    for share in _shares(k, arguments, spec.footprints.rank):
+    output, rank = Output(k, spec.output, arguments.diff_src, arguments.output), spec.footprints.rank
+    (_, height, width), dst_run, items = footprints.sizes.src_sizes, arguments.dst_run, footprints.walk.items_per_image
+    for share in _shares(k, arguments, rank):
         sums_at = partial(_in_scratch, k, arguments, share) if spec.sums_in_scratch else output.dst.at
-        for place in _rows(k, spec, arguments, share):
+        for place in _rows(k, share, dst_run, height if rank == 3 else None):
             row = sums_at(place) if spec.sums_in_scratch else output.row(place, width, dst_run)
             for x in k.vectors(width * dst_run, spec.output.stepping):
                 row[x] = k.constant(0, DType.F32, x.lanes)
@@ -146,33 +138,32 @@ def source_gradient(k: Kernel, spec: SourceGradientSpec) -> None:
                 plane = sums_at(Place(share.n, channel, 0, 0, 0))
                 _add_run(k, spec, arguments, footprints, stretch.at_channel(channel), plane)
 
-        for place in _rows(k, spec, arguments, share) if spec.sums_in_scratch else ():
+        for place in _rows(k, share, dst_run, height if rank == 3 else None) if spec.sums_in_scratch else ():
             out = output.row(place, width, dst_run)
             for x in out.spans():
                 out[x] = sums_at(place)[x]
 
 
 def _shares(k: Kernel, arguments: _BySource, rank: int) -> Iterator[_Share]:
-    """Consecutive intervals are joined, as each share costs a pass over the positions."""
-    item, intervals, slabs = k.variable(k.begin), arguments.shares, arguments.slabs
+    """Consecutive shares of a slab are joined, as each costs a pass over the positions."""
+    item, count, slabs = k.variable(k.begin), arguments.shares, arguments.slabs
     for _ in k.repeat_while(lambda: item.get() < k.end):
-        first, rest = item.get() % intervals, item.get() // intervals
-        joined = minimum(intervals - first, k.end - item.get())
+        first, rest = item.get() % count, item.get() // count
+        joined = minimum(count - first, k.end - item.get())
         item.set(item.get() + joined)
         channel, size = rest % slabs * arguments.slab, arguments.footprints.sizes.src_sizes[3 - rank]
         channels = Interval(channel, minimum(channel + arguments.slab, arguments.output.channels))
-        yield _Share(rest // slabs, channels, Interval(first * size // intervals, (first + joined) * size // intervals))
+        yield _Share(rest // slabs, channels, Interval(first * size // count, (first + joined) * size // count))
 
 
-def _rows(k: Kernel, spec: SourceGradientSpec, arguments: _BySource, share: _Share) -> Iterator[Place]:
-    for channel in k.nonempty_loop(*share.channels, arguments.dst_run):
+def _rows(k: Kernel, share: _Share, run: Value, height: Value | None) -> Iterator[Place]:
+    """Only a volume has a `height` besides its outermost axis."""
+    for channel in k.nonempty_loop(*share.channels, run):
         for outermost in k.nonempty_loop(*share.outermost):
-            if spec.footprints.rank == 2:
+            if height is None:
                 yield Place(share.n, channel, 0, outermost, 0)
             else:
-                yield from (
-                    Place(share.n, channel, outermost, y, 0) for y in k.loop(0, arguments.footprints.sizes.src_sizes[1])
-                )
+                yield from (Place(share.n, channel, outermost, y, 0) for y in k.loop(0, height))
 
 
 def _in_scratch(k: Kernel, arguments: _BySource, share: _Share, place: Place) -> Pointer:

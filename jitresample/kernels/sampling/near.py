@@ -59,7 +59,7 @@ def _crossings(footprints: Footprints, tile: Tile, ys: Value) -> tuple[Value, Va
     k, spec = footprints.k, footprints.spec
     width, reach = tile.columns.cast(DType.F64), spec.taps / 2 + _SLACK
     begin, end = k.constant(0, DType.F64), width
-    lines = matrix_lines(k, footprints.arguments.sizes.positions, spec.rank, spec.rank, tile.place._replace(h=ys))
+    lines = matrix_lines(k, footprints.sizes.positions, spec.rank, spec.rank, tile.place._replace(h=ys))
     for axis, (step, origin) in zip(footprints.axes, lines, strict=True):
         edges = (-reach, axis.size.cast(DType.F64) + (reach - 1))
         a, b = ((edge - origin) / step for edge in edges)

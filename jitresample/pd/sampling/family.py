@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...model.machine import Machine
 from ...specs.abi import StageHead, StageTask
 from ...specs.arguments import blank, words_of
-from ...specs.launch import Stage, Task
+from ...specs.launch import Sharing, Stage, Task
 from ...specs.sampling.family import Axes, FitArguments, FitSpec, Form
 from ..output import Destination
 from ..tensors import Tensor
@@ -35,5 +35,4 @@ class Arrays(NamedTuple):
 
     def _first_stage(self, form: Form[int], words: int, time: float, machine: Machine) -> Stage:
         joins_below = 0 if self.has_matrix else machine.sampling.tile_columns
-        sharing = machine.nanoseconds_per_thread, machine.nanoseconds_per_range
-        return (Task(FitSpec(), FitArguments(form, self.axes, joins_below, words, time, *sharing), 1, 0, 0),)
+        return (Task(FitSpec(), FitArguments(form, self.axes, joins_below, words, time, Sharing.of(machine)), 1, 0, 0),)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Generic, NamedTuple
 
 from ..arguments import R, W
-from ..launch import Spec
+from ..launch import Sharing, Spec
 from .positions import WORD_POSITIONS
 
 #: No size of a source up to this one changes a spec, and neither does a reach below this many elements.
@@ -60,5 +60,4 @@ class FitArguments(NamedTuple, Generic[W, R]):
     joins_below: W
     stage_words: W
     nanoseconds_per_output: R
-    nanoseconds_per_thread: R
-    nanoseconds_per_range: R
+    sharing: Sharing[R]
