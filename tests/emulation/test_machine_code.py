@@ -81,6 +81,12 @@ def test_the_code_uses_what_its_isa_offers(case, name):
     assert not [loop for loop in loops if re.search(SCALAR[name], loop)]
 
 
+@pytest.mark.parametrize(("arch", "instruction"), [("x86_64", "pause"), ("aarch64", "isb")])
+def test_the_pool_pauses_while_it_spins(arch, instruction):
+    """Otherwise a spin is over in a microsecond, and every call has to wake its workers."""
+    assert re.search(rf"^\s+{instruction}$", compiler.assembly(LauncherSpec(16, 32), replace(GENERIC, arch=arch)), re.M)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
 def test_neither_the_launcher_nor_generic_code_imports_a_symbol(arch):

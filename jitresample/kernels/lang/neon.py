@@ -61,11 +61,6 @@ class Neon(Portable):
             x = super().saturate(x, DType.integer(x.dtype.size // 2, signed=x.dtype.is_signed))
         return super().saturate(x, dtype)
 
-    def pause(self, beside: Value) -> None:
-        # `yield` takes no time on most cores; a pipeline flush is the usual stand-in.
-        full_system = beside.k.constant(15, DType.S32)
-        beside.k.effect("llvm.aarch64.isb", full_system)
-
 
 def _round(x: Value) -> Value:
     """The nearest integers of the same width, ties to even. It saturates, and makes NaN 0."""

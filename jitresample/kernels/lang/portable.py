@@ -79,9 +79,6 @@ class Portable:
         numbers = where(x != x, 0, x) if low < 0 else x
         return self.saturate(self.round_to_s32(clamp(numbers, low, high)), dtype)
 
-    def pause(self, beside: Value) -> None:
-        """Tells the CPU that the function of `beside` is in a spin loop."""
-
 
 def _widen_in_segments(x: Value) -> list[Value]:
     """The low half of each segment of 8-bit lanes as s16, and the high half."""

@@ -1,4 +1,4 @@
-"""What a CPU keeps for each thread: its pending stores and its float mode. These go by architecture, not by ISA."""
+"""A thread's pending stores, float mode and spinning. These go by architecture, since the launcher has no ISA."""
 
 from ...model.dtypes import DType
 from .control import Function
@@ -12,6 +12,16 @@ def store_fence(k: Function) -> None:
         k.effect("llvm.x86.sse.sfence")
     else:
         k.builder.fence("seq_cst")
+
+
+def pause(k: Function) -> None:
+    """Idles for some tens of nanoseconds, in a spin loop."""
+    if k.isa.arch == "x86_64":
+        k.effect("llvm.x86.sse2.pause")
+    elif k.isa.arch == "aarch64":
+        # `yield` takes no time on most cores; a flush of the pipeline is the usual stand-in.
+        full_system = k.constant(15, DType.S32)
+        k.effect("llvm.aarch64.isb", full_system)
 
 
 def float_mode(k: Function) -> Value:

@@ -102,9 +102,6 @@ class X86(Portable):
             packed.append(shuffle(pieces, order).bitcast(dtype))
         return concat(packed)
 
-    def pause(self, beside: Value) -> None:
-        beside.k.effect("llvm.x86.sse2.pause")
-
 
 def _per_register(names: dict[int, str], result: DType, *operands: Value) -> Value:
     """Applies an instruction to operands of whole 128-bit segments, one register at a time."""

@@ -16,7 +16,7 @@ from ...model.dtypes import DType
 from ...specs.abi import SEAT_WORDS, Imports, Pool, StageHead, StageTask, Words
 from ..lang import Function, Pointer, Value
 from ..lang.ops import maximum, minimum
-from ..lang.thread_state import float_mode, set_float_mode
+from ..lang.thread_state import float_mode, pause, set_float_mode
 
 # Some 50 to 150 microseconds: enough to bridge back-to-back calls, and little to take from other pools.
 _SPINS = 3000
@@ -112,7 +112,7 @@ def _wait_while(k: Function, seat: Pointer, state: _State, parked: _State, lock:
     word, spins = seat + _Seat.STATE, k.variable(0)
     for _ in k.repeat_while(lambda: (word.atomic_load() == state) & (spins.get() < _SPINS)):
         spins.set(spins.get() + 1)
-        k.target.pause(spins.get())
+        pause(k)
     with k.when(word.replace_if(state, parked)):
         k.call(words(seat[_Seat.IMPORTS])[Imports.PyThread_acquire_lock], seat[lock], 1)
 
