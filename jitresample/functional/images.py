@@ -11,10 +11,8 @@ from ..model.geometry import MAX_AXIS, check_axis_limit
 from ..model.parsing import flag, integers, invalid, is_sequence
 from ..pd.resize.batches import FIRST_SOURCE_SLOT, Crop
 from .frames import readable
+from .modes import Reading
 
-# Pillow's modes whose array is grey or RGB levels, with or without a straight alpha. Others are converted.
-_LEVEL_MODES = frozenset(["L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16L", "I;16B", "I;16N"])
-_CONVERTED_TO = {"1": "L", "La": "LA", "RGBa": "RGBA"}
 # The most channels of an ordinary image, and of a multispectral one.
 _MOST_COLOURS, _MOST_BANDS = 4, 16
 _U8 = np.dtype(np.uint8)
@@ -23,7 +21,7 @@ _U8 = np.dtype(np.uint8)
 Form = tuple[np.dtype[Any], int, int]
 
 
-def parse_images(images: Any, keeps_batch: bool) -> list[Array]:
+def parse_images(images: Any, keeps_batch: bool, reading: Reading) -> list[Array]:
     """Each image as an HWC array. With `keeps_batch`, an NHWC array of some images stays one array."""
     if not isinstance(images, (list, tuple)):
         allowed = "a list of images or one (N, H, W, C) array; put a single image in a list"
@@ -33,30 +31,33 @@ def parse_images(images: Any, keeps_batch: bool) -> list[Array]:
         if images.ndim != 4:
             raise InvalidArgument(f"images must be {allowed}; got an array of shape {images.shape}")
         if keeps_batch and len(images):
-            _parse_image("images[0]", images[0])
-            return [images]
+            _parse_image("images[0]", images[0], reading._replace(channels=0))
+            return [reading.in_mode("images", images) if reading.channels else images]
         images = list(images)
     arrays: list[Array] = []
     # Many boxes of one frame share its conversion.
     parsed: dict[int, Array] = {}
     for image in images:
         is_usual = type(image) is np.ndarray and image.dtype is _U8 and image.ndim == 3 and 0 < image.size <= MAX_AXIS
+        if reading.channels and is_usual:
+            is_usual = image.shape[2] == reading.channels
         if not is_usual and id(image) not in parsed:
-            parsed[id(image)] = _parse_image(f"images[{len(arrays)}]", image)
+            parsed[id(image)] = _parse_image(f"images[{len(arrays)}]", image, reading)
         arrays.append(image if is_usual else parsed[id(image)])
     return arrays
 
 
-def _parse_image(name: str, image: Any) -> Array:
-    if type(image) is not np.ndarray and hasattr(image, "getbands") and image.mode not in _LEVEL_MODES:
-        image = image.convert(_CONVERTED_TO.get(image.mode, "RGB"))
+def _parse_image(name: str, image: Any, reading: Reading) -> Array:
+    if type(image) is not np.ndarray and hasattr(image, "getbands"):
+        image = reading.levels_of(name, image)
     array = readable(name, image)
     if array.ndim not in (2, 3) or array.size == 0:
         raise invalid(f"the shape of {name}", array.shape, "(H, W, C) or (H, W), with no size of 0")
     if parse_dtype(f"the dtype of {name}", array.dtype).is_label:
         raise Unsupported(f"{name} has dtype {array.dtype}, which is for labels; resize those with jr.resize")
     check_axis_limit(name, array.shape[:2])
-    return array if array.ndim == 3 else array[:, :, None]
+    array = array if array.ndim == 3 else array[:, :, None]
+    return reading.in_mode(name, array) if reading.channels else array
 
 
 def refuse_planar(shapes: list[tuple[int, ...]], per_channel: tuple[Any, ...]) -> None:

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.dtypes import Array, parse_dtype
+from ..model.fitting import Fitting
 from ..model.machine import Machine
+from ..model.matching import Case
 from ..model.options import Fit
 from ..model.rules import AxisRule
 from ..pd import memo
@@ -29,31 +31,35 @@ class Placer:
         self,
         machine: Machine,
         rule: AxisRule,
-        fit: Fit,
-        size: tuple[int, int],
+        fitting: Fitting,
         channels: int,
         dst: Tensor,
         threads: int | None,
     ) -> None:
-        self._planner, self._threads = BatchPlanner(machine, rule, fit, size, channels, dst), threads
-        self._width, self._is_interleaved = size[1], dst.run(channels) > 1
-        self._families: dict[tuple[Form, bool, bool], Family] = {}
+        self._planner, self._threads = BatchPlanner(machine, rule, fitting, channels, dst), threads
+        self.fitting = fitting
+        self._width, self._is_interleaved = fitting.frame[1], dst.run(channels) > 1
+        self._families: dict[tuple[Form, bool, Case, bool], Family] = {}
 
     def place(self, form: Form, crops: list[Crop], constants: Constants, dst: Array, arrays: list[Array]) -> None:
         planner, (rows, normalise) = self._planner, constants
-        if planner.fit is Fit.LETTERBOX:
+        if self.fitting.fit is Fit.LETTERBOX:
             # One row of the batch, and laid out as that is.
             fill = np.empty((self._width, rows.shape[1]), rows.dtype, "C" if self._is_interleaved else "F")
             fill[...], (w, c) = rows[2], fill.strides
             if bars := [bar for crop in crops for bar in planner.bars(crop, (FIRST_SOURCE_SLOT, 0, 0, c, 0, 0, w))]:
-                self._family((form[0], c * self._is_interleaved, w), normalise, True).serve(bars, dst, rows, fill)
-        self._family(form, normalise, False).serve(list(map(planner.request, crops)), dst, rows, *arrays)
+                self._family((form[0], c * self._is_interleaved, w), normalise, None, True).serve(bars, dst, rows, fill)
+        by_case: dict[Case, list[Crop]] = {} if self.fitting.match else {False: crops}
+        for crop in crops if self.fitting.match else ():
+            by_case.setdefault(planner.case(crop), []).append(crop)
+        for case, alike in by_case.items():
+            self._family(form, normalise, case, False).serve(list(map(planner.request, alike)), dst, rows, *arrays)
 
-    def _family(self, form: Form, normalise: bool, of_bars: bool) -> Family:
-        if family := self._families.get((form, normalise, of_bars)):
+    def _family(self, form: Form, normalise: bool, case: Case, of_bars: bool) -> Family:
+        if family := self._families.get(key := (form, normalise, case, of_bars)):
             return family
-        kin = self._planner.kin(parse_dtype("dtype", form[0]), normalise, *form[1:], of_bars=of_bars)
-        return remember(self._families, (form, normalise, of_bars), Family(kin, self._threads, "preprocess"))
+        kin = self._planner.kin(parse_dtype("dtype", form[0]), normalise, *form[1:], case, of_bars=of_bars)
+        return remember(self._families, key, Family(kin, self._threads, "preprocess"))
 
 
 placer_of = memo.kinds(Placer)

@@ -91,7 +91,7 @@ _BY_NUMPY = {member.numpy: member for member in DType if hasattr(np, member.nump
 
 
 def parse_dtype(name: str, given: Any) -> DType:
-    """The type that one of our names, a NumPy dtype or a NumPy scalar type stands for."""
+    """The type that one of our names, a NumPy or PyTorch dtype or a NumPy scalar type stands for."""
     if isinstance(given, np.dtype) and given in _BY_NUMPY:
         return _BY_NUMPY[given]
     if isinstance(given, str):
@@ -106,7 +106,7 @@ def parse_dtype(name: str, given: Any) -> DType:
         if found is None and dtype.kind in "cf" and dtype.isnative:
             raise Unsupported(f"{name} {dtype} is not offered; use {_ALLOWED}")
     else:
-        found = None
+        found = _BY_NUMPY_NAME.get(str(given).removeprefix("torch.")) if type(given).__module__ == "torch" else None
     if found is None:
         raise invalid(name, given, _ALLOWED)
     return found

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .options import Fit
+from .options import Fit, Match
 
 
 class Placement(NamedTuple):
@@ -15,19 +15,29 @@ class Placement(NamedTuple):
 Placement.__module__ = "jitresample"
 
 
-def fitted_size(image: tuple[int, int], frame: tuple[int, int], fit: Fit) -> tuple[int, int]:
-    """The size that the whole image is resized to. It covers the frame for a crop, and lies in it otherwise."""
-    if fit is Fit.STRETCH:
-        return frame
-    (height, width), (frame_height, frame_width) = image, frame
-    is_taller = height * frame_width > width * frame_height
-    if is_taller == (fit is Fit.LETTERBOX):
-        return frame_height, _scaled(width, frame_height, height)
-    return _scaled(height, frame_width, width), frame_width
+class Fitting(NamedTuple):
+    frame: tuple[int, int]
+    fit: Fit
+    #: For a crop, what the shorter side becomes; 0 for just enough to cover the frame.
+    short_side: int = 0
+    match: Match | None = None
 
+    def size_of(self, height: int, width: int) -> tuple[int, int]:
+        """The size that the whole image is resized to. It covers the frame for a crop, and lies in it otherwise."""
+        (rows, columns), fit, short, _ = self
+        if fit is Fit.STRETCH:
+            return rows, columns
+        if short:
+            return (height * short // width, short) if height > width else (short, width * short // height)
+        if (height * columns > width * rows) == (fit is Fit.LETTERBOX):
+            return rows, self._scaled(width, rows, height)
+        return self._scaled(height, columns, width), columns
 
-def _scaled(side: int, numerator: int, denominator: int) -> int:
-    return max(1, (2 * side * numerator + denominator) // (2 * denominator))
+    def _scaled(self, side: int, numerator: int, denominator: int) -> int:
+        if self.match is Match.OPENCV:
+            # As YOLO's letterbox, with its rounded ratio and ties to even.
+            return max(1, round(side * (numerator / denominator)))
+        return max(1, (2 * side * numerator + denominator) // (2 * denominator))
 
 
 def centred(side: int, frame: int) -> int:

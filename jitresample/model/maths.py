@@ -42,8 +42,8 @@ def lookup(numbers: Sequence[float], indices: Any) -> Any:
     return np.array(numbers)[indices.astype(np.int64)]
 
 
-def progression(outputs: Any, first: Any, step: Any) -> Any:
-    """For each output, `first` with `step` added to it that many times, each time with a rounding."""
-    terms = np.full(len(outputs), step, np.float64)
+def progression(outputs: Any, first: Any, step: Any, skipped: Any = 0) -> Any:
+    """For each output, `first` with `step` added that many times and `skipped` more, each time with a rounding."""
+    terms = np.full(int(skipped) + len(outputs), step, np.float64)
     terms[0] = first
-    return np.add.accumulate(terms)
+    return np.add.accumulate(terms)[int(skipped) :]

@@ -20,6 +20,9 @@ class Algorithm(Option):
     CUBIC = auto()
     LANCZOS = auto()
     AREA = auto()
+    # Other libraries' names.
+    BILINEAR = TRILINEAR = "linear"
+    BICUBIC = "cubic"
 
 
 class Coordinates(Option):
@@ -46,3 +49,10 @@ class Fit(Option):
     STRETCH = auto()
     CROP = auto()
     LETTERBOX = auto()
+
+
+class Match(Option):
+    """The library whose resize `preprocess` follows."""
+
+    PILLOW = auto()
+    OPENCV = auto()

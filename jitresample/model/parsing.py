@@ -39,7 +39,7 @@ def lookup(name: str, given: object, table: Mapping[str, _T]) -> _T:
 def option(name: str, given: object, choices: type[_E]) -> _E:
     if isinstance(given, choices):
         return given
-    return lookup(name, given, {member.value: member for member in choices})
+    return lookup(name, given, {key.lower(): member for key, member in choices.__members__.items()})
 
 
 def require_one_of(names: str, has_first: bool, has_second: bool) -> None:

@@ -68,12 +68,57 @@ class Rule(ABC):
         """The sample of each output. An index outside the source takes the edge sample."""
         raise NotImplementedError
 
+    def picked_after(self, m: Any, axis: Axis, outputs: Any, skipped: Any) -> Any:
+        """As `picked`, for outputs that count from a later one."""
+        return self.picked(m, axis, outputs + skipped)
+
     def taps(self, m: Any, axis: Axis) -> Any:
         """The length of a footprint. The table has at most as many taps."""
         raise NotImplementedError
 
     def footprints(self, m: Any, axis: Axis, outputs: Any) -> Footprints:
         raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Part(Rule):
+    """Some consecutive outputs of a rule that knows only whole axes, with the bits that they have in the whole.
+
+    An axis's `denominator`, if it is above 1, is the outputs of the whole, and its region is that of the part.
+    """
+
+    rule: Rule
+
+    @property
+    def picks(self) -> bool:
+        return self.rule.picks
+
+    @property
+    def drops_outside(self) -> bool:
+        return self.rule.drops_outside
+
+    @property
+    def averages(self) -> bool:
+        return self.rule.averages
+
+    def _whole(self, m: Any, axis: Axis) -> Axis:
+        outputs = m.where(axis.denominator > 1, axis.denominator, axis.size_out)
+        return Axis(axis.size_in, outputs, 0 * axis.size_in, axis.size_in, axis.scale)
+
+    def _skipped(self, m: Any, axis: Axis) -> Any:
+        return m.floor(axis.start / axis.size_in + 0.5)
+
+    def sliver(self, axis: Axis) -> Any:
+        return self.rule.sliver(axis._replace(size_out=axis.size_out + axis.denominator - 1))
+
+    def picked(self, m: Any, axis: Axis, outputs: Any) -> Any:
+        return self.rule.picked_after(m, self._whole(m, axis), outputs, self._skipped(m, axis))
+
+    def taps(self, m: Any, axis: Axis) -> Any:
+        return self.rule.taps(m, self._whole(m, axis))
+
+    def footprints(self, m: Any, axis: Axis, outputs: Any) -> Footprints:
+        return self.rule.footprints(m, self._whole(m, axis), outputs + self._skipped(m, axis))
 
 
 class FilterRule(Rule):

@@ -192,7 +192,7 @@ def test_labels_are_refused_by_the_names_of_the_arguments():
         ({"size": (4, 4), "factors": 2}, "both"),
         ({"factors": ()}, r"factors.*1 to 3 axes; got \(\)"),
         ({"size": (4, 4), "anti_alias": True}, "anti_alias.*antialias"),
-        ({"size": (4, 4), "algorithm": "bilinear"}, "algorithm.*linear.*bilinear"),
+        ({"size": (4, 4), "algorithm": "quadratic"}, "algorithm.*linear.*quadratic"),
         ({"size": (4, 4), "out": np.zeros((4, 5), np.float32)}, r"out.*\(4, 4\).*\(4, 5\)"),
         ({"out_dtype": "u8", "out": np.zeros((4, 5), np.float32)}, "out.*uint8.*float32"),
     ],

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ...functional.resizers import Resizer
+from ...model import opencv_rules
 from ...model.geometry import MAX_AXIS, Axis, check_axis_limit
 from ...model.parsing import invalid, number
 from ...model.rules import Rule
 from ...pd import memo
 from ...runtime.environment import isa_setting
-from . import tables
 from .arguments import apart, image_of, parse_constant, parse_dsize, reusable
 from .constants import *  # noqa: F403
 from .sampling import remap, warpAffine, warpPerspective
@@ -22,13 +22,13 @@ __all__ = ["remap", "resize", "warpAffine", "warpPerspective"]
 __all__ += [name for name in dir() if name.startswith(("INTER_", "WARP_", "BORDER_", "ALGO_HINT_"))]
 
 _RULES: dict[int, Rule] = {
-    INTER_NEAREST: tables.NEAREST,
-    INTER_LINEAR: tables.LINEAR,
-    INTER_CUBIC: tables.CUBIC,
-    INTER_AREA: tables.SHRINKING_AREA,
-    INTER_LANCZOS4: tables.LANCZOS4,
-    INTER_LINEAR_EXACT: tables.LINEAR,
-    INTER_NEAREST_EXACT: tables.NEAREST_EXACT,
+    INTER_NEAREST: opencv_rules.NEAREST,
+    INTER_LINEAR: opencv_rules.LINEAR,
+    INTER_CUBIC: opencv_rules.CUBIC,
+    INTER_AREA: opencv_rules.SHRINKING_AREA,
+    INTER_LANCZOS4: opencv_rules.LANCZOS4,
+    INTER_LINEAR_EXACT: opencv_rules.LINEAR,
+    INTER_NEAREST_EXACT: opencv_rules.NEAREST_EXACT,
 }
 
 
@@ -76,7 +76,7 @@ def _resizer(
     """None for a source that has to be copied first."""
     if interpolation not in _RULES:
         raise invalid("interpolation", interpolation, "one of the INTER_ constants, 0 to 6")
-    rule = tables.ENLARGING_AREA if enlarges else _RULES[interpolation]
+    rule = opencv_rules.ENLARGING_AREA if enlarges else _RULES[interpolation]
     return _Resize(rule, "hwc"[:ndim], dtype, name="src") if dtype.isnative else None
 
 

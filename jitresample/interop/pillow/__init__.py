@@ -2,24 +2,17 @@
 
 import sys
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ...functional.frames import readable
 from ...functional.resizers import Resizer
-from ...model.dtypes import Array
+from ...model.dtypes import Array, parse_dtype
 from ...model.errors import Unsupported
 from ...model.geometry import Axis, Interval
 from ...model.parsing import integer, invalid, number, sequence, two_sides
-from ...model.precision import PILLOW_TIE_WIDTH, Precision
-from ...pd import memo
-from ...pd.resize.request import FASTEST, Arithmetic
-from ...pd.resize.taps import AxisTaps
-from ...runtime.environment import isa_setting
-from ...specs.stages import Premultiply
-from .tables import (
+from ...model.pillow_rules import (
     BICUBIC,
     BILINEAR,
     BOX,
@@ -29,13 +22,18 @@ from .tables import (
     MKS2013,
     MKS2021,
     NEAREST,
-    PillowFilter,
-    PillowNearest,
+    PRECISIONS,
+    height_goes_first,
+    rule_of,
 )
+from ...model.precision import PILLOW_TIE_WIDTH, Precision
+from ...pd import memo
+from ...pd.resize.request import FASTEST, Arithmetic
+from ...pd.resize.taps import AxisTaps
+from ...runtime.environment import isa_setting
+from ...specs.stages import Premultiply
 
 __all__ = ["BICUBIC", "BILINEAR", "BOX", "HAMMING", "LANCZOS", "MKS2013", "MKS2021", "NEAREST", "resize"]
-
-_PRECISIONS = {np.dtype(np.uint8): Precision.PILLOW8, np.dtype(np.uint16): Precision.PILLOW16}
 
 
 def resize(
@@ -63,7 +61,7 @@ def resize(
 
     pil = sys.modules.get("PIL.Image")
     if pil and isinstance(image, pil.Image):
-        from .memory import image_of, pixels_of
+        from ...functional.pillow_memory import image_of, pixels_of
 
         if 0 in image.size:
             raise invalid("the size of image", image.size, "at least 1x1")
@@ -84,7 +82,7 @@ def _resized(pixels: Array, size: tuple[int, ...], resample: int, box: object, h
     rows, columns = _parse_box(box, *pixels.shape[:2])
     (height, width), dtype = pixels.shape[:2], pixels.dtype
     is_unchanged = size == (width, height) and (rows, columns) == ((0, height), (0, width))
-    height_last = None if is_unchanged else not _height_goes_first(height, width, size[1], size[0])
+    height_last = None if is_unchanged else not height_goes_first(height, width, size[1], size[0])
     alpha_channels = pixels.shape[2] if has_alpha else 0
     resizer = _resizer(dtype, pixels.ndim, resample, alpha_channels, height_last, isa_setting())
     result: Array = resizer.run(pixels, (size, rows, columns))
@@ -123,13 +121,10 @@ def _resizer(
     dtype: np.dtype[Any], ndim: int, resample: int, alpha_channels: int, height_last: bool | None, _isa_setting: object
 ) -> _Resize:
     """`height_last` is None for an image that stays as it is, which Pillow copies."""
-    # Pillow takes 16-bit images through its general transform, which multiplies.
-    rule = PillowNearest(accumulates=dtype != np.uint16) if resample == NEAREST else PillowFilter(resample)
-    arithmetic = FASTEST
-    if dtype in _PRECISIONS and not (rule.picks or height_last is None):
-        arithmetic = Arithmetic(
-            _PRECISIONS[dtype], Premultiply(alpha_channels) if alpha_channels else None, height_last
-        )
+    rule, arithmetic = rule_of(resample, dtype == np.uint16), FASTEST
+    precision = PRECISIONS.get(parse_dtype("the dtype of image", dtype))
+    if precision and not (rule.picks or height_last is None):
+        arithmetic = Arithmetic(precision, Premultiply(alpha_channels) if alpha_channels else None, height_last)
     kind = _Resize16 if arithmetic.precision is Precision.PILLOW16 else _Resize
     return kind(rule, "hwc"[:ndim], dtype, arithmetic, name="image")
 
@@ -144,22 +139,3 @@ def _with_exact_ties_up(table: AxisTaps) -> AxisTaps:
     if table.picks or not is_exact.any():
         return table
     return AxisTaps(table.size_in, table.starts, table.weights * (1 + is_exact * 4 * PILLOW_TIE_WIDTH))
-
-
-def _height_goes_first(height: int, width: int, new_height: int, new_width: int) -> bool:
-    """The order of the passes changes the bytes, and Pillow has changed the order twice."""
-    if new_height >= height:
-        return False
-    if _pillow_release() >= (13, 0):
-        return height - new_height > 2 * (width - new_width)
-    return _pillow_release() >= (12, 2) and height > 100 * width
-
-
-@cache
-def _pillow_release() -> tuple[int, ...]:
-    """The release whose bytes to give: the installed one, or else the latest that is known."""
-    try:
-        import PIL
-    except ImportError:
-        return (13, 0)
-    return tuple(map(int, PIL.__version__.split(".")[:2]))

@@ -50,11 +50,14 @@ class Maths:
             found = ops.where(indices == index, numbers[index], found)
         return found
 
-    def progression(self, outputs: Value, first: Value, step: Value) -> Value:
+    def progression(self, outputs: Value, first: Value, step: Value, skipped: Operand = 0) -> Value:
         """It carries the sum from one call to the next, so `outputs` must count up from 0. The last may repeat."""
         carried, lanes = self._k.stack_array(F64, 2), outputs.lanes
         begins = outputs.lane(0) == 0
-        total, last = ops.where(begins, first, carried[0]), ops.where(begins, 0, carried[1])
+        carried[0] = ops.where(begins, first, carried[0])
+        for _ in self._k.loop(0, ops.where(begins, self.as_f64(skipped), 0).cast(DType.S64)):
+            carried[0] += step
+        total, last = carried[0], ops.where(begins, 0, carried[1])
         before = shuffle(outputs, [lanes, *range(lanes - 1)], last.splat(lanes))
         steps, totals = ops.where(outputs > before, step, 0), []
         for lane in range(lanes):

@@ -1,11 +1,11 @@
 """The ways of images into their places in a batch: a resize for each, and for a letterbox one for each bar."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ...model.dtypes import DType, working_float
-from ...model.fitting import centred, fitted_size
+from ...model.fitting import Fitting, centred
 from ...model.machine import Machine
+from ...model.matching import Case, case_of, method_of
 from ...model.memory import MemoryDesc
 from ...model.options import Algorithm, Fit
 from ...model.post_ops import PlannedPostOp
@@ -13,7 +13,7 @@ from ...model.rules import AxisRule
 from ..output import Destination
 from ..tensors import Tensor
 from .family import Kin, RequestWords
-from .request import Resize
+from .request import Arithmetic, Resize
 
 #: The arrays of a call are the family's memory, the batch, the gains and biases, and then the sources.
 BATCH_SLOT, CONSTANTS_SLOT, FIRST_SOURCE_SLOT = 1, 2, 3
@@ -26,35 +26,41 @@ Crop = tuple[int, tuple[int, ...], int, int, int]
 
 
 class BatchPlanner:
-    def __init__(
-        self, machine: Machine, rule: AxisRule, fit: Fit, size: tuple[int, int], channels: int, dst: Tensor
-    ) -> None:
-        self.machine, self._rule, self.fit, self._size, self._channels = machine, rule, fit, size, channels
+    def __init__(self, machine: Machine, rule: AxisRule, fitting: Fitting, channels: int, dst: Tensor) -> None:
+        self.machine, self._rule, self.fitting, self._channels = machine, rule, fitting, channels
+        self._size, self._stretches = fitting.frame, fitting.fit is Fit.STRETCH
         self._dst = dst._replace(slot=BATCH_SLOT, w=dst.w or dst.run(channels))
         self._strides = n, _, _, h, w = tuple([each * dst.dtype.size for each in self._dst.arguments[2:7]])
         self._steps = n, h, w
 
-    def kin(self, image: DType, is_normalised: bool, c: int, w: int, *, of_bars: bool = False) -> Kin:
+    def case(self, crop: Crop) -> Case:
+        fitting, image = self.fitting, crop[3:]
+        return case_of(fitting.match, self._rule.algorithm, image, fitting.size_of(*image)) if fitting.match else False
+
+    def kin(self, image: DType, is_normalised: bool, c: int, w: int, case: Case, *, of_bars: bool = False) -> Kin:
         """That of images whose channels and pixels are `c` and `w` bytes apart, or of the fill that goes with them."""
         dst, working = Destination(self._dst), working_float(image, self._dst.dtype)
         if is_normalised:
             row = MemoryDesc((1, self._channels, 1, 1), working)
             operands = tuple([Tensor.of(CONSTANTS_SLOT, row)._replace(origin=at) for at in (0, self._channels)])
             dst = Destination(self._dst, (PlannedPostOp("gain and bias", operands=(row, row)),), operands)
-        dtype, rule = (working, replace(self._rule, algorithm=Algorithm.NEAREST)) if of_bars else (image, self._rule)
+        dtype = working if of_bars else image
+        rule, precision, height_last = method_of(self.fitting.match, self._rule, dtype, case)
+        stays_in_range = dtype.is_float or rule.picks or precision or self._rule.algorithm in _WITHIN_RANGE
         # What overshoots is held to the range of an integer source, unless the conversion does that already.
-        if not (dtype.is_float or rule.algorithm in _WITHIN_RANGE or (self._dst.dtype is dtype and not is_normalised)):
+        if not (stays_in_range or (self._dst.dtype is dtype and not is_normalised)):
             dst = dst._replace(post_ops=(PlannedPostOp("clip", dtype.limits), *dst.post_ops))
         src = Tensor(FIRST_SOURCE_SLOT, dtype, 0, c // dtype.size, 0, 0, w // dtype.size)
-        return Kin(Resize(1, self._channels, src, dst, ()), rule, 2, self.machine)
+        arithmetic = Arithmetic(precision, height_last=height_last)
+        return Kin(Resize(1, self._channels, src, dst, (), arithmetic), rule, 2, self.machine)
 
     def request(self, crop: Crop) -> RequestWords:
         (index, src, count, height, width), (rows, columns), (n, h, w) = crop, self._size, self._steps
         origin: int = index * n
-        if self.fit is Fit.STRETCH:
+        if self._stretches:
             axes = (height, rows, 0, height, 0, 1, width, columns, 0, width, 0, 1)
         else:
-            fitted = fitted_size((height, width), self._size, self.fit)
+            fitted = self.fitting.size_of(height, width)
             axes = (*_visible(height, fitted[0], rows), *_visible(width, fitted[1], columns))
             origin += max(centred(fitted[0], rows), 0) * h + max(centred(fitted[1], columns), 0) * w
         return (*src, BATCH_SLOT, origin, *self._strides, count, *axes)
@@ -62,7 +68,7 @@ class BatchPlanner:
     def bars(self, crop: Crop, fill: tuple[int, ...]) -> Iterator[RequestWords]:
         """`fill` places a row as wide as the batch. A narrow bar reaches under its image, so bars go first."""
         (index, _, count, *image), (rows, columns), (n, h, w) = crop, self._size, self._steps
-        height, width = fitted_size((image[0], image[1]), self._size, self.fit)
+        height, width = self.fitting.size_of(*image)
         top, left = centred(height, rows), centred(width, columns)
         before, after = (
             each and min(max(each, self.machine.max_step_lanes), columns) for each in (left, columns - left - width)

@@ -11,12 +11,12 @@ import pytest
 import jitresample as jr
 from jitresample.descs.resampling import parse_rule
 from jitresample.interop.onnx import tables as onnx
-from jitresample.interop.opencv import tables as opencv
-from jitresample.interop.pillow import tables as pillow
 from jitresample.kernels.lang import Pointer
 from jitresample.kernels.resize import tables
 from jitresample.kernels.resize.maths import Maths
 from jitresample.model import maths
+from jitresample.model import opencv_rules as opencv
+from jitresample.model import pillow_rules as pillow
 from jitresample.model.dtypes import DType
 from jitresample.model.geometry import MAX_AXIS, Axis
 from jitresample.model.isa import parse_isa

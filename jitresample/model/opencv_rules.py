@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ...model import filters
-from ...model.filters import Filter
-from ...model.geometry import Axis
-from ...model.rules import FilterRule
-from ..pillow.tables import PillowNearest
+from . import filters
+from .filters import Filter
+from .geometry import Axis
+from .pillow_rules import PillowNearest
+from .rules import FilterRule
 
 _FILTERS = {
     "linear": filters.LINEAR,

@@ -1,14 +1,18 @@
 """Pillow's rules. Each rounding in them, down to the float32 box, decides some byte."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from ...model import filters
-from ...model.filters import Filter
-from ...model.geometry import Axis
-from ...model.rules import Footprints, Rule
+from . import filters
+from .dtypes import DType
+from .filters import Filter
+from .geometry import Axis
+from .precision import Precision
+from .rules import Footprints, Rule
 
 NEAREST, LANCZOS, BILINEAR, BICUBIC, BOX, HAMMING, MKS2013, MKS2021 = range(8)
+PRECISIONS = {DType.U8: Precision.PILLOW8, DType.U16: Precision.PILLOW16}
 
 
 def _hamming(m: Any, distance: Any) -> Any:
@@ -56,10 +60,13 @@ class PillowNearest(Rule):
         return True
 
     def picked(self, m: Any, axis: Axis, outputs: Any) -> Any:
+        return self.picked_after(m, axis, outputs, 0)
+
+    def picked_after(self, m: Any, axis: Axis, outputs: Any, skipped: Any) -> Any:
         step = _step(m, axis)
         if self.accumulates:
-            return m.floor(m.progression(outputs, axis.start + step / 2, step))
-        return m.floor(axis.start + (outputs + 0.5) * step)
+            return m.floor(m.progression(outputs, axis.start + step / 2, step, skipped))
+        return m.floor(axis.start + (outputs + skipped + 0.5) * step)
 
 
 @dataclass(frozen=True)
@@ -95,3 +102,27 @@ class PillowFilter(Rule):
             return m.where((samples >= firsts) & (samples < ends), weights, 0.0)
 
         return Footprints(firsts, weight)
+
+
+def rule_of(resample: int, has_16_bits: bool) -> Rule:
+    # Pillow takes 16-bit images through its general transform, which multiplies.
+    return PillowNearest(accumulates=not has_16_bits) if resample == NEAREST else PillowFilter(resample)
+
+
+def height_goes_first(height: int, width: int, new_height: int, new_width: int) -> bool:
+    """The order of the passes changes the bytes, and Pillow has changed the order twice."""
+    if new_height >= height:
+        return False
+    if _pillow_release() >= (13, 0):
+        return height - new_height > 2 * (width - new_width)
+    return _pillow_release() >= (12, 2) and height > 100 * width
+
+
+@cache
+def _pillow_release() -> tuple[int, ...]:
+    """The release whose bytes to give: the installed one, or else the latest that is known."""
+    try:
+        import PIL
+    except ImportError:
+        return (13, 0)
+    return tuple(map(int, PIL.__version__.split(".")[:2]))

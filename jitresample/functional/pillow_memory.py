@@ -11,7 +11,7 @@ import numpy as np
 import PIL
 from PIL import Image, ImageMode
 
-from ...model.dtypes import Array
+from ..model.dtypes import Array
 
 # Earlier releases lack the Arrow export, or leak through it.
 _HAS_ARROW = int(PIL.__version__.split(".")[0]) >= 12
