@@ -16,7 +16,7 @@ from ...pd.resize.request import FASTEST, Arithmetic
 from ...pd.resize.taps import AxisTaps, transposed
 from ...runtime.environment import isa_setting
 from .tables import TorchArea, TorchRule
-from .tensors import array_of, empty_result, stays_channels_last, tensor_of
+from .tensors import array_of, empty_result, is_plain, stays_channels_last, tensor_of
 
 # Like Pillow, PyTorch clips uint8 between its passes, which moves a filter's overshoot by tens of levels.
 _CLIPPING = Arithmetic(Precision.PILLOW8, height_last=True)
@@ -34,20 +34,34 @@ def run(
     """Resizes `x` to `size`. With `transpose`, it is the gradient of a resize from `size`."""
     src = array_of(x)
     resizer = _resizer(src.dtype, src.ndim, mode, align_corners, antialias, transpose, isa_setting())
-    return tensor_of(resizer.run(src, (*size, *factors)))
+    return tensor_of(resizer.run(src, (tuple(size), tuple(factors))))
 
 
-class _Resize(Resizer):
-    """A request is the size, and then the factors."""
+def apply(x: Tensor, *options: Any) -> Tensor:
+    """`run`, by the shortest way that leaves the record that anything wants of it."""
+    if not is_plain(x):
+        return operator(x, *options)
+    return _Recorded.apply(x, *options) if x.requires_grad and torch.is_grad_enabled() else run(x, *options)
+
+
+class Resize(Resizer):
+    """A request is the sizes and the factors."""
+
+    @classmethod
+    def of(cls, dtype: np.dtype[Any], ndim: int, mode: str, align_corners: bool, antialias: bool) -> "Resize":
+        in_double = dtype == np.float64 or (dtype == np.uint8 and not mode.startswith("nearest"))
+        rule = TorchArea() if mode == "area" else TorchRule(mode, align_corners, antialias, in_double)
+        arithmetic = _CLIPPING if dtype == np.uint8 and mode in ("bicubic", "lanczos") else FASTEST
+        return cls(rule, "nc" + "dhw"[2 - ndim :], dtype, arithmetic, name="input")
 
     def place(self, sizes: tuple[int, ...], request: Any) -> Sequence[Axis]:
-        return [Axis(old, request[index], 0, old, request[len(sizes) + index]) for index, old in enumerate(sizes)]
+        return [Axis(old, new, 0, old, factor) for old, new, factor in zip(sizes, *request, strict=True)]
 
     def in_memory(self, src: Array) -> str | None:
         return f"n{self.axes[2:]}c" if stays_channels_last(src.shape, src.strides) else None
 
 
-class _Gradient(_Resize):
+class _Gradient(Resize):
     makes_own_tables = True
 
     def table(self, axis: Axis) -> AxisTaps:
@@ -63,11 +77,8 @@ def _resizer(
     antialias: bool,
     transpose: bool,
     _isa_setting: object,
-) -> _Resize:
-    in_double = dtype == np.float64 or (dtype == np.uint8 and not mode.startswith("nearest"))
-    rule = TorchArea() if mode == "area" else TorchRule(mode, align_corners, antialias, in_double)
-    arithmetic = _CLIPPING if dtype == np.uint8 and mode in ("bicubic", "lanczos") else FASTEST
-    return (_Gradient if transpose else _Resize)(rule, "nc" + "dhw"[2 - ndim :], dtype, arithmetic, name="input")
+) -> Resize:
+    return (_Gradient if transpose else Resize).of(dtype, ndim, mode, align_corners, antialias)
 
 
 def _fake(x: Tensor, size: Sequence[int], *options: Any) -> Tensor:
@@ -79,7 +90,18 @@ def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 
 def _backward(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
-    return operator(gradient, ctx.size, *ctx.options, not ctx.transpose), *[None] * 6
+    return apply(gradient, ctx.size, *ctx.options, not ctx.transpose), *[None] * 6
+
+
+class _Recorded(torch.autograd.Function):  # type: ignore[misc]
+    """The operator for autograd alone, at a fraction of the dispatcher's time."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> Tensor:
+        _remember(ctx, inputs, None)
+        return run(*inputs)
+
+    backward = staticmethod(_backward)
 
 
 def _vmap(info: Any, in_dims: tuple[Any, ...], x: Tensor, *options: Any) -> tuple[Tensor, int]:

@@ -5,12 +5,16 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch._C import _are_functorch_transforms_active, _is_tracing, _len_torch_dispatch_stack
+from torch._C._functorch import is_legacy_batchedtensor
 from torch.autograd import forward_ad
+from torch.compiler import is_compiling
 
 from ...functional.frames import has_channels_last
 from ...model.dtypes import Array, DType
 from ...model.errors import InvalidArgument, Unsupported
 
+_PLAIN_TYPES = {Tensor, torch.nn.Parameter}
 _BF16 = DType.BF16.numpy
 _DTYPES = {torch.float32, torch.float64, torch.float16, torch.bfloat16}
 _DTYPES |= {torch.uint8, torch.int8, torch.uint16, torch.int16, torch.int32}
@@ -29,17 +33,28 @@ def check_tensor(name: str, given: Any) -> None:
         raise Unsupported(f"forward-mode differentiation is not offered; {name} has a tangent")
 
 
+def is_plain(given: Any) -> bool:
+    """Whether it is a tensor that is offered, and nothing but autograd can record what is done with it."""
+    return (
+        not is_compiling()
+        and type(given) in _PLAIN_TYPES
+        and given.is_cpu
+        and given.dtype in _DTYPES
+        and given.layout is torch.strided
+        and forward_ad._current_level < 0
+        and not (
+            given.is_nested
+            or _is_tracing()
+            or _len_torch_dispatch_stack()
+            or _are_functorch_transforms_active()
+            or is_legacy_batchedtensor(given)
+        )
+    )
+
+
 def is_unobserved(tensor: Tensor) -> bool:
     """Whether nothing records what is done with `tensor`, so that a call can spare itself the dispatcher."""
-    return not (
-        torch.compiler.is_compiling()
-        or type(tensor) is not Tensor
-        or not tensor.is_cpu
-        or (tensor.requires_grad and torch.is_grad_enabled())
-        or torch._C._is_tracing()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
-    )
+    return is_plain(tensor) and not (tensor.requires_grad and torch.is_grad_enabled())
 
 
 def array_of(tensor: Tensor) -> Array:
