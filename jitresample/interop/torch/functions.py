@@ -13,7 +13,7 @@ from ...model.parsing import flag, integer, invalid, number, require_one_of, sho
 from ...pd import memo
 from ...runtime.environment import isa_setting
 from . import resize, sampling
-from .tensors import array_of, check_tensor, is_plain, is_unobserved, tensor_of
+from .tensors import NUMPY_DTYPES, check_tensor, is_unobserved, is_unwatched
 
 # The spatial axes that each mode takes.
 _RANKS = {
@@ -43,14 +43,14 @@ def interpolate(
     antialias: bool = False,
 ) -> Tensor:
     """`torch.nn.functional.interpolate`. A channels-last input gives a channels-last result."""
-    run = interpolate_plain if is_plain(input) else _interpolate_any
+    run = interpolate_unwatched if is_unwatched(input) else _interpolate_any
     return run(input, size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
 
 
-def interpolate_plain(
+def interpolate_unwatched(
     x: Tensor, size: Any, factor: Any, mode: Any, align_corners: Any, recompute: Any, antialias: Any
 ) -> Tensor:
-    """For a tensor that `is_plain`. Python's own values are cache keys as they stand, and each is checked only once."""
+    """For a tensor that `is_unwatched`. Python's own values are cache keys as they stand, and are checked once."""
     given, types = (factor, _NUMBERS) if size is None else (size, _INTEGERS)
     if type(given) in SEQUENCES and types.issuperset(map(type, given)):
         given = tuple(given)
@@ -60,6 +60,7 @@ def interpolate_plain(
         given is None
         or not (size is None or factor is None)
         or (x.requires_grad and torch.is_grad_enabled())
+        or x.dtype not in NUMPY_DTYPES
         or type(mode) is not str
         or mode == "area"  # which autocast may widen
         or type(antialias) is not bool
@@ -67,9 +68,12 @@ def interpolate_plain(
         or type(recompute) not in FLAGS
     ):
         return _interpolate_any(x, size, factor, mode, align_corners, recompute, antialias)
-    src = array_of(x)
+    try:
+        src = x.numpy()
+    except (TypeError, RuntimeError):  # on another device, sparse, nested, or lazily negated
+        return _interpolate_any(x, size, factor, mode, align_corners, recompute, antialias)
     resizer = _checking_resizer(src.dtype, src.ndim, mode, align_corners, antialias, isa_setting())
-    return tensor_of(resizer.run(src, (given, None, recompute) if factor is None else (None, given, recompute)))
+    return torch.from_numpy(resizer.run(src, (given, None, recompute) if factor is None else (None, given, recompute)))
 
 
 class _CheckingResize(resize.Resize):

@@ -1,13 +1,19 @@
 """The operator `jitresample::interpolate`. Its gradient is the same operator on the transposed tables."""
 
-from collections.abc import Sequence
+import ctypes
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ...descs.base import Descriptor
+from ...functional.frames import NewArray
 from ...functional.resizers import Resizer
+from ...model.arrays import CACHE_LINE
 from ...model.dtypes import Array
 from ...model.geometry import Axis
 from ...model.precision import Precision
@@ -59,6 +65,25 @@ class Resize(Resizer):
 
     def in_memory(self, src: Array) -> str | None:
         return f"n{self.axes[2:]}c" if stays_channels_last(src.shape, src.strides) else None
+
+    def _with_job(self, desc: Descriptor, result: NewArray) -> Any:
+        known = super()._with_job(desc, result)
+        return known._replace(new=_allocator(result)) if result.transpose or result.aligned else known
+
+
+def _allocator(result: NewArray) -> Callable[[], Array]:
+    """`result.make` in the fewest steps. They take far longer once a large map has evicted the caches."""
+    shape, strides, dtype = result.frame()
+    if not result.aligned:
+        return partial(np.ndarray, shape, dtype, None, 0, strides)
+    nbytes, empty, view = math.prod(shape) * dtype.itemsize + CACHE_LINE, np.empty, np.ndarray
+    byte, address, first_of = np.dtype(np.uint8), ctypes.addressof, ctypes.c_char.from_buffer
+
+    def allocate() -> Array:
+        raw = empty(nbytes, byte)
+        return view(shape, dtype, raw, -address(first_of(raw)) % CACHE_LINE, strides)
+
+    return allocate
 
 
 class _Gradient(Resize):

@@ -10,7 +10,7 @@ from torch.overrides import has_torch_function_unary
 
 from ...model.errors import InvalidArgument, Unsupported
 from . import sampling
-from .functions import FLAGS, SEQUENCES, interpolate_plain, sampling_arguments
+from .functions import FLAGS, SEQUENCES, interpolate_unwatched, sampling_arguments
 from .tensors import is_plain
 
 _FLOATS = frozenset([torch.float32, torch.float64])
@@ -57,7 +57,7 @@ def route_interpolate(original: Callable[..., Any]) -> Callable[..., Any]:
             and _holds_only(_NUMBERS, scale_factor)
         ):
             try:
-                return interpolate_plain(
+                return interpolate_unwatched(
                     input, size, scale_factor, mode, align_corners, recompute_scale_factor, antialias
                 )
             except _REFUSALS:

@@ -19,6 +19,7 @@ _BF16 = DType.BF16.numpy
 _DTYPES = {torch.float32, torch.float64, torch.float16, torch.bfloat16}
 _DTYPES |= {torch.uint8, torch.int8, torch.uint16, torch.int16, torch.int32}
 _DTYPES |= {torch.bool, torch.uint32, torch.int64, torch.uint64}
+NUMPY_DTYPES = _DTYPES - {torch.bfloat16}
 
 
 def check_tensor(name: str, given: Any) -> None:
@@ -33,23 +34,21 @@ def check_tensor(name: str, given: Any) -> None:
         raise Unsupported(f"forward-mode differentiation is not offered; {name} has a tangent")
 
 
-def is_plain(given: Any) -> bool:
-    """Whether it is a tensor that is offered, and nothing but autograd can record what is done with it."""
-    return (
-        not is_compiling()
-        and type(given) in _PLAIN_TYPES
-        and given.is_cpu
-        and given.dtype in _DTYPES
-        and given.layout is torch.strided
-        and forward_ad._current_level < 0
-        and not (
-            given.is_nested
-            or _is_tracing()
-            or _len_torch_dispatch_stack()
-            or _are_functorch_transforms_active()
-            or is_legacy_batchedtensor(given)
-        )
+def is_unwatched(given: Any) -> bool:
+    """Whether it is a tensor of no subclass, and nothing but autograd can record what is done with it."""
+    return not (
+        is_compiling()
+        or type(given) not in _PLAIN_TYPES
+        or forward_ad._current_level >= 0
+        or _is_tracing()
+        or _len_torch_dispatch_stack()
+        or _are_functorch_transforms_active()
     )
+
+
+def is_plain(given: Any) -> bool:
+    """Whether it `is_unwatched`, and has memory of its own on the CPU."""
+    return is_unwatched(given) and given.is_cpu and not is_legacy_batchedtensor(given)
 
 
 def is_unobserved(tensor: Tensor) -> bool:
