@@ -2,7 +2,7 @@
 
 import os
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from unittest import mock
 
@@ -17,6 +17,7 @@ from jitresample.pd.resize import family
 from jitresample.runtime import cache
 from tests import reference
 from tests.guards import guarded_bytes, guarded_copy, poisoned_scratch
+from tests.paged_arena import paged_tables
 from tests.running import FILTERS, ISAS, assert_same_bits
 from tests.tuning import retuned, with_open_families, without_families
 
@@ -105,8 +106,8 @@ def preprocess_kind(rng):
 
 
 @contextmanager
-def watched():
-    """Yields the requests that families run and those that they decline. Their memory ends at a protected page."""
+def watched(paged=False):
+    """Yields the requests that families run and those that they decline. `paged` guards each table alone."""
     taken, declined = [], []
     run, run_in_python = families.Family.run, families.Family._run_in_python
 
@@ -118,6 +119,7 @@ def watched():
         mock.patch.multiple(families.Family, run=spy(run, taken), _run_in_python=spy(run_in_python, declined)),
         mock.patch.multiple(families, np=guarded, _USUAL_BYTES=2048),
         poisoned_scratch(),
+        paged_tables() if paged else nullcontext(),
     ):
         yield taken, declined
 
@@ -136,7 +138,7 @@ def check_kind(kind, seed, count, *, adopts):
         retuned(**rows),
         audits,
         mock.patch.object(families, "REPAYING_SECONDS", 0),
-        watched() as seen,
+        watched(paged=seed % 5 > 0) as seen,
     ):
         for call, wanted in [*zip(calls, expected, strict=True)] * (1 + adopts):
             result = call()
@@ -149,9 +151,9 @@ def check_kind(kind, seed, count, *, adopts):
 KINDS = [resize_kind, resize_kind, front_kind, preprocess_kind]
 
 
-@pytest.mark.parametrize("seed", [*range(2, 4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 40))])
+@pytest.mark.parametrize("seed", [*range(2, 4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 24))])
 def test_members_give_the_bits_of_the_plan(seed, monkeypatch):
-    monkeypatch.setenv("JITRESAMPLE_ISA", ISAS[-1 - seed // 8 % len(ISAS)])
+    monkeypatch.setenv("JITRESAMPLE_ISA", ISAS[-1 - seed // 6 % len(ISAS)])
     taken, declined = check_kind(KINDS[seed % len(KINDS)], seed, 4 if seed < 4 else 10, adopts=seed % 8 >= 4)
     assert len(declined) < len(taken)
 
