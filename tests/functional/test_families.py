@@ -132,7 +132,7 @@ def check_kind(kind, seed, count, *, adopts):
         expected = [call() for call in calls]
     # With an audit after each call, every later one may meet the members that were tuned for the earlier ones.
     audits = mock.patch.object(families, "FIRST_AUDIT_SECONDS", 0 if adopts else np.inf)
-    rows = {"member_row_bytes": 1, "min_tile_pixels": 8} if seed % 3 == 0 else {}
+    rows = {"member_row_bytes": 1, "min_tile_pixels": 24} if seed % 3 == 0 else {}
     with (
         with_open_families(),
         retuned(**rows),
