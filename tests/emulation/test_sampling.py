@@ -7,9 +7,7 @@ import numpy as np
 import pytest
 
 import jitresample as jr
-from jitresample.kernels.generators import _KERNELS
-from jitresample.specs.resize.kernel import ResampleSpec
-from jitresample.specs.sampling.gradients import PositionGradientSpec
+from jitresample.specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
 from jitresample.specs.sampling.kernel import TAPS, Extension, SampleSpec
 from jitresample.specs.sampling.positions import Confinement, MatrixPositions, StoredPositions
 from tests import reference
@@ -32,7 +30,7 @@ def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
     for problem in covering(map(Problem.draw, range(400)), traits_of):
         replace(problem, isa=isa).check()
 
-    assert choices(tasks, "") == {kind for kind in _KERNELS if not kind.writes_next_stage} - {ResampleSpec}
+    assert choices(tasks, "") == {SampleSpec, PositionGradientSpec, SourceGradientSpec}
     assert choices(tasks, "fetch") == {
         kind for spec in (SampleSpec, PositionGradientSpec) for kind in get_args(get_type_hints(spec)["fetch"])
     }
