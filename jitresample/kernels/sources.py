@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..model.dtypes import DType
-from ..specs.stages import Premultiply, SourceStage
+from ..specs.stages import FromPremultiplied, Premultiply, SourceStage, ToPremultiplied
 from .lang import Value
 from .lang.ops import minimum, where
 from .lang.shuffles import shuffle
@@ -37,4 +37,8 @@ def _alpha(stage: Premultiply, pixels: Value) -> tuple[Value, Value]:
     return alpha, (pixels.k.iota(pixels.lanes) & last) == last
 
 
-SOURCE_STAGES: dict[type[SourceStage], Formulas] = {Premultiply: Formulas(_premultiply, _divide_by_alpha)}
+SOURCE_STAGES: dict[type[SourceStage], Formulas] = {
+    Premultiply: Formulas(_premultiply, _divide_by_alpha),
+    ToPremultiplied: Formulas(lambda stage, x: _premultiply(stage, x.cast(DType.S32)).cast(x.dtype), lambda _, x: x),
+    FromPremultiplied: Formulas(lambda _, x: x, _divide_by_alpha),
+}

@@ -113,13 +113,13 @@ def height_goes_first(height: int, width: int, new_height: int, new_width: int) 
     """The order of the passes changes the bytes, and Pillow has changed the order twice."""
     if new_height >= height:
         return False
-    if _pillow_release() >= (13, 0):
+    if pillow_release() >= (13, 0):
         return height - new_height > 2 * (width - new_width)
-    return _pillow_release() >= (12, 2) and height > 100 * width
+    return pillow_release() >= (12, 2) and height > 100 * width
 
 
 @cache
-def _pillow_release() -> tuple[int, ...]:
+def pillow_release() -> tuple[int, ...]:
     """The release whose bytes to give: the installed one, or else the latest that is known."""
     try:
         import PIL

@@ -48,6 +48,16 @@ class Premultiply(SourceStage):
 
 
 @dataclass(frozen=True)
+class ToPremultiplied(Premultiply):
+    """Its first half, in any precision: the result stays multiplied."""
+
+
+@dataclass(frozen=True)
+class FromPremultiplied(Premultiply):
+    """Its second half: the source is multiplied already."""
+
+
+@dataclass(frozen=True)
 class Sink:
     """Takes the results after the post-ops. This one converts each to the destination's type, and stores it."""
 

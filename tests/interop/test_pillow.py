@@ -61,7 +61,6 @@ def test_a_transparent_pixel_lends_no_colour():
         ({"box": (0, 0, 9, 4)}, jr.InvalidArgument, "box"),
         ({"box": (2, 0, 1, 4)}, jr.InvalidArgument, "box"),
         ({"box": (0, 0, np.nan, 4)}, jr.InvalidArgument, "box"),
-        ({"reducing_gap": 2.0}, jr.Unsupported, "reducing_gap"),
         ({"image": np.zeros(4, np.uint8)}, jr.InvalidArgument, "shape"),
         ({"image": "photo.png"}, jr.InvalidArgument, "image"),
         ({"image": np.zeros((4, 4), np.int64)}, jr.Unsupported, "int64"),

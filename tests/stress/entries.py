@@ -147,6 +147,7 @@ def interop_entries():
             pillow.resize,
             dict(image=image, size=(7, 6), resample=pillow.BILINEAR, box=(0, 1, 3, 4)),
         ),
+        "pillow.resize with a gap": (pillow.resize, dict(image=image, size=(2, 1), reducing_gap=1.0)),
         "onnx.resize": (onnx.resize, dict(X=x, roi=[0, 0, 1, 1], sizes=[6, 7]) | attributes),
         "onnx.resize by factors": (onnx.resize, dict(X=x, scales=[1, 1, 2, 0.5])),
     }

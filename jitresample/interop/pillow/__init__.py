@@ -9,7 +9,6 @@ import numpy as np
 from ...functional.frames import readable
 from ...functional.resizers import Resizer
 from ...model.dtypes import Array, parse_dtype
-from ...model.errors import Unsupported
 from ...model.geometry import Axis, Interval
 from ...model.parsing import integer, invalid, number, sequence, two_sides
 from ...model.pillow_rules import (
@@ -31,7 +30,8 @@ from ...pd import memo
 from ...pd.resize.request import FASTEST, Arithmetic
 from ...pd.resize.taps import AxisTaps
 from ...runtime.environment import isa_setting
-from ...specs.stages import Premultiply
+from ...specs.stages import FromPremultiplied, Premultiply
+from .reducing import parse_gap, reduced
 
 __all__ = ["BICUBIC", "BILINEAR", "BOX", "HAMMING", "LANCZOS", "MKS2013", "MKS2021", "NEAREST", "resize"]
 
@@ -43,7 +43,7 @@ def resize(
     box: Sequence[float] | None = None,
     reducing_gap: float | None = None,
 ) -> Any:
-    """`image.resize(size, resample, box)`.
+    """`image.resize(size, resample, box, reducing_gap)`.
 
     Args:
         image: An `Image`, or an array `(height, width[, channels])`. As in `Image.fromarray`, the last of
@@ -51,9 +51,9 @@ def resize(
         size: `(width, height)`.
         resample: A member of `Image.Resampling`, or a constant of this module. The default is `BICUBIC`.
         box: The part to resize: `(left, top, right, bottom)`.
+        reducing_gap: Averages blocks of pixels first, as far as leaves this many for each output.
     """
-    if reducing_gap is not None:
-        raise Unsupported(f"reducing_gap is not offered; got {reducing_gap!r}. Leave it out to filter exactly")
+    gap = None if reducing_gap is None else parse_gap(reducing_gap)
     resample = BICUBIC if resample is None else integer("resample", resample)
     if resample != NEAREST and resample not in FILTERS:
         raise invalid("resample", resample, "one of " + ", ".join(filter(str.isupper, __all__)))
@@ -67,7 +67,7 @@ def resize(
             raise invalid("the size of image", image.size, "at least 1x1")
         pixels = pixels_of(image)
         resample = NEAREST if image.mode in ("1", "P") else resample
-        result = _resized(readable("image", pixels), sides, resample, box, image.mode in ("LA", "RGBA"))
+        result = _resized(readable("image", pixels), sides, resample, box, gap, image.mode in ("LA", "RGBA"))
         return image_of(result.astype(pixels.dtype, copy=False), image)
 
     pixels = readable("image", image)
@@ -75,16 +75,21 @@ def resize(
         raise invalid("the shape of image", pixels.shape, "(height, width) or (height, width, channels)")
     has_alpha = pixels.dtype == np.uint8 and pixels.shape[2:] in ((2,), (4,))
     resample = NEAREST if pixels.dtype == np.bool_ else resample
-    return _resized(np.ascontiguousarray(pixels) if has_alpha else pixels, sides, resample, box, has_alpha)
+    return _resized(np.ascontiguousarray(pixels) if has_alpha else pixels, sides, resample, box, gap, has_alpha)
 
 
-def _resized(pixels: Array, size: tuple[int, ...], resample: int, box: object, has_alpha: bool) -> Array:
+def _resized(
+    pixels: Array, size: tuple[int, ...], resample: int, box: object, gap: float | None, has_alpha: bool
+) -> Array:
     rows, columns = _parse_box(box, *pixels.shape[:2])
+    stage = Premultiply(pixels.shape[2]) if has_alpha else None
+    if smaller := gap and reduced(pixels, size, resample, box, gap, has_alpha):
+        pixels, stage = smaller[0], stage and FromPremultiplied(stage.channels)
+        rows, columns = _parse_box(smaller[1], *pixels.shape[:2])
     (height, width), dtype = pixels.shape[:2], pixels.dtype
-    is_unchanged = size == (width, height) and (rows, columns) == ((0, height), (0, width))
+    is_unchanged = not smaller and size == (width, height) and (rows, columns) == ((0, height), (0, width))
     height_last = None if is_unchanged else not height_goes_first(height, width, size[1], size[0])
-    alpha_channels = pixels.shape[2] if has_alpha else 0
-    resizer = _resizer(dtype, pixels.ndim, resample, alpha_channels, height_last, isa_setting())
+    resizer = _resizer(dtype, pixels.ndim, resample, stage, height_last, isa_setting())
     result: Array = resizer.run(pixels, (size, rows, columns))
     return result
 
@@ -118,13 +123,18 @@ class _Resize16(_Resize):
 
 @memo.kinds
 def _resizer(
-    dtype: np.dtype[Any], ndim: int, resample: int, alpha_channels: int, height_last: bool | None, _isa_setting: object
+    dtype: np.dtype[Any],
+    ndim: int,
+    resample: int,
+    stage: Premultiply | None,
+    height_last: bool | None,
+    _isa_setting: object,
 ) -> _Resize:
     """`height_last` is None for an image that stays as it is, which Pillow copies."""
     rule, arithmetic = rule_of(resample, dtype == np.uint16), FASTEST
     precision = PRECISIONS.get(parse_dtype("the dtype of image", dtype))
     if precision and not (rule.picks or height_last is None):
-        arithmetic = Arithmetic(precision, Premultiply(alpha_channels) if alpha_channels else None, height_last)
+        arithmetic = Arithmetic(precision, stage, height_last)
     kind = _Resize16 if arithmetic.precision is Precision.PILLOW16 else _Resize
     return kind(rule, "hwc"[:ndim], dtype, arithmetic, name="image")
 

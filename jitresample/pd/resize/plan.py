@@ -40,7 +40,8 @@ def numerics_of(resize: Resize) -> Numerics:
     if height_last is None:
         height_last = blends_height_last(*[axis.facts for axis in resize.axes])
     dtypes = resize.src.dtype, resize.dst.result_dtype
-    given = resize.arithmetic.source_stage.precision if resize.arithmetic.source_stage else resize.arithmetic.precision
+    stage = resize.arithmetic.source_stage
+    given = resize.arithmetic.precision or (stage.precision if stage else None)
     return Numerics(given or choose_precision(*dtypes, resize.axes, height_last), height_last)
 
 

@@ -16,7 +16,7 @@ class Arithmetic(NamedTuple):
     """What a library's own rounding dictates. By default the engine takes the fastest that is accurate enough."""
 
     precision: Precision | None = None
-    #: It sets the precision.
+    #: It sets the precision, if that is None.
     source_stage: SourceStage | None = None
     #: Whether the height is blended after the width.
     height_last: bool | None = None
