@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ..descs.base import Primitive, parse_destination
-from ..descs.eltwise import ReorderDesc
 from ..descs.endings import ending_of, parse_verdict, verdict_dtype
 from ..descs.resampling import ResamplingDesc, parse_roi, parse_rule, refuse_filtered_labels, scaled_sizes
 from ..model.arrays import as_array
@@ -206,4 +205,7 @@ def reorder(array: Any, src_desc: MemoryDesc, dst_desc: MemoryDesc, *, threads: 
 
 @memo.memoised
 def _reorder_primitive(src: MemoryDesc, dst: MemoryDesc, machine: Machine, threads: int | None) -> Primitive:
+    # A program that only resizes need not import it.
+    from ..descs.eltwise import ReorderDesc
+
     return Primitive(ReorderDesc(src, dst), machine, threads)

@@ -5,10 +5,10 @@ Names, constants, and the side that a derivative takes at a kink are oneDNN's. `
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
+from .frozen import frozen
 from .parsing import invalid, lookup, number
 
 #: `formula(m, x, alpha, beta)`, where `m` is `kernels.vmath`, `x` a float vector, the rest run-time scalars.
@@ -21,7 +21,7 @@ _GELU_CUBIC = 0.044715 * _GELU_LINEAR
 _MISH_LIMIT = 21
 
 
-@dataclass(frozen=True)
+@frozen
 class Activation:
     forward: Formula
     derivative: Formula

@@ -2,10 +2,11 @@
 
 import platform
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from .dtypes import DType
+from .frozen import frozen
 from .parsing import lookup
 
 # Byte shuffles, interleaves and packs work within 128-bit segments on every ISA.
@@ -14,7 +15,7 @@ SEGMENT_BYTES = 16
 HOST_ARCH = {"amd64": "x86_64", "arm64": "aarch64"}.get(platform.machine().lower(), platform.machine().lower())
 
 
-@dataclass(frozen=True)
+@frozen
 class Isa:
     name: str
     arch: str

@@ -1,10 +1,10 @@
 """The rules of `cv2.resize`. A scale is output pixels per source pixel, and OpenCV steps by its rounded inverse."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from . import filters
 from .filters import Filter
+from .frozen import frozen
 from .geometry import Axis
 from .pillow_rules import PillowNearest
 from .rules import FilterRule
@@ -17,7 +17,7 @@ _FILTERS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class OpenCvRule(FilterRule):
     mode: str
 

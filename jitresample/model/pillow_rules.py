@@ -1,12 +1,12 @@
 """Pillow's rules. Each rounding in them, down to the float32 box, decides some byte."""
 
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from . import filters
 from .dtypes import DType
 from .filters import Filter
+from .frozen import frozen
 from .geometry import Axis
 from .precision import Precision
 from .rules import Footprints, Rule
@@ -50,7 +50,7 @@ def _step(m: Any, axis: Axis) -> Any:
     return m.as_f32(m.as_f32(axis.stop) - m.as_f32(axis.start)) / axis.size_out
 
 
-@dataclass(frozen=True)
+@frozen
 class PillowNearest(Rule):
     #: Whether the step is added over and over, so that a tie falls where the error puts it.
     accumulates: bool
@@ -69,7 +69,7 @@ class PillowNearest(Rule):
         return m.floor(axis.start + (outputs + skipped + 0.5) * step)
 
 
-@dataclass(frozen=True)
+@frozen
 class PillowFilter(Rule):
     #: A key of `FILTERS`.
     resample: int

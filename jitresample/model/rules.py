@@ -6,11 +6,11 @@ All numbers in them are float64, whole ones too. `outputs` is an array or a vect
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from . import filters
 from .filters import Filter
+from .frozen import frozen
 from .geometry import Axis, positions
 from .options import Algorithm, Coordinates, Edge, Rounding
 
@@ -80,7 +80,7 @@ class Rule(ABC):
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
+@frozen
 class Part(Rule):
     """Some consecutive outputs of a rule that knows only whole axes, with the bits that they have in the whole.
 
@@ -153,7 +153,7 @@ class FilterRule(Rule):
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class AxisRule(FilterRule):
     """The options of `resize` that shape its tables. Its positions are exact."""
 

@@ -1,16 +1,16 @@
 """The disk cache of compiled kernels. It holds code, so it trusts only what nobody but this user or root can write.
 
-An entry is one file: a SHA-256 of its key and its object code, and then that code.
+An entry is one file: a BLAKE2 digest of its key and its object code, and then that code.
 Any failure to read is a miss, and any failure to write is ignored. A cache that is refused gives one warning.
 """
 
-import hashlib
 import os
 import stat
 import sys
 import warnings
+from _blake2 import blake2b  # `hashlib` has the same, but loads OpenSSL, which slows each start-up
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import llvmlite
@@ -21,7 +21,8 @@ from ..specs.launch import Spec
 MAX_BYTES = 64 * 2**20
 _SUFFIX = ".kernel"
 _ROOT = 0
-_DIGEST_BYTES = hashlib.sha256().digest_size
+_DIGEST_BYTES = 32
+_hash = partial(blake2b, digest_size=_DIGEST_BYTES)
 # A symbolic link is refused, and a FIFO does not block.
 _NO_FOLLOW = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK"))
 _READ_FLAGS = os.O_RDONLY | _NO_FOLLOW | getattr(os, "O_BINARY", 0)
@@ -53,13 +54,13 @@ def _default_directory() -> Path:
 
 def key_of(spec: Spec, isa: Isa) -> str:
     parts = (spec, isa, sys.platform, llvmlite.__version__, _GENERATOR_DIGEST)
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+    return _hash(repr(parts).encode()).hexdigest()
 
 
 def _generator_digest() -> str:
     """A digest of every source file that can shape a kernel. The fronts' `tables.py` hold their rules."""
     # Plain strings and unbuffered files, since `pathlib` would add 2 ms to each start-up.
-    package, digest = str(Path(__file__).parents[1]), hashlib.sha256()
+    package, digest = str(Path(__file__).parents[1]), _hash()
     try:
         sources = [f"{package}/runtime/compiler.py"]
         for layer, ending in {"interop": "tables.py", "kernels": ".py", "model": ".py", "specs": ".py"}.items():
@@ -125,7 +126,7 @@ def warn_of_refusal() -> None:
 
 
 def _checksum(key: str, code: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + code).digest()
+    return _hash(key.encode() + code).digest()
 
 
 def read(key: str) -> bytes | None:

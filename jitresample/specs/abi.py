@@ -2,16 +2,16 @@
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum, auto
 
+from ..model.frozen import frozen
 from .launch import Spec
 
 MAX_THREADS = 256
 MAX_NDIM = 6
 
 
-@dataclass(frozen=True)
+@frozen
 class LauncherSpec(Spec):
     #: The sizes of a Python object's header, and of a bytes object up to its data.
     object_header: int

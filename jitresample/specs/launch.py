@@ -1,15 +1,14 @@
 """What a planner hands to the runtime."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple
 
+from ..model.frozen import frozen
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc
 from .arguments import R, Record, Table, words_of
 
 
-@dataclass(frozen=True)
 class Spec:
     """Base of the specs of whole kernels."""
 
@@ -61,7 +60,7 @@ def threads_and_grain(m: Any, sharing: Sharing[Any], items: Any, nanoseconds: An
     return threads, 1 + m.minimum(items * sharing.nanoseconds_per_range / nanoseconds, items)
 
 
-@dataclass(frozen=True)
+@frozen
 class Parameter:
     """One array that `execute` takes."""
 
@@ -74,7 +73,7 @@ class Parameter:
     optional: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     parameters: tuple[Parameter, ...]
     #: These run in one launch. Each ends before the next begins.

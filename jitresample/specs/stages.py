@@ -1,10 +1,10 @@
 """The parts that the kernels of both engines have: steppings, relayouts, source stages, post-ops and sinks."""
 
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import ClassVar, NamedTuple
 
 from ..model.dtypes import DType
+from ..model.frozen import frozen
 from ..model.isa import Isa
 from ..model.precision import Precision
 
@@ -27,7 +27,7 @@ class Stepping(NamedTuple):
     tail: Tail
 
 
-@dataclass(frozen=True)
+@frozen
 class SourceStage:
     """Changes each sample before it is reduced, and changes the result back before the post-ops.
 
@@ -38,7 +38,7 @@ class SourceStage:
     precision: ClassVar[Precision]
 
 
-@dataclass(frozen=True)
+@frozen
 class Premultiply(SourceStage):
     """Multiplies colours by alpha in 8 bits, as Pillow does. Alpha is the last of 2 or 4 interleaved `channels`."""
 
@@ -47,17 +47,17 @@ class Premultiply(SourceStage):
     precision = Precision.PILLOW8
 
 
-@dataclass(frozen=True)
+@frozen
 class ToPremultiplied(Premultiply):
     """Its first half, in any precision: the result stays multiplied."""
 
 
-@dataclass(frozen=True)
+@frozen
 class FromPremultiplied(Premultiply):
     """Its second half: the source is multiplied already."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Sink:
     """Takes the results after the post-ops. This one converts each to the destination's type, and stores it."""
 
@@ -69,14 +69,14 @@ class Sink:
     constants: ClassVar[int] = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Threshold(Sink):
     """Stores whether a result is above a constant."""
 
     constants = 1
 
 
-@dataclass(frozen=True)
+@frozen
 class Argmax(Sink):
     """Stores the index of a pixel's largest channel, the first on a tie. NaN counts as infinity."""
 

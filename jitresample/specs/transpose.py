@@ -1,13 +1,13 @@
 """The kernel that copies an array into another order of axes."""
 
-from dataclasses import dataclass
 from typing import Generic, NamedTuple
 
+from ..model.frozen import frozen
 from .arguments import W
 from .launch import Spec
 
 
-@dataclass(frozen=True)
+@frozen
 class TransposeSpec(Spec):
     #: An element is a sample, or a pixel whose channels are adjacent in both arrays.
     element_bytes: int

@@ -1,11 +1,11 @@
 """The rule of ONNX's Resize. Positions are rounded step by step as in its reference."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from ...model import filters
 from ...model.filters import Filter
+from ...model.frozen import frozen
 from ...model.geometry import Axis
 from ...model.rules import FilterRule
 
@@ -22,7 +22,7 @@ ROUNDINGS: dict[str, Callable[[Any, Any], Any]] = {
 WHOLE = (0, 1)
 
 
-@dataclass(frozen=True)
+@frozen
 class OnnxRule(FilterRule):
     """Only `CROP` reads an axis's region, in ONNX's terms: the first position, and the length from 0 to 1."""
 

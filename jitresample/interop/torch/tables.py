@@ -1,15 +1,15 @@
 """The rules of `torch.nn.functional.interpolate`. PyTorch rounds positions to float32, and so do these."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from ...model import filters
 from ...model.filters import Filter
+from ...model.frozen import frozen
 from ...model.geometry import Axis
 from ...model.rules import FilterRule, Footprints, Rule
 
 
-@dataclass(frozen=True)
+@frozen
 class TorchRule(FilterRule):
     """An axis's scale is the user's `scale_factor`, or 0 if the sizes decide the step."""
 
@@ -62,7 +62,7 @@ class TorchRule(FilterRule):
         return self._real(m, outputs * step if self.align_corners else (outputs + 0.5) * step - 0.5)
 
 
-@dataclass(frozen=True)
+@frozen
 class TorchArea(Rule):
     """Equal weights on every sample that an output touches, however little. The sizes alone place them."""
 

@@ -1,9 +1,9 @@
 """What the positions of a sampling mean, and how a kernel gets them."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from ...model.borders import Border, Padding
+from ...model.frozen import frozen
 from ...model.options import Algorithm
 from ...specs.sampling.positions import Confinement, MatrixPositions, Positions, Reading, StoredPositions
 from ..tensors import Tensor
@@ -15,7 +15,7 @@ def reading_of(tensor: Tensor, channels: int) -> Reading:
     return Reading.INTERLEAVED if (tensor.c, tensor.w) == (1, channels) else Reading.GATHERED
 
 
-@dataclass(frozen=True)
+@frozen
 class Map:
     """A position in pixels for each output."""
 
@@ -27,7 +27,7 @@ class Map:
         return StoredPositions(tensor.dtype, reading_of(tensor, rank), False, Confinement.NONE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Grid:
     padding: Padding
     align_corners: bool
@@ -47,7 +47,7 @@ class Grid:
         return StoredPositions(tensor.dtype, reading_of(tensor, rank), True, confinement or Confinement.NONE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Matrix:
     perspective: bool
 

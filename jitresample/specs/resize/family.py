@@ -4,10 +4,10 @@ A family is the resizes that differ only in their sizes, and its members are ker
 The first array of a call is memory for the planner. It begins with an `Order`, and then the requests.
 """
 
-from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple
 
 from ...model.dtypes import DType
+from ...model.frozen import frozen
 from ...model.precision import Precision
 from ...model.rules import Rule
 from ..arguments import R, W
@@ -18,7 +18,7 @@ from .formulas import Rates, SourceRow
 MAX_MEMBERS = 32
 
 
-@dataclass(frozen=True)
+@frozen
 class PrepareSpec(Spec):
     rule: Rule
     rank: int

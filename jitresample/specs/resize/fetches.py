@@ -1,15 +1,15 @@
 """The ways to find the taps along a row. Each states what it touches beyond the row, which sizes the scratch."""
 
 import math
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import ClassVar
 
+from ...model.frozen import frozen
 from ..stages import Stepping
 from .reducers import AxisSpec
 
 
-@dataclass(frozen=True)
+@frozen
 class Fetch:
     #: Whether, without a band, the kernel goes pixel by pixel rather than along flat rows.
     goes_by_pixel: ClassVar[bool] = False
@@ -54,7 +54,7 @@ class Fetch:
         return "copy"
 
 
-@dataclass(frozen=True)
+@frozen
 class CopyFetch(Fetch):
     """The row keeps its length and order."""
 
@@ -65,7 +65,7 @@ class CopyFetch(Fetch):
         return self.lanes - 1
 
 
-@dataclass(frozen=True)
+@frozen
 class ChannelFetch(Fetch):
     """A vector is some channels of one pixel, and the weights are broadcast."""
 
@@ -86,7 +86,7 @@ class ChannelFetch(Fetch):
         return f"channels fetch, {taps} tap(s), {channels} channels"
 
 
-@dataclass(frozen=True)
+@frozen
 class StridedFetch(Fetch):
     """Each output has `stride` pixels to itself and the same weights, so fixed shuffles find the taps."""
 
@@ -111,7 +111,7 @@ class Shuffle(StrEnum):
     WIDE = auto()
 
 
-@dataclass(frozen=True)
+@frozen
 class WindowFetch(Fetch):
     """A vector is put together from pieces of the row, and a table shuffles each tap into its lane.
 

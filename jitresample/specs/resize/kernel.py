@@ -1,9 +1,9 @@
 """The resize kernel as a whole."""
 
-from dataclasses import dataclass
 from enum import StrEnum, auto
 
 from ...model.dtypes import DType
+from ...model.frozen import frozen
 from ...model.precision import Precision
 from ..launch import Spec
 from ..stages import OutputSpec, Relayout, SourceStage, Stepping
@@ -24,7 +24,7 @@ class Strategy(StrEnum):
         return self in (Strategy.HEIGHT_FIRST, Strategy.HEIGHT_LAST)
 
 
-@dataclass(frozen=True)
+@frozen
 class ResampleSpec(Spec):
     precision: Precision
     src_dtype: DType

@@ -3,9 +3,9 @@
 Those are the call's own memory, the source, the positions and the result. The memory gets a `Form`, and then the stage.
 """
 
-from dataclasses import dataclass
 from typing import ClassVar, Generic, NamedTuple
 
+from ...model.frozen import frozen
 from ..arguments import R, W
 from ..launch import Sharing, Spec
 from .positions import WORD_POSITIONS
@@ -16,7 +16,7 @@ MODEST_SIZE, MODEST_REACH = WORD_POSITIONS // 2, 2**31
 FIRST_TENSOR = 1
 
 
-@dataclass(frozen=True)
+@frozen
 class FitSpec(Spec):
     writes_next_stage: ClassVar[bool] = True
 

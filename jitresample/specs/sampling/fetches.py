@@ -1,15 +1,15 @@
 """The ways to load the taps of a footprint."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
+from ...model.frozen import frozen
 from ..stages import Stepping
 
 #: The lanes that `WholePixels` gives to each pixel. More channels than this fill a vector by themselves.
 PIXEL_LANES = 4
 
 
-@dataclass(frozen=True)
+@frozen
 class Pieces:
     """Base of the fetches that make a vector of outputs at a time. Each output loads pieces of source rows."""
 
@@ -65,7 +65,7 @@ class _Channels:
         return 0
 
 
-@dataclass(frozen=True)
+@frozen
 class AcrossChannels(_Channels):
     stepping: Stepping
 
@@ -73,7 +73,7 @@ class AcrossChannels(_Channels):
         return f"across channels, {self.stepping.lanes} lane(s) a step"
 
 
-@dataclass(frozen=True)
+@frozen
 class ChannelSteps(_Channels):
     """Covers a run of channels, each exactly once: whole vectors, then a shorter one."""
 

@@ -1,8 +1,7 @@
 """The specs of the two gradients of sampling."""
 
-from dataclasses import dataclass
-
 from ...model.dtypes import DType
+from ...model.frozen import frozen
 from ..launch import Spec
 from ..stages import OutputSpec
 from .fetches import AcrossPixels, ChannelSteps
@@ -10,7 +9,7 @@ from .kernel import FootprintSpec
 from .positions import Reading
 
 
-@dataclass(frozen=True)
+@frozen
 class PositionGradientSpec(Spec):
     footprints: FootprintSpec
     src_dtype: DType
@@ -21,7 +20,7 @@ class PositionGradientSpec(Spec):
     output: OutputSpec
 
 
-@dataclass(frozen=True)
+@frozen
 class SourceGradientSpec(Spec):
     footprints: FootprintSpec
     diff_dst_dtype: DType

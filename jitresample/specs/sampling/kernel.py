@@ -1,9 +1,9 @@
 """The spec of the sampling kernel, and that of the footprints of taps, which its gradients share."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from ...model.dtypes import DType
+from ...model.frozen import frozen
 from ...model.isa import Isa
 from ...model.options import Algorithm
 from ..launch import Spec
@@ -28,7 +28,7 @@ class Extension(Enum):
     REPEAT = auto()
 
 
-@dataclass(frozen=True)
+@frozen
 class FootprintSpec:
     """From positions to the offsets and weights of their taps."""
 
@@ -96,7 +96,7 @@ class FootprintSpec:
         return self.rank * (2 * self.taps + 1 if self.slopes else self.taps)
 
 
-@dataclass(frozen=True)
+@frozen
 class SampleSpec(Spec):
     footprints: FootprintSpec
     src_dtype: DType

@@ -1,10 +1,10 @@
 """Where the positions of a sampling come from."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import ClassVar
 
 from ...model.dtypes import DType
+from ...model.frozen import frozen
 
 
 class Reading(Enum):
@@ -23,7 +23,7 @@ class Confinement(Enum):
     MIRROR = auto()
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredPositions:
     """A grid, which is normalised to [-1, 1], or a map."""
 
@@ -43,7 +43,7 @@ class StoredPositions:
 WORD_POSITIONS = 2**19
 
 
-@dataclass(frozen=True)
+@frozen
 class MatrixPositions:
     perspective: bool
     #: Whether to split positions by their words, after which they take half as many registers.
