@@ -9,6 +9,7 @@ from tests.children import CHECKOUT
 
 # Changes the code of one ISA, through nothing but a public method.
 _CHANGE = """
+EltwiseDesc = __getattr__("EltwiseDesc")
 _llvm_ir = EltwiseDesc.llvm_ir
 EltwiseDesc.llvm_ir = lambda desc, isa: _llvm_ir(desc, isa).replace("fmul", "fadd" if isa == "neon" else "fmul")
 """
