@@ -227,13 +227,14 @@ def in_workers(method, count):
     """The mean seconds of each transform, in two epochs."""
     from torch.utils.data import DataLoader
 
-    options = {"multiprocessing_context": method, "persistent_workers": True, "worker_init_fn": import_opencv}
+    options = {"multiprocessing_context": method, "persistent_workers": True, "worker_init_fn": start_worker}
     loader = DataLoader(TimedCrops(count), BATCH_SIZES[-1], num_workers=WORKERS, **options)
     return [(sum(seconds.sum(0) for _, seconds in loader) / count).tolist() for _ in range(2)]
 
 
-def import_opencv(_worker):
-    """A program does so before its first item."""
+def start_worker(_number):
+    """A program imports OpenCV before its first item. Page faults would fall on whichever transform grows the heap."""
+    settle_heap()
     stream_calls.one_threaded_cv2()
 
 

@@ -89,8 +89,12 @@ def pillow(rng):
     return [partial(function, image, (224, 224), Image.BICUBIC) for function in (resize, Image.Image.resize)]
 
 
+def normalising(view):
+    return partial(jr.preprocess, [view], (224, 224), antialias=False, **_NORMALISED)
+
+
 def normalised(view):
-    return jr.preprocess([view], (224, 224), antialias=False, **_NORMALISED)
+    return normalising(view)()
 
 
 def normalised_by_opencv(view):
@@ -111,7 +115,7 @@ def normalised_by_numpy(view):
 def preprocess(rng):
     """`preprocess` of one crop, 60-520 to 224"""
     view, _ = crop(rng), one_threaded_cv2()
-    return partial(normalised, view), partial(normalised_by_opencv, view)
+    return normalising(view), partial(normalised_by_opencv, view)
 
 
 def features(rng):

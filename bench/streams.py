@@ -2,8 +2,9 @@
 
 A new process with an empty disk cache makes 1,000 calls, and a stall is one after the first that takes over 25 ms.
 A second process starts with the cache of a plain `jitresample warmup`. Its first call is timed, and must compile
-nothing, and 500 are checked against the rival. The times in microseconds are the medians of 400 more; "Again" repeats
-each at once. The ratio is the rival's time over ours on a new shape.
+nothing. The function is looked up before that, which imports most of it; `bench.startup` counts that too. Then 500
+calls are checked against the rival. The times in microseconds are the medians of 400 more; "Again" repeats each at
+once. The ratio is the rival's time over ours on a new shape.
 """
 
 import argparse
