@@ -25,6 +25,8 @@ _RECIPROCAL_BITS = 24
 #: In a block of up to this many pixels and this side, the reciprocal's error only ever takes one from the sum, and
 #: float32's error in the mean is under half of that.
 _SMALL_BLOCK, _SMALL_SIDE = 256, 64
+#: A family's kernels decline a row of very few pixels, and Python would plan it.
+_SHORTEST_ROW = 16
 #: Takes a tie away from zero, as Pillow rounds 32-bit integers.
 _TIES_OUTWARDS = Eltwise("linear", 1 + 2.0**-48, 0)
 
@@ -68,21 +70,30 @@ def _block_means(src: Array, down: int, across: int, has_alpha: bool) -> Array:
     channels, has_bytes = src.shape[2] if src.ndim == 3 else 1, src.dtype == np.uint8
     resizer = _resizer(src.dtype, src.ndim, channels, has_alpha, is_small, isa_setting())
     dst = np.empty((-(-src.shape[0] // down), -(-src.shape[1] // across), *src.shape[2:]), resizer.dst_dtype.numpy)
-    for rows, new_rows, vertical, tall in _parts(src.shape[0], down):
-        for columns, new_columns, horizontal, wide in _parts(src.shape[1], across):
+    for rows, new_rows, vertical, tall in _parts(src.shape[0], down, 0):
+        for columns, new_columns, horizontal, wide in _parts(src.shape[1], across, _SHORTEST_ROW):
             operands = _rounding(tall * wide, channels, is_small) if has_bytes else ()
             resizer.run(src[rows, columns], (vertical, horizontal), dst[new_rows, new_columns], operands)
     return dst.astype(src.dtype, copy=False)
 
 
-def _parts(length: int, factor: int) -> Iterator[tuple[slice, slice, Axis, int]]:
-    """The whole blocks, and the rest: their pixels, their means, the axis between these, and a block's side."""
+def _parts(length: int, factor: int, overlap: int) -> Iterator[tuple[slice, slice, Axis, int]]:
+    """The rest, and then the whole blocks: their pixels, their means, the axis between these, and a block's side.
+
+    The rest comes with up to `overlap` whole blocks, whose wrongly rounded means are then overwritten.
+    """
     count, rest = divmod(length, factor)
-    whole = length - rest
-    if count:
-        yield slice(whole), slice(count), Axis(whole, count, 0, whole), factor
     if rest:
-        yield slice(whole, None), slice(count, None), Axis(rest, 1, 0, rest), rest
+        first = max(count - overlap, 0)
+        means = count + 1 - first
+        yield (
+            slice(first * factor, None),
+            slice(first, None),
+            Axis(length - first * factor, means, 0, means * factor),
+            rest,
+        )
+    if count:
+        yield slice(length - rest), slice(count), Axis(length - rest, count, 0, length - rest), factor
 
 
 @lru_cache(maxsize=1024)
