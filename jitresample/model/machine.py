@@ -31,6 +31,10 @@ class ResizeCosts(NamedTuple):
     #: In cycles. A permute across a whole register is slow on AMD's cores, where two loads and a byte shuffle beat it.
     segment_shuffle: float = 0.5
     wide_shuffle: float = 1.3
+    #: In cycles, for a transposed fetch: moving a column in or out, a term, and finishing a sum.
+    column: float = 3
+    column_term: float = 1
+    column_sum: float = 2.8
     #: To rank the members of a family: the cycles for a vector beside its fetch, a factor for each `Blend` across rows,
     #: another if its taps are looped over, and what a step of one register adds.
     other_passes: float = 4
@@ -104,6 +108,8 @@ class Machine(NamedTuple):
 
     #: A window fetch keeps the addresses of a band's rows in registers.
     band_rows: int = 4
+    #: A transposed fetch keeps about this much of its columns, which leaves the L1 cache room for a stretch more.
+    column_bytes: int = 12 * 1024
     #: Tiles that are much shorter than a page would defeat the hardware prefetcher.
     tile_bytes: int = 96 * 1024
     #: Without bands, tiles only serve to share a long row among threads, and to bound the tables of offsets.

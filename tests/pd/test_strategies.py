@@ -8,7 +8,14 @@ import pytest
 
 import jitresample as jr
 from jitresample.model.precision import Precision
-from jitresample.specs.resize.fetches import ChannelFetch, CopyFetch, Shuffle, StridedFetch, WindowFetch
+from jitresample.specs.resize.fetches import (
+    ChannelFetch,
+    CopyFetch,
+    Shuffle,
+    StridedFetch,
+    TransposedFetch,
+    WindowFetch,
+)
 from jitresample.specs.resize.kernel import Strategy
 from jitresample.specs.resize.reducers import Blend
 from jitresample.specs.stages import Access, Relayout, Tail
@@ -123,6 +130,16 @@ def test_a_window_uses_the_shuffle_that_the_isa_and_the_ratio_allow(desc, isa, s
 @pytest.mark.parametrize("isa", ["sse41", "avx2", "avx512", "neon"])
 def test_a_window_enlarges_bytes_by_lerp(isa):
     assert spec(resize(1, (9, 70), (18, 140), dtype="u8"), isa).fetch.axis.blend is Blend.LERP
+
+
+@pytest.mark.parametrize("isa", ["avx2", "avx512"])
+@pytest.mark.parametrize(("channels", "dtype"), [(3, "u8"), (1, "f32")])
+def test_many_taps_are_transposed_given_enough_rows(channels, dtype, isa):
+    cubic = {"algorithm": "cubic", "antialias": True}
+    many, few = (resize(channels, (2 * rows, 400), (rows, 170), "nspc", dtype, **cubic) for rows in (47, 3))
+    assert isinstance(spec(many, isa).fetch, TransposedFetch)
+    assert isinstance(spec(few, isa).fetch, WindowFetch)
+    check(many)
 
 
 def test_a_tail_is_masked_where_masks_are_free_and_overlapped_elsewhere():

@@ -77,13 +77,27 @@ def add_neighbours(vectors: Sequence[Value], count: int) -> list[Value]:
 
 def transpose(rows: Sequence[Value]) -> list[Value]:
     """The columns of a square matrix whose side is a power of two."""
-    side, size = len(rows), segment_lanes(rows[0])
-    # Transpose each square of one segment's size, with the shuffles that stay inside segments...
-    squares = [list(rows[first : first + size]) for first in range(0, side, size)]
+    side, size, squares = len(rows), segment_lanes(rows[0]), _transpose_in_segments(rows)
+    segments = [split(row, size) for row in squares]
+    return [concat([row[column // size] for row in segments[column % size :: size]]) for column in range(side)]
+
+
+def transpose_squares(rows: Sequence[Value]) -> list[Value]:
+    """As `transpose`, for several squares side by side, of one segment or two."""
+    size, lanes, squares = segment_lanes(rows[0]), rows[0].lanes, _transpose_in_segments(rows)
+    if len(rows) == size:
+        return squares
+    evens = [lane + (lanes - size) * (lane // size % 2) for lane in range(lanes)]
+    pairs = list(zip(squares[:size], squares[size:], strict=True))
+    return [shuffle(a, [lane + first for lane in evens], b) for first in (0, size) for a, b in pairs]
+
+
+def _transpose_in_segments(rows: Sequence[Value]) -> list[Value]:
+    """Transposes each square of one segment's size where it is."""
+    size = segment_lanes(rows[0])
+    squares = [list(rows[first : first + size]) for first in range(0, len(rows), size)]
     for square in squares:
         for _ in range(size.bit_length() - 1):
             pairs = zip(square[: size // 2], square[size // 2 :], strict=True)
             square[:] = [half for a, b in pairs for half in interleave(a, b)]
-    # ...then move whole segments to their places.
-    segments = [[split(row, size) for row in square] for square in squares]
-    return [concat([square[column % size][column // size] for square in segments]) for column in range(side)]
+    return [row for square in squares for row in square]

@@ -7,7 +7,7 @@ from functools import cached_property
 from ...model.dtypes import DType
 from ...specs.resize.arguments import AxisArguments
 from ...specs.resize.reducers import AxisSpec
-from ..lang import Kernel, Span, Value
+from ..lang import Kernel, Pointer, Span, Value
 from ..rows import Row, Rows, TensorRow
 from .arithmetic import Arithmetic
 from .reducers import REDUCERS, Reducer, Totals
@@ -31,6 +31,11 @@ class Axis:
     def start(self, output: Value) -> Value:
         """The first source index of an output. All its taps lie inside the source."""
         return self.k.table(self.arguments.starts, DType.S64)[output]
+
+    def weights(self, output: Value) -> Pointer:
+        """Those of each term of an output. The two s16 weights of a term are one word."""
+        table = self.k.table(self.arguments.weights, self.arithmetic.row_dtype)
+        return (table.cast(DType.S32) if self.reducer.taps_per_term == 2 else table) + output * self.terms
 
     def footprint(self, output: Value, stride: Value | int = 1) -> "Footprint":
         """Reads the table for one output."""
@@ -75,9 +80,7 @@ class _Weighted(Footprint):
     def __init__(self, axis: Axis, output: Value, stride: Value | int) -> None:
         super().__init__(axis.start(output) * stride)
         self.axis, self.stride, reducer = axis, stride, axis.reducer
-        # The two s16 weights of a term are one word.
-        table = axis.k.table(axis.arguments.weights, axis.arithmetic.row_dtype)
-        weights = (table.cast(DType.S32) if reducer.taps_per_term == 2 else table) + output * axis.terms
+        weights = axis.weights(output)
         self.weight = axis.per_term(lambda term: [weights[term]])
         # A spare tap has no weight, and repeats the first.
         self.origin = self.start - (axis.arguments.taps & 1) * stride if reducer.pairs_taps else self.start

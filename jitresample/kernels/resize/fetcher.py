@@ -44,6 +44,8 @@ class Band(NamedTuple):
     step_bytes: Value
     #: The output rows, for a fetch that writes through.
     through: SpacedRows | None
+    #: The scratch that the fetch has asked for.
+    spare: Pointer
 
     def prefetch(self) -> None:
         for line in range(self.prefetches):

@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any
 
 from ...model.dtypes import DType
-from ...specs.resize.fetches import ChannelFetch, CopyFetch, Fetch, StridedFetch, WindowFetch
+from ...specs.resize.fetches import ChannelFetch, CopyFetch, Fetch, StridedFetch, TransposedFetch, WindowFetch
 from ..lang import Span, Value
 from ..lang.shuffles import shuffle
 from ..output import OutputRow
 from ..rows import Row, Rows
 from .axes import Axis, Blended, Footprint, Reduced
 from .fetcher import Band, Fetcher, Part
+from .transposed import Transposed
 from .windows import Windows
 
 
@@ -89,5 +90,6 @@ FETCHERS: dict[type[Fetch], type[Fetcher[Any]]] = {
     CopyFetch: _Copy,
     ChannelFetch: _Channels,
     StridedFetch: _Strided,
+    TransposedFetch: Transposed,
     WindowFetch: Windows,
 }

@@ -58,7 +58,8 @@ class Packer:
     def axis(self, form: AxisForm[Value], axis: AxisTable, weights: Weights) -> AxisArguments[Value]:
         """Each output's start, and then its weights side by side. The last output is repeated to fill a unit."""
         k, table, taps = self.k, axis.taps, filled_taps(form, axis.taps.taps)
-        length, count = taps + (taps & form.pairs), axis.size_out + self.member.unit
+        spare, count = taps & form.pairs, axis.size_out + self.member.unit
+        length = (taps + spare + 2 * form.aligns) & ~form.aligns
         starts = self.arena.keep(S64, count)
         for output in k.nonempty_loop(0, count):
             starts[output] = minimum(table.starts[minimum(output, axis.size_out - 1)], axis.size_in - taps)
@@ -73,7 +74,7 @@ class Packer:
         for output in k.nonempty_loop(0, count):
             source = minimum(output, axis.size_out - 1)
             mine = packed + output * length
-            moved = mine + (length - taps + table.starts[source] - starts[output])
+            moved = mine + (spare + (starts[output] & form.aligns) + table.starts[source] - starts[output])
             for tap in k.nonempty_loop(0, table.taps):
                 moved[tap] = weights.table[tap * table.pitch + source].cast(self.dtype)
             if self._lerps:

@@ -169,7 +169,8 @@ class _ShapePlanner:
         """The number of a member that gives the same bits as `strategy`, or -1, and its cost."""
         k, width, fold = self.k, self.axes[-1], self.k.index(0)
         if self.spec.precision.rounds_sums:
-            in_bands = float_fold(self.m, self.family.rates, self.facts[2], *map(self.m.as_f64, width[:2]))
+            rows = where(self.facts[1].is_identity, 0, self.axes[-2].size_out) if self.spec.rank > 1 else k.index(0)
+            in_bands = float_fold(self.m, self.family.rates, self.facts[2], *map(self.m.as_f64, (*width[:2], rows)))
             fold = where(strategy >= list(Strategy).index(Strategy.HEIGHT_FIRST), in_bands.cast(S64), 1)
         ratio = (width.taps.high - width.taps.low - width.taps.taps).cast(F64) / maximum(width.size_out - 1, 1).cast(
             F64

@@ -188,8 +188,9 @@ class _Passes:
         upcoming, through = k.variable(self._upcoming(first + rows).address), None
         if spec.writes_through:
             through = SpacedRows(dst.at(self._place(self.patch.channel, first)), dst.strides.h)
+        spare = self._scratch(self.regions.spare).first
         self.fetcher.filter_band(
-            Band(rows, src, target, upcoming, spec.band_prefetches, self.sizes.step_bytes, through)
+            Band(rows, src, target, upcoming, spec.band_prefetches, self.sizes.step_bytes, through, spare)
         )
         if change:
             for row in k.nonempty_loop(0, rows):

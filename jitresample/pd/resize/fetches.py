@@ -19,6 +19,7 @@ from .packing import pack_windows
 from .route import Route
 from .strategies import Numerics
 from .taps import AxisTaps
+from .transposed import pack_transposed, transposed_cost, transposed_fetch, transposed_refusal
 from .weights import broadcast_axis
 from .windows import RowFormat, window_candidates
 
@@ -76,9 +77,16 @@ def _strided(route: Route, numerics: Numerics, width: AxisTaps) -> RowPlan | Dec
 
 @memoised
 def table_offers(machine: Machine, row: RowFormat, width: AxisTaps) -> RowOffers:
-    channels = _channels(machine, row, width)
-    cost_to_beat = math.inf if isinstance(channels, Declined) else channels.cost
-    return {"channels": channels, "window": _window(machine, row, width, cost_to_beat)}
+    channels, transposed = _channels(machine, row, width), _transposed(machine, row, width)
+    cost_to_beat = min([math.inf, *[each.cost for each in (channels, transposed) if isinstance(each, RowPlan)]])
+    return {"channels": channels, "transposed": transposed, "window": _window(machine, row, width, cost_to_beat)}
+
+
+def _transposed(machine: Machine, row: RowFormat, width: AxisTaps) -> RowPlan | Declined:
+    if refusal := transposed_refusal(machine, row, width):
+        return refusal
+    fetch = transposed_fetch(machine, row)
+    return RowPlan(fetch, pack_transposed(fetch, row, width), transposed_cost(machine, fetch, row, width))
 
 
 def _channels(machine: Machine, row: RowFormat, width: AxisTaps) -> RowPlan | Declined:

@@ -11,7 +11,7 @@ from ...model.geometry import MAX_AXIS
 from ...model.precision import Precision
 from ...specs.arguments import Record, Table, blank, packed
 from ...specs.resize.family import AxisForm, Costs, Extents, Member, WindowForm, member_cost
-from ...specs.resize.fetches import ChannelFetch, Fetch, StridedFetch, WindowFetch
+from ...specs.resize.fetches import ChannelFetch, Fetch, StridedFetch, TransposedFetch, WindowFetch
 from ...specs.resize.kernel import ResampleSpec, Strategy
 from ...specs.resize.reducers import AxisSpec, Blend
 from ...specs.stages import Stepping, Tail
@@ -83,14 +83,14 @@ def _shortest(stepping: Stepping | None) -> int:
 def _form(precision: Precision, axis: AxisSpec, fold: int = 0) -> AxisForm[int]:
     """`fold` is that of a window fetch. Without one, each weight is broadcast."""
     if axis.blend is Blend.PICK:
-        return AxisForm(1, 1, 1, 1, 1, 0, 0, 0, 0)
+        return AxisForm(1, 1, 1, 1, 1, 0, 0, 0, 0, 0)
     if axis.blend is Blend.LERP:
-        return AxisForm(1, 2, 2, 1, 2, 0, 1, 0, 0)
+        return AxisForm(1, 2, 2, 1, 2, 0, 0, 1, 0, 0)
     per_term = fold or precision.taps_per_term
     least, most = (axis.terms - 1) * per_term + 1, axis.terms * per_term or MAX_AXIS
     # Another tap without weight changes no integer sum, but a float one if its sample is not finite.
     fewest = least if precision.rounds_sums else 1
-    return AxisForm(fewest, most, least, fold or 1, per_term, int(not fold and per_term == 2), 0, 0, 0)
+    return AxisForm(fewest, most, least, fold or 1, per_term, int(not fold and per_term == 2), 0, 0, 0, 0)
 
 
 def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[AxisForm[int], WindowForm[int], float]:
@@ -114,6 +114,8 @@ def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[Axis
             )
         case ChannelFetch():
             form = _form(precision, fetch.axis)
+        case TransposedFetch():
+            form = _form(precision, fetch.axis)._replace(pairs=0, aligns=fetch.per_word - 1)
         case StridedFetch():
             form = _form(precision, fetch.axis)
             form = form._replace(fewest_taps=len(fetch.taps), stride=fetch.stride, first_tap=fetch.taps[0])

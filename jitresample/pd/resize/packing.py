@@ -86,14 +86,14 @@ def pack_windows(fetch: WindowFetch, row: RowFormat, table: AxisTaps) -> RowArgu
         if is_lerp:
             packed[some] = lerp_weights(weights[pixels]).reshape(-1, unit)[:, pattern.pixels]
         elif packed.size:
-            padded = _padded(weights[pixels], all_starts[pixels] - starts, taps)
+            padded = padded_weights(weights[pixels], all_starts[pixels] - starts, taps)
             cells = (pattern.pixels * taps + pattern.taps).reshape(-1, 1, fetch.fold * fetch.lanes)
             packed[some] = padded.reshape(-1, unit * taps)[:, (cells + np.arange(0, taps, fetch.fold)[:, None]).ravel()]
     width = AxisArguments(table.size_out, 0, table.taps, Table(packed, row.dtype), terms, bits)
     return RowArguments(width, Table(offsets, DType.S64), Table(picks, DType.integer(row.dtype.size, signed=False)))
 
 
-def _padded(weights: Array, shifts: Array, taps: int) -> Array:
+def padded_weights(weights: Array, shifts: Array, taps: int) -> Array:
     """Each output's weights among `taps`, with `shifts` zeros before them."""
     padded = np.zeros((len(weights), taps), weights.dtype)
     padded[np.arange(len(weights))[:, None], shifts[:, None] + np.arange(weights.shape[1])] = weights

@@ -25,6 +25,9 @@ from .variants import Choices, plan_variant
 from .weights import broadcast_axis, choose_precision
 from .windows import RowFormat
 
+# From here on, the short band at the end matters little.
+_MANY_ROWS = 96
+
 
 def plan_resize(resize: Resize, machine: Machine) -> Stage:
     if resize.batch == 0 or resize.channels == 0:
@@ -96,14 +99,17 @@ def plan_passes(route: Route, numerics: Numerics, axes: Sequence[AxisTaps], fold
 def _row_format(
     route: Route, precision: Precision, strategy: Strategy, height: AxisTaps, width: AxisTaps, given_fold: int
 ) -> RowFormat:
-    dtype, band_rows, fold = precision.row_dtype(route.src.dtype), 0, 0
+    dtype, band_rows, rows, fold = precision.row_dtype(route.src.dtype), 0, 0, 0
     if strategy.is_banded:
         # A short band costs as much as a full one.
         rows = height.size_in if strategy is Strategy.HEIGHT_LAST else height.size_out
         band_rows = route.machine.band_rows if rows > route.machine.band_rows // 2 else 1
         if precision.rounds_sums:
-            fold = given_fold or int(float_fold(maths, route.rates(dtype), width, width.size_in, width.size_out))
-    return RowFormat(precision, dtype, route.runs.group, route.pitch, route.channel_step, band_rows, fold)
+            filtered_rows = 0 if height.whole.is_identity or not width.ascends else height.whole.size_out
+            sizes = width.size_in, width.size_out, filtered_rows
+            fold = given_fold or int(float_fold(maths, route.rates(dtype), width, *sizes))
+    rows = min(rows, _MANY_ROWS)
+    return RowFormat(precision, dtype, route.runs.group, route.pitch, route.channel_step, band_rows, rows, fold)
 
 
 def _for_memory_traffic(resize: Resize, machine: Machine, passes: Passes) -> Passes:

@@ -18,6 +18,7 @@ def plan_tiles(
     machine, channels = route.machine, route.runs.group
     pixel_bytes = max(channels, abs(route.pitch) * width.size_in / width.size_out) * row_dtype.size
     budget = machine.tile_bytes if is_banded else machine.unbanded_tile_bytes
+    budget //= max(fetch.band_rows // machine.band_rows, 1)
     pixels = max(int(budget / pixel_bytes), machine.min_tile_pixels)
     pixels += -pixels % fetch.unit(channels)
     begins = np.arange(max(width.size_out // pixels, 1)) * pixels

@@ -183,7 +183,7 @@ def _band_prefetches(route: Route, choices: Choices, row_dtype: DType) -> int:
 def _lay_out_scratch(route: Route, choices: Choices, dtype: DType, scratch: Scratch) -> ResizeScratch[int]:
     """Each row has the slack that the fetch and the relayouts state. The ring comes last, so that it can grow."""
     runs, fetch, extents = route.runs, choices.fetch, choices.extents
-    band = addresses = src_runs = filtered = ring = blank(ScratchRows)
+    band = addresses = spare = src_runs = filtered = ring = blank(ScratchRows)
     run_pitch = 0
 
     def with_slack(pixels: int, relayout: Relayout | None) -> int:
@@ -194,6 +194,8 @@ def _lay_out_scratch(route: Route, choices: Choices, dtype: DType, scratch: Scra
         length = (pixels - 1) * abs(route.pitch) + runs.group
         band = scratch.rows(dtype, length, fetch.band_rows, margin=fetch.margin(route.pitch))
         addresses = scratch.rows(DType.S64, fetch.band_rows)
+        if fetch.spare(pixels):
+            spare = scratch.rows(dtype, fetch.spare(pixels))
         if runs.src_relayout:
             src_runs = scratch.rows(dtype, pixels * runs.src, -(-runs.group // runs.src))
     if choices.strategy.is_banded:
@@ -204,4 +206,4 @@ def _lay_out_scratch(route: Route, choices: Choices, dtype: DType, scratch: Scra
             run_pitch = padded_pitch(pixels * runs.dst, dtype)
             length = run_pitch * -(-runs.group // runs.dst)
         ring = scratch.rows(dtype, length, choices.ring_rows)
-    return ResizeScratch(band, addresses, src_runs, filtered, ring, run_pitch)
+    return ResizeScratch(band, addresses, spare, src_runs, filtered, ring, run_pitch)

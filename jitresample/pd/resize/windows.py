@@ -26,6 +26,8 @@ class RowFormat(NamedTuple):
     channel_step: int
     #: How many such rows are filtered at once; 0 without bands.
     band_rows: int
+    #: How many there are, as far as that matters.
+    rows: int
     #: The fold that float sums must have; 0 where any gives the same bits.
     fold: int
 
@@ -33,7 +35,7 @@ class RowFormat(NamedTuple):
 def window_candidates(machine: Machine, row: RowFormat, table: AxisTaps) -> Iterator[tuple[float, WindowFetch]]:
     """The cheapest first. Most shapes that cannot hold the taps are plain from the average ratio, and are left out."""
     ratio = (table.extent[1] - table.extent[0] - table.taps) / max(table.size_out - 1, 1)
-    for cost, fetch in _candidates(machine, row, table.taps, cheapest_blend(row.precision, table)):
+    for cost, fetch in _candidates(machine, row._replace(rows=0), table.taps, cheapest_blend(row.precision, table)):
         if ratio <= steepest_ratio(fetch, row.channels, row.pitch):
             yield cost, fetch
 

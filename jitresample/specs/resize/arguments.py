@@ -58,6 +58,8 @@ class ResizeScratch(NamedTuple, Generic[W]):
     band: ScratchRows[W]
     #: Where each row of the band lies, for a fetch that reads through.
     band_addresses: ScratchRows[W]
+    #: The fetch's own.
+    spare: ScratchRows[W]
     #: The rows that a relayout of the source reads, and those that one of the destination reads.
     src_runs: ScratchRows[W]
     filtered: ScratchRows[W]

@@ -70,6 +70,8 @@ class AxisForm(NamedTuple, Generic[W]):
     taps_per_term: W
     #: 1 if an odd number of taps has a spare weight before it.
     pairs: W
+    #: 1 if an output whose first tap is odd has one, so that each term starts at an even sample.
+    aligns: W
     is_lerp: W
     #: Unless it is 0, each output has this many samples to itself, and the same taps from `first_tap` on.
     stride: W

@@ -42,6 +42,10 @@ class Fetch:
         """How many elements beyond either end of its row a load may reach, with pixels `pitch` apart."""
         return self.overrun
 
+    def spare(self, pixels: int) -> int:
+        """The elements of scratch that it needs for itself, to filter rows of so many source pixels."""
+        return 0
+
     def unit(self, channels: int) -> int:
         """A tile must start at a multiple of this many pixels."""
         return 1
@@ -168,3 +172,54 @@ class WindowFetch(Fetch):
     def describe(self, taps: int, channels: int) -> str:
         pieces = f"{self.lanes // self.piece} piece(s) of {self.window} for {self.lanes} lanes"
         return f"window fetch, {self.padded(taps)} tap(s), {pieces}, shuffle {self.shuffle}, bundles of {self.outputs}"
+
+
+@frozen
+class TransposedFetch(Fetch):
+    """A vector is a column: one word of each row of the band. The weights are broadcast."""
+
+    axis: AxisSpec
+    rows: int
+    #: The words of a row that are transposed at once, and the elements of a word, which are the taps of a term.
+    side: int
+    per_word: int
+    #: From a pixel to the next, and from its first channel to each.
+    pitch: int
+    places: tuple[int, ...]
+    #: The output pixels that share one loop over the taps.
+    together: int
+    #: With the columns of more source pixels than this, it starts afresh.
+    kept_pixels: int
+
+    @property
+    def stretch(self) -> int:
+        """The pixels that are transposed at once, on the way in and on the way out."""
+        return self.side * self.per_word
+
+    @property
+    def band_rows(self) -> int:
+        return self.rows
+
+    @property
+    def outputs_per_step(self) -> int:
+        return self.together * len(self.places) * self.rows
+
+    @property
+    def pieces_per_step(self) -> int:
+        return self.outputs_per_step // 2
+
+    @property
+    def overrun(self) -> int:
+        return (self.stretch - 1) * len(self.places)
+
+    def margin(self, pitch: int) -> int:
+        return (self.stretch + self.per_word) * pitch
+
+    def spare(self, pixels: int) -> int:
+        return (pixels + 2 * (self.stretch + self.per_word)) * len(self.places) * self.rows
+
+    def unit(self, channels: int) -> int:
+        return self.stretch
+
+    def describe(self, taps: int, channels: int) -> str:
+        return f"transposed fetch, {taps} tap(s), {self.rows} rows as lanes"

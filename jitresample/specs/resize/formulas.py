@@ -43,14 +43,19 @@ def strategy_costs(rates: Rates[Any], depth: Any, height: Any, width: Any) -> tu
     )
 
 
-def float_fold(m: Any, rates: Rates[Any], width: Any, size_in: Any, size_out: Any) -> Any:
-    """The fold of a band of floats. It shows in their last bits, so every kernel that may run a shape has the same."""
+def float_fold(m: Any, rates: Rates[Any], width: Any, size_in: Any, size_out: Any, filtered_rows: Any) -> Any:
+    """The fold of a band of floats. It shows in their last bits, so every kernel that may run a shape has the same.
+
+    `filtered_rows` are the outputs of the height, or 0 if that is left as it is.
+    """
     fold = m.where((width.taps > 2) & (width.spacing > 2), rates.widest_fold, 2)
     # A strided fetch, which has no fold, may take these.
     is_strided = (width.taps == 2) & ((size_in == 2 * size_out) | (size_in == 4 * size_out))
+    # Nor has a transposed fetch, which pays where many rows read each sample about twice or more.
+    is_transposed = (width.taps > 4) & (filtered_rows >= 24) & (width.taps * size_out >= 1.8 * size_in)
     is_padded_past_the_row = m.floor((width.taps + fold - 1) / fold) * fold > size_in
     is_dense = width.spacing <= rates.folds_from
-    return m.where((width.taps == 1) | is_dense | is_strided | is_padded_past_the_row, 1, fold)
+    return m.where((width.taps == 1) | is_dense | is_strided | is_transposed | is_padded_past_the_row, 1, fold)
 
 
 class SourceRow(NamedTuple, Generic[W]):

@@ -67,6 +67,13 @@ def test_transpose(isa, dtype):
     assert_same(np.array(evaluate(isa, lambda *each: shuffles.transpose(each), *matrix)), np.array(matrix).T)
 
 
+@pytest.mark.parametrize("side", [4, 8])
+def test_transpose_squares(isa, side):
+    matrix = np.array(samples("s32", 16, side))
+    squares = matrix.reshape(side, -1, side).swapaxes(0, 2).reshape(matrix.shape)
+    assert_same(np.array(evaluate(isa, lambda *each: shuffles.transpose_squares(each), *matrix)), squares)
+
+
 @pytest.mark.parametrize("count", [2, 4])
 @pytest.mark.parametrize("dtype", ["s32", "f32"])
 def test_add_neighbours(isa, dtype, count):
@@ -83,6 +90,9 @@ def test_shuffle_bytes(isa, registers):
         lambda a, i: rows(np.take_along_axis(segments(a), segments(i), 2)),
     )
     check(isa, {"shuffle_bytes": formulas}, data, indices % SEGMENT_BYTES)
+
+
+CLAIMANTS = [*ISAS, extended(AVX512, {"avx512vbmi"})]
 
 
 def claimed_permutes(isa):
@@ -109,7 +119,7 @@ def ir_of_permute(isa, size, sources):
 
 @pytest.mark.parametrize(
     ("claimant", "size", "sources"),
-    [(isa, *claim) for isa in (*ISAS, extended(AVX512, {"avx512vbmi"})) for claim in claimed_permutes(isa)],
+    [(isa, *claim) for isa in CLAIMANTS for claim in claimed_permutes(isa)],
 )
 def test_a_claimed_permute_is_one_instruction(claimant, size, sources):
     text = ir_of_permute(claimant, size, sources)
