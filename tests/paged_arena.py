@@ -2,7 +2,6 @@
 
 import mmap
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from unittest import mock
 
@@ -13,6 +12,7 @@ from jitresample.kernels import generators
 from jitresample.kernels.arena import Arena
 from jitresample.kernels.lang import Pointer
 from jitresample.kernels.resize import prepare
+from jitresample.model.frozen import frozen
 from jitresample.pd.resize import family
 from jitresample.specs.abi import Status
 from jitresample.specs.resize.family import PrepareSpec
@@ -37,7 +37,7 @@ class _PagedArena(Arena):
     lend = keep
 
 
-@dataclass(frozen=True)
+@frozen
 class PagedSpec(PrepareSpec):
     """Another key, so that no cache mistakes its kernel for the usual one."""
 
