@@ -25,13 +25,13 @@ class Descriptor(Stored):
 
     def create(self, isa: str | None = None, threads: int | None = None) -> "Primitive":
         """Builds the tables and the machine code. Without `threads`, each call uses `get_num_threads()`."""
-        return Primitive(self, choose_machine(isa), threads_or_default(threads))
+        return Primitive(self, _machine(isa), threads_or_default(threads))
 
     def explain(self, isa: str | None = None) -> str:
         """The plan in a few lines."""
         from ..pd.explain import explain  # it knows every kind of spec, which a first call need not import
 
-        target = choose_machine(isa, to_run=False)
+        target = _machine(isa, to_run=False)
         lines = [line for task in self._plan(target).tasks for line in explain(task)]
         head = f"{type(self).__name__} on {target.isa.name}, with {8 * target.isa.vector_bytes}-bit vectors"
         return "\n  ".join([head, *(lines or ["nothing to do"])])
@@ -45,12 +45,16 @@ class Descriptor(Stored):
         return self._text("assembly", isa)
 
     def _text(self, form: Literal["llvm_ir", "assembly"], isa: str | None) -> str:
-        target = choose_machine(isa, to_run=False)
+        target = _machine(isa, to_run=False)
         return cache.text_of(form, [task.spec for task in self._plan(target).tasks], target.isa)
 
     def backward(self) -> "Descriptor":
         """The descriptor of the gradient."""
         raise Unsupported(f"{type(self).__name__} has no gradient")
+
+
+def _machine(isa: str | None, *, to_run: bool = True) -> Machine:
+    return choose_machine(isa, to_run=to_run)._replace(may_fix_sizes=True)
 
 
 class Gradient(Descriptor):

@@ -67,9 +67,11 @@ class OutputRow:
         return OutputRow(sink, [Shifted(operand, skipped) for operand in self.operands])
 
     def __setitem__(self, x: Span, value: Value) -> None:
-        self.sink[x] = self._apply_post_ops(value, x) if self.sink.spec.post_ops else value
+        self.sink[x] = self.after_post_ops(x, value)
 
-    def _apply_post_ops(self, value: Value, x: Span) -> Value:
+    def after_post_ops(self, x: Span, value: Value) -> Value:
+        if not self.sink.spec.post_ops:
+            return value
         spec, constants, operands = self.sink.spec, iter(self.sink.constants), iter(self.operands)
         value = convert(value, spec.working)
         for post_op in spec.post_ops:

@@ -42,6 +42,22 @@ class ListedRows:
 
 
 @dataclass(eq=False)
+class MadeRow:
+    make: Callable[[Span], Value]
+
+    def __getitem__(self, x: Span) -> Value:
+        return self.make(x)
+
+
+@dataclass(eq=False)
+class MadeRows:
+    make: Callable[[Value], Row]
+
+    def at(self, row: Value) -> Row:
+        return self.make(row)
+
+
+@dataclass(eq=False)
 class TensorRow:
     """A row of a tensor, from `element` on. Each load prefetches `lookahead` bytes on, and goes through `convert`."""
 

@@ -7,9 +7,8 @@ from typing import Self
 
 from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
-from ..model.isa import SEGMENT_BYTES
 from ..specs.arguments import OutputArguments
-from ..specs.stages import Argmax, OutputSpec, Sink, Tail, Threshold
+from ..specs.stages import Argmax, OutputSpec, Sink, Streaming, Tail, Threshold
 from .lang import Pointer, Span, Value
 from .lang.convert import convert
 from .lang.ops import maximum, minimum, where
@@ -38,26 +37,28 @@ class Store:
     constants: list[Value]
 
     def spans(self) -> Iterator[Span]:
-        spec = self.spec
-        return self._streamed_spans() if spec.streaming else self.dst.k.vectors(self.length, spec.stepping)
+        return self._streamed_middle() if self.spec.streaming is Streaming.MIDDLES else self._cover(self.length)
 
     def pixel_spans(self, channels: Value | int) -> Iterator[Span]:
         """Covers the channels of any one of the row's pixels."""
-        k, spec = self.dst.k, self.spec
-        count = spec.stepping.lanes if spec.skips_padding else channels
-        if not spec.streaming:
-            yield from k.vectors(count, spec.stepping)
+        return self._cover(self.spec.stepping.lanes if self.spec.skips_padding else channels)
+
+    def _cover(self, count: Value | int) -> Iterator[Span]:
+        k, stepping = self.dst.k, self.spec.stepping
+        if not self.spec.streaming:
+            yield from k.vectors(count, stepping)
             return
         for aligned in k.either(self._is_aligned(count), likely=True):
-            stepping = spec.stepping._replace(tail=Tail.OVERRUN) if aligned else spec.stepping
-            yield from (replace(x, streamed=aligned) for x in k.vectors(count, stepping))
+            steps = stepping._replace(tail=Tail.OVERRUN) if aligned and stepping.tail is not Tail.PEEL else stepping
+            yield from (replace(x, streamed=aligned) for x in k.vectors(count, steps))
 
     def _is_aligned(self, count: Value | int) -> Value:
-        """Whether `count` elements are whole steps that may all be streamed."""
-        return ((self.first.address & (SEGMENT_BYTES - 1)) | (count & (self.spec.stepping.lanes - 1))) == 0
+        """Whether the row is whole cache lines, and `count` elements are whole steps."""
+        bounds = self.first.address | self.length * self.first.dtype.size
+        return ((bounds & (CACHE_LINE - 1)) | (count & (self.spec.stepping.lanes - 1))) == 0
 
-    def _streamed_spans(self) -> Iterator[Span]:
-        """Streams the middle of the row. Its two ends take plain stores, and share no cache line with it."""
+    def _streamed_middle(self) -> Iterator[Span]:
+        """The two ends of the row take plain stores, and share no cache line with its middle."""
         k, stepping, size = self.dst.k, self.spec.stepping, self.first.dtype.size
         lanes, address, count = stepping.lanes, self.first.address, self.length
         begin, end = k.variable(0), k.variable(count)
@@ -97,7 +98,7 @@ class Store:
             x = replace(x, lanes=stored.lanes)
         if x.fresh is not None:
             stored = where(x.fresh, stored, self[x])
-        if not spec.streaming:
+        if not x.streamed:
             look_ahead(self.first, x, spec.lookahead)
         self.dst.store(self.first, x, stored)
 

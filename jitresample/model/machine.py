@@ -106,6 +106,15 @@ class Machine(NamedTuple):
     #: A source row with gaps is read whole up to this many elements per wanted one; beyond, it is gathered.
     max_sparsity: int = 4
 
+    #: How many outputs that have the same taps may be made together, if this share of the work is of use.
+    together: tuple[int, ...] = (2, 3)
+    min_fill: float = 0.8
+    #: Pixels with more taps do better in bands, as do rows that would be filtered more often than this.
+    max_shared_taps: int = 4
+    max_repeats: float = 2.1
+    #: The most pixels in a period of the source or of the output.
+    max_period: int = 4
+
     #: A window fetch keeps the addresses of a band's rows in registers.
     band_rows: int = 4
     #: A transposed fetch keeps about this much of its columns, which leaves the L1 cache room for a stretch more.
@@ -128,15 +137,25 @@ class Machine(NamedTuple):
     lookahead_bytes: int = 4096
     #: A core tracks about this many misses at once.
     max_prefetches: int = 12
-    #: Tensors this large push each other out of a typical last-level cache, and streaming saves reading the output.
+    #: Tensors this large push each other out of the last-level cache, and streaming saves reading the output.
     streaming_bytes: int = 14 * 2**20
     #: The ends of an unaligned row are not streamed, and are slow. They matter little in a row this long.
     streaming_row_bytes: int = 1536
+
+    #: Whether a kernel may serve a single shape, as a descriptor's may. It then does if it has loops of no more than
+    #: this many vectors, and takes this long.
+    may_fix_sizes: bool = False
+    short_loop_vectors: int = 10
+    fixing_nanoseconds: float = 50_000
 
     #: Waking a sleeping thread costs its waker about a fifth of this.
     nanoseconds_per_thread: float = 40_000
     #: A range of work items starts with cold rows, so it should not be much shorter than this.
     nanoseconds_per_range: float = 15_000
+
+    def with_cache(self, nbytes: int) -> "Machine":
+        """Other cores and programs have their share of the last level, the more so the larger it is."""
+        return self._replace(streaming_bytes=min(nbytes * 3 // 5, 32 * 2**20))
 
     def __hash__(self) -> int:
         return hash(self.isa.name)

@@ -68,8 +68,12 @@ def _resample(spec: ResampleSpec, arguments: ResizeArguments[int]) -> Iterator[s
     if spec.dst_relayout:
         yield _relayout(spec.dst_relayout)
     if spec.height_last:
-        yield f"{height}, from a ring of {sizes.ring_mask + 1} rows"
+        yield height + f", from a ring of {sizes.ring_mask + 1} rows" * spec.strategy.is_banded
+    if spec.rows_together > 1:
+        yield f"{spec.rows_together} output rows with the same taps are made together"
     yield describe_output(spec.output)
+    if spec.known:
+        yield "the sizes and strides are constants of the kernel"
 
 
 @describe.register

@@ -10,7 +10,7 @@ from ..model.memory import MemoryDesc
 from ..model.post_ops import PlannedPostOp
 from ..specs.arguments import OperandArguments, OutputArguments, ScratchRows, Table, blank
 from ..specs.launch import Parameter
-from ..specs.stages import STORE, Access, OperandSpec, OutputSpec, PostOpSpec, Sink, Stepping
+from ..specs.stages import STORE, Access, OperandSpec, OutputSpec, PostOpSpec, Sink, Stepping, Streaming
 from .scratch import Scratch
 from .tensors import Tensor
 
@@ -84,7 +84,7 @@ class OutputRows(NamedTuple):
     indexed: bool
     stepping: Stepping
     #: As in `OutputSpec`.
-    streaming: bool = False
+    streaming: Streaming = Streaming.NEVER
     lookahead: int = 0
     skips_padding: bool = False
 
@@ -102,10 +102,10 @@ def plan_output(
 
     operands, operand_arguments = [], []
     for operand in dst.operands:
-        access, row = _access(operand, rows, padded_block), blank(ScratchRows)
-        if access is Access.BUFFERED:
+        way, row = access(operand, rows.run, padded_block > 0, rows.pixels), blank(ScratchRows)
+        if way is Access.BUFFERED:
             row = scratch.rows(operand.dtype, rows.pixels * rows.run)
-        operands.append(OperandSpec(operand.dtype, access))
+        operands.append(OperandSpec(operand.dtype, way))
         operand_arguments.append(OperandArguments(operand.arguments, row))
 
     specs, remaining = [], iter(operands)
@@ -132,9 +132,9 @@ def plan_output(
     )
 
 
-def _access(operand: Tensor, rows: OutputRows, padded_block: int) -> Access:
-    if operand.w == 0 and (rows.run == 1 or operand.c == operand.block_stride == 0):
+def access(operand: Tensor, run: int, dst_is_padded: bool, pixels: int | None = None) -> Access:
+    if operand.w == 0 and (run == 1 or operand.c == operand.block_stride == 0):
         return Access.SPLAT
     # A run must lie within one block, and the channels that pad the destination must exist in the operand.
-    in_one_block = operand.block >= rows.run if operand.block else not padded_block
-    return Access.DENSE if in_one_block and operand.is_dense(rows.run, rows.pixels) else Access.BUFFERED
+    in_one_block = operand.block >= run if operand.block else not dst_is_padded
+    return Access.DENSE if in_one_block and operand.is_dense(run, pixels) else Access.BUFFERED

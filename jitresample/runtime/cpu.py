@@ -15,6 +15,8 @@ from .shield import shielded
 
 # Where NumPy's name for a feature is not LLVM's in capitals.
 _LLVM_NAMES = {"SSE41": "sse4.1", "SSE42": "sse4.2", "FMA3": "fma"}
+# The first level has two caches.
+_THIRD_LEVEL = "/sys/devices/system/cpu/cpu0/cache/index3/size"
 
 
 @cache
@@ -24,6 +26,14 @@ def host_features() -> frozenset[str]:
     NumPy has read them already, whereas asking LLVM means importing it.
     """
     return frozenset(_LLVM_NAMES.get(name, name.lower()) for name, present in __cpu_features__.items() if present)
+
+
+@cache
+def last_cache_bytes() -> int:
+    """The size of the third level, where Linux tells it, and otherwise 0."""
+    with suppress(OSError, ValueError), open(_THIRD_LEVEL, "rb") as file:
+        return int(file.read().removesuffix(b"K\n")) * 1024
+    return 0
 
 
 def cpu_name() -> str:
@@ -72,7 +82,8 @@ def choose_isa(given: object, *, to_run: bool = True) -> Isa:
 
 @cache
 def machine_of(isa: Isa) -> Machine:
-    return Machine(isa)
+    nbytes = last_cache_bytes()
+    return Machine(isa).with_cache(nbytes) if nbytes else Machine(isa)
 
 
 def choose_machine(isa: object = None, *, to_run: bool = True) -> Machine:

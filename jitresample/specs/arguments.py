@@ -81,6 +81,15 @@ def words_of(record: Record) -> Iterator[Any]:
             yield field
 
 
+#: The number and the value of each word of a record that a kernel has as a constant.
+KnownWords = tuple[tuple[int, int], ...]
+
+
+def numbers_of(record: Record) -> KnownWords:
+    """All its words but the addresses of tables."""
+    return tuple([(number, word) for number, word in enumerate(words_of(record)) if type(word) is int])
+
+
 def packed(record: Record) -> bytes:
     words = list(words_of(record))
     return struct.pack(word_codes(type(record)).ljust(len(words), "q"), *words)

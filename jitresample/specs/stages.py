@@ -1,6 +1,6 @@
 """The parts that the kernels of both engines have: steppings, relayouts, source stages, post-ops and sinks."""
 
-from enum import StrEnum, auto
+from enum import IntEnum, StrEnum, auto
 from typing import ClassVar, NamedTuple
 
 from ..model.dtypes import DType
@@ -20,6 +20,8 @@ class Tail(StrEnum):
     KEEP = auto()
     #: Masks the last step.
     MASK = auto()
+    #: As OVERLAP, with a body of their own for the first step and the last. Needs a row of more than one step.
+    PEEL = auto()
 
 
 class Stepping(NamedTuple):
@@ -109,6 +111,16 @@ class PostOpSpec(NamedTuple):
     reads_dst: bool
 
 
+class Streaming(IntEnum):
+    """Which stores bypass the caches."""
+
+    NEVER = 0
+    #: Those of each row that turns out to be whole cache lines.
+    WHOLE_ROWS = auto()
+    #: All but those of each row's two ends.
+    MIDDLES = auto()
+
+
 class OutputSpec(NamedTuple):
     """The end of every kernel: post-ops and the sink."""
 
@@ -121,8 +133,8 @@ class OutputSpec(NamedTuple):
     post_ops: tuple[PostOpSpec, ...]
     #: The float type of the post-ops.
     working: DType
-    #: Whether stores bypass the caches. The kernel then ends with `Output.finish`.
-    streaming: bool = False
+    #: A kernel that streams ends with `Output.finish`.
+    streaming: Streaming = Streaming.NEVER
     #: How many bytes ahead of each plain store to prefetch; 0 for not at all.
     lookahead: int = 0
     #: Whether one step holds all real channels of a pixel, and its store fills the rest of the block with zeros.

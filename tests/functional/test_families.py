@@ -199,7 +199,7 @@ def test_a_member_is_adopted_once_it_would_have_repaid_its_compile(monkeypatch):
             assert adopt.call_count == 1
             halve(200)
         adopted = [type(call.args[1].variant.spec.fetch).__name__ for call in adopt.call_args_list[1:]]
-    assert set(adopted) == {"StridedFetch"}
+    assert set(adopted) == {"PeriodicFetch"}
 
 
 @pytest.mark.parametrize(

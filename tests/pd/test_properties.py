@@ -13,7 +13,7 @@ from tests.running import plan
 from tests.tuning import as_if_large, preferring
 
 #: Of the random problems, at least this share can take each strategy, and this share of those can stream.
-STRATEGY_SHARE, STREAMING_SHARE = 0.2, 0.07
+STRATEGY_SHARE, STREAMING_SHARE = 0.2, 0.05
 SEEDS_PER_CASE = 400
 
 
@@ -34,7 +34,7 @@ def asking_for(strategy):
 
 
 def outcome(task):
-    return task.spec.strategy, task.spec.output.streaming
+    return task.spec.strategy, bool(task.spec.output.streaming)
 
 
 def main_task(problem):

@@ -11,8 +11,8 @@ from jitresample.model.precision import Precision
 from jitresample.specs.resize.fetches import (
     ChannelFetch,
     CopyFetch,
+    PeriodicFetch,
     Shuffle,
-    StridedFetch,
     TransposedFetch,
     WindowFetch,
 )
@@ -51,7 +51,7 @@ def check(desc, isa=None, **placement):
     assert_resized(run(desc, src, isa=isa, **placement), src, desc.algorithm, antialias=desc.antialias)
 
 
-PLANES = resize(2, (9, 70), (18, 140))
+PLANES = resize(2, (9, 70), (18, 141))
 FEATURES = resize(64, (18, 20), (9, 10), "nspc")
 PHOTO = resize(3, (40, 500), (14, 224), "nspc", "u8", antialias=True)
 
@@ -68,7 +68,7 @@ STRATEGIES = {
     ),
     "skipped padding": (resize(3, (70,), (97,), "blocked16", "s32"), lambda s: s.output.skips_padding),
     "one row at a time": (resize(1, (700,), (970,)), lambda s: s.fetch.rows == 1),
-    "strided": (resize(2, (18, 140), (9, 70)), lambda s: isinstance(s.fetch, StridedFetch)),
+    "strided": (resize(2, (18, 140), (9, 70)), lambda s: isinstance(s.fetch, PeriodicFetch)),
     "copy": (resize(2, (9, 70), (18, 70)), lambda s: isinstance(s.fetch, CopyFetch)),
     "window": (PLANES, lambda s: isinstance(s.fetch, WindowFetch)),
     "depth": (resize(1, (3, 9, 70), (5, 18, 140)), lambda s: s.depth is not None),
@@ -115,7 +115,7 @@ def test_a_strategy_is_chosen_and_right(desc, is_chosen):
         (PLANES, "generic", Shuffle.NONE),
         (PLANES, "sse41", Shuffle.SEGMENT),
         (PLANES, "avx2", Shuffle.SEGMENT),
-        (resize(1, (9, 70), (18, 140), algorithm="cubic"), "avx2", Shuffle.WIDE),
+        (resize(1, (9, 70), (18, 141), algorithm="cubic"), "avx2", Shuffle.WIDE),
         (PLANES, "avx512", Shuffle.WIDE),
         (PHOTO, "avx2", Shuffle.SEGMENT),
         (resize(1, (20, 900), (20, 70), antialias=True), "avx2", Shuffle.NONE),
@@ -143,7 +143,7 @@ def test_many_taps_are_transposed_given_enough_rows(channels, dtype, isa):
 
 
 def test_a_tail_is_masked_where_masks_are_free_and_overlapped_elsewhere():
-    summing = resize(2, (9, 70), (18, 140), post_ops=[jr.Sum()])
+    summing = resize(2, (9, 70), (18, 141), post_ops=[jr.Sum()])
     tails = [spec(desc, isa).output.stepping.tail for desc in (PLANES, summing) for isa in ("avx2", "avx512")]
     assert tails == [Tail.OVERLAP, Tail.MASK, Tail.KEEP, Tail.MASK]
 
@@ -220,7 +220,7 @@ def test_the_assembly_holds_the_vector_instructions_of_its_isa(isa, desc, wanted
 
 @pytest.mark.parametrize(("isa", "converts"), [("avx", False), ("avx2", True)])
 def test_f16_uses_the_conversion_instructions_only_where_they_exist(isa, converts):
-    assembly = resize(2, (9, 70), (18, 140), dtype="f16").assembly(isa)
+    assembly = resize(2, (9, 70), (18, 141), dtype="f16").assembly(isa)
     assert ("vcvtph2ps" in assembly, "vcvtps2ph" in assembly) == (converts, converts)
     assert "\tcall" not in assembly
 
@@ -242,7 +242,7 @@ def strided_problems(isa):
     for seed, ((dtype, channels), stride) in enumerate(itertools.product(kinds, (2, 4))):
         algorithm, width = ("linear", "linear", "nearest")[seed % 3], (1, 5, 64, 77, 130)[seed % 5]
         desc = resize(channels, (7, width * stride), (3, width), "nspc", dtype, algorithm=algorithm)
-        assert isinstance(spec(desc, isa).fetch, StridedFetch)
+        assert isinstance(spec(desc, isa).fetch, PeriodicFetch)
         yield Problem(desc, {}, False, isa, 1, np.random.default_rng(seed))
 
 

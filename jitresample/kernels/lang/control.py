@@ -122,9 +122,9 @@ class Function:
             yield from self.nonempty_loop(begin, end, step)
 
     def nonempty_loop(
-        self, begin: Value | int, end: Value | int, step: Value | int = 1, *, ends_on: Value | None = None
+        self, begin: Value | int, end: Value | int, step: Value | int | Variable = 1, *, ends_on: Value | None = None
     ) -> Iterator[Value]:
-        """A loop that runs at least once, and so needs no test on the way in.
+        """A loop that runs at least once, and so needs no test on the way in. Its body may set a variable step.
 
         If its last counter is below `ends_on`, it runs once more with that one, at no cost to the other turns.
         """
@@ -136,6 +136,7 @@ class Function:
         counter = first.like(builder.phi(first.ir.type))
         counter.ir.add_incoming(first.ir, before)
         yield counter
+        step = step.get() if isinstance(step, Variable) else step
         following = counter + step
         counter.ir.add_incoming(following.ir, builder.block)
         after = builder.append_basic_block("next")
@@ -158,15 +159,18 @@ class Function:
         elif tail is Tail.OVERLAP:
             last = self.index(count - lanes)
             yield from (Span(x, lanes) for x in self.nonempty_loop(0, last + 1, lanes, ends_on=last))
+        elif tail is Tail.PEEL:
+            yield Span(0, lanes, edge=0)
+            yield from (Span(x, lanes) for x in self.loop(lanes, count - lanes, lanes))
+            yield Span(count - lanes, lanes, edge=1)
         else:
             rest = self.index(count) & (lanes - 1)
-            lane, rest_lanes = self.iota(lanes, DType.S16), rest.cast(DType.S16)
             # The tail goes first, so that its store has left the store buffer when a load overlaps it.
             with self.when(rest > 0):
                 if tail is Tail.MASK:
-                    yield Span(count - rest, lanes, mask=lane < rest_lanes)
+                    yield Span(count - rest, lanes, live=rest)
                 else:
-                    yield Span(count - lanes, lanes, fresh=lane >= lanes - rest_lanes)
+                    yield Span(count - lanes, lanes, fresh=self.iota(lanes, DType.S16) >= lanes - rest.cast(DType.S16))
             yield from (Span(x, lanes) for x in self.loop(0, count - rest, lanes))
 
     def address_of(self, function: "Function") -> Value:

@@ -4,6 +4,7 @@ from typing import Any
 
 from ...model.dtypes import DType
 from ...model.isa import Isa
+from ...specs.arguments import KnownWords
 from .control import Function
 from .memory import Pointer
 from .records import record_at
@@ -27,9 +28,9 @@ class Kernel(Function):
             self._arrays = Pointer.at(arrays, DType.S64, constant=True)
             self._scratch = Pointer.at(scratch, DType.U8)
 
-    def arguments(self, kind: type) -> Any:
+    def arguments(self, kind: type, known: KnownWords = ()) -> Any:
         """The arguments as a `kind[Value]`."""
-        return record_at(self._arguments, kind, at_entry=True)
+        return record_at(self._arguments, kind, at_entry=True, known=known)
 
     def table(self, argument: Value, dtype: DType) -> Pointer:
         return Pointer.at(argument, dtype, constant=True)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir
 
+from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
-from ...model.isa import SEGMENT_BYTES
-from .shuffles import from_scalars, shuffle
+from .shuffles import from_scalars
 from .values import SCALAR, Value, llvm_type
 
 if TYPE_CHECKING:
@@ -24,21 +24,29 @@ class Span:
 
     offset: Value | int
     lanes: int
-    #: In a masked tail, the lanes that exist.
-    mask: Value | None = None
+    #: In a masked tail, how many lanes exist.
+    live: Value | None = None
     #: In a tail that was moved back over the span before it, the lanes that are its own.
     fresh: Value | None = None
     #: Whether the span's place in the output is aligned for `Pointer.stream`.
     streamed: bool = False
+    #: In a loop that peels them, 0 for the first span and 1 for the last.
+    edge: int | None = None
 
     def __add__(self, elements: Value | int) -> Span:
         return replace(self, offset=self.offset + elements)
 
     def __mul__(self, times: int) -> Span:
         """The same part of a row that is `times` as long, to load from."""
-        lanes = self.lanes * times
-        mask = None if self.mask is None else shuffle(self.mask, [lane // times for lane in range(lanes)])
-        return Span(self.offset * times, lanes, mask)
+        return Span(self.offset * times, self.lanes * times, None if self.live is None else self.live * times)
+
+    def __floordiv__(self, times: int) -> Span:
+        """As `*`, for a row that is shorter. `times` must divide the span's bounds."""
+        return Span(self.offset // times, self.lanes // times, None if self.live is None else self.live // times)
+
+    @property
+    def mask(self) -> Value | None:
+        return None if self.live is None else self.live.k.iota(self.lanes, DType.S16) < self.live.cast(DType.S16)
 
 
 class Pointer:
@@ -86,8 +94,8 @@ class Pointer:
         self.k.builder.store(value.ir, self.ir, align=1)
 
     def stream(self, value: Value) -> None:
-        """Stores past the caches, at a multiple of 16 bytes. Other threads see it only after a `store_fence`."""
-        store = self.k.builder.store(value.ir, self.ir, align=SEGMENT_BYTES)
+        """Stores past the caches, at a multiple of its size or of a line. Other threads need a `store_fence`."""
+        store = self.k.builder.store(value.ir, self.ir, align=min(value.nbytes, CACHE_LINE))
         store.set_metadata("nontemporal", self.k.module.add_metadata([ir.IntType(32)(1)]))
 
     def __getitem__(self, at: Span | Value | int) -> Value:
@@ -95,21 +103,21 @@ class Pointer:
         if not isinstance(at, Span):
             return (self + at).load()
         first = self + at.offset
-        if at.mask is None:
+        if (mask := at.mask) is None:
             return first.load(at.lanes)
         zeros = self.k.constant(0, self.dtype, at.lanes)
         unaligned = self.k.constant(1, DType.S32)
-        return self.k.intrinsic("llvm.masked.load", zeros, first, unaligned, at.mask, zeros, overloaded=[zeros, first])
+        return self.k.intrinsic("llvm.masked.load", zeros, first, unaligned, mask, zeros, overloaded=[zeros, first])
 
     def __setitem__(self, at: Span | Value | int, value: Value | int) -> None:
         lanes = at.lanes if isinstance(at, Span) else SCALAR
         value = value.splat(lanes) if isinstance(value, Value) else self.k.constant(value, self.dtype, lanes)
         first = self + (at.offset if isinstance(at, Span) else at)
-        if not isinstance(at, Span) or at.mask is None:
+        if not isinstance(at, Span) or (mask := at.mask) is None:
             first.store(value)
         else:
             unaligned = self.k.constant(1, DType.S32)
-            self.k.effect("llvm.masked.store", value, first, unaligned, at.mask, overloaded=[value, first])
+            self.k.effect("llvm.masked.store", value, first, unaligned, mask, overloaded=[value, first])
 
     def gather(self, offsets: Pointer, lanes: int) -> Value:
         """The elements at the next `lanes` of `offsets`. Single loads beat gather instructions on most CPUs."""

@@ -1,10 +1,11 @@
 """The records of `specs/arguments.py`, as they lie in memory."""
 
+from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any, Generic, TypeVar, get_args, get_origin
 
 from ...model.dtypes import DType
-from ...specs.arguments import R, Record, W, members, word_codes, words_of
+from ...specs.arguments import KnownWords, R, Record, W, members, word_codes, words_of
 from .control import Function
 from .memory import Pointer
 from .values import MASK, Value
@@ -15,8 +16,9 @@ _T = TypeVar("_T")
 class _View:
     """Has the fields of a record, and loads each when it is asked for."""
 
-    def __init__(self, words: Pointer, kind: Any, first: int, at_entry: bool) -> None:
+    def __init__(self, words: Pointer, kind: Any, first: int, at_entry: bool, known: Mapping[int, int]) -> None:
         self._words, self._kind, self._first, self._at_entry = words, kind, first, at_entry
+        self._known = known
         self._held: dict[str | int, Any] = {}
 
     def __getattr__(self, name: str) -> Any:
@@ -27,7 +29,10 @@ class _View:
             return self._held[field]
         kind, offset = _place(self._kind, field)
         if kind not in (W, R):
-            return self._held.setdefault(field, _View(self._words, kind, self._first + offset, self._at_entry))
+            view = _View(self._words, kind, self._first + offset, self._at_entry, self._known)
+            return self._held.setdefault(field, view)
+        if self._first + offset in self._known:
+            return self._words.k.index(self._known[self._first + offset])
         with self._words.k.at_entry() if self._at_entry else nullcontext():
             word = self._words.cast(DType.S64 if kind is W else DType.F64)[self._first + offset]
         return self._held.setdefault(field, word) if self._at_entry else word
@@ -50,9 +55,11 @@ def word_count(kind: Any) -> int:
     return len(word_codes(kind))
 
 
-def record_at(words: Pointer, kind: Any, index: Value | int = 0, *, at_entry: bool = False) -> Any:
+def record_at(
+    words: Pointer, kind: Any, index: Value | int = 0, *, at_entry: bool = False, known: KnownWords = ()
+) -> Any:
     """Record `index` of those at `words`. With `at_entry`, a field is loaded once, where the function starts."""
-    return _View(words.cast(DType.S64) + index * word_count(kind), kind, 0, at_entry)
+    return _View(words.cast(DType.S64) + index * word_count(kind), kind, 0, at_entry, dict(known))
 
 
 def store_record(words: Pointer, record: Record, index: Value | int = 0) -> None:

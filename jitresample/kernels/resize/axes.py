@@ -1,6 +1,6 @@
 """An axis's table of first taps and weights, and the rows that are reduced along it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,6 +8,7 @@ from ...model.dtypes import DType
 from ...specs.resize.arguments import AxisArguments
 from ...specs.resize.reducers import AxisSpec
 from ..lang import Kernel, Pointer, Span, Value
+from ..lang.ops import minimum, where
 from ..rows import Row, Rows, TensorRow
 from .arithmetic import Arithmetic
 from .reducers import REDUCERS, Reducer, Totals
@@ -39,7 +40,23 @@ class Axis:
 
     def footprint(self, output: Value, stride: Value | int = 1) -> "Footprint":
         """Reads the table for one output."""
-        return Footprint(self.start(output) * stride) if self.spec.picks else _Weighted(self, output, stride)
+        return self.footprints([output], stride)[0]
+
+    def footprints(self, outputs: Sequence[Value], stride: Value | int = 1) -> list["Footprint"]:
+        """For outputs that have one start. LLVM then sees that they load the same taps, and does shared work once."""
+        start = self.start(outputs[0]) * stride
+        return [Footprint(start) if self.spec.picks else _Weighted(self, each, start, stride) for each in outputs]
+
+    def sharing(self, begin: Value, end: Value, count: int) -> Iterator[list[Value]]:
+        """Covers some outputs with lists of `count` that have one start. Too few are filled up with their last."""
+        step = self.k.variable(1)
+        for first in self.k.nonempty_loop(begin, end, step if count > 1 else 1):
+            outputs = [first]
+            while len(outputs) < count:
+                other = minimum(first + len(outputs), end - 1)
+                outputs.append(where(self.start(other) == self.start(first), other, outputs[-1]))
+            step.set(outputs[-1] + 1 - first)
+            yield outputs
 
     def per_term(self, load: Callable[[Term], list[Value]]) -> Callable[[Term], list[Value]]:
         """`load`, with its results held from here on if the terms are unrolled."""
@@ -70,15 +87,14 @@ class Footprint:
         """Asks for the taps in order."""
         return tap_at(self.start)
 
-    def reduce_held(self, taps: Sequence[Value]) -> Value:
-        """For unrolled terms whose taps are at hand."""
-        remaining = iter(taps)
-        return self.reduce(lambda _: next(remaining))
+    def reduce_held(self, taps: Sequence[Value], fold: int = 1) -> Value:
+        """For unrolled terms whose taps are at hand. Floats can be added up as a window fetch with a `fold` does."""
+        return taps[0]
 
 
 class _Weighted(Footprint):
-    def __init__(self, axis: Axis, output: Value, stride: Value | int) -> None:
-        super().__init__(axis.start(output) * stride)
+    def __init__(self, axis: Axis, output: Value, start: Value, stride: Value | int) -> None:
+        super().__init__(start)
         self.axis, self.stride, reducer = axis, stride, axis.reducer
         weights = axis.weights(output)
         self.weight = axis.per_term(lambda term: [weights[term]])
@@ -101,6 +117,16 @@ class _Weighted(Footprint):
             return reducer.add_rows(totals, taps, *self.weight(term))
 
         return reducer.finish_rows(self.axis.accumulate(add), taps[0])
+
+    def reduce_held(self, taps: Sequence[Value], fold: int = 1) -> Value:
+        reducer, each = self.axis.reducer, self.axis.reducer.taps_per_term
+        taps, sums = [*taps[: len(taps) % each], *taps], dict[int, Totals]()
+        for term in range(len(taps) // each):
+            sums[term % fold] = reducer.add_rows(sums.get(term % fold), taps[term * each :][:each], *self.weight(term))
+        totals = list(sums.values())
+        while len(totals) > 1:
+            totals = [[a + b] for (a,), (b,) in zip(totals[::2], totals[1::2], strict=True)]
+        return reducer.finish_rows(totals[0], taps[0])
 
 
 @dataclass(eq=False)

@@ -1,16 +1,16 @@
 """What every fetch is given, and what it answers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...specs.resize.arguments import RowArguments
 from ...specs.resize.fetches import Fetch
-from ..lang import Kernel, Pointer, Span, Value, Variable
-from ..output import OutputRow
+from ..lang import Kernel, Pointer, Value, Variable
 from ..rows import Row, Rows, SpacedRows
 from .arithmetic import Arithmetic
+from .axes import Blended
 
 _Spec = TypeVar("_Spec", bound=Fetch)
 
@@ -53,16 +53,20 @@ class Band(NamedTuple):
         self.upcoming.set(self.upcoming.get() + self.step_bytes)
 
 
-#: Some of an output row, the spans that cover it, and its values.
-Part = tuple[OutputRow, Iterator[Span], Row]
+class Part(NamedTuple):
+    """One pixel of an output row, or with None all of it."""
+
+    pixel: Value | None
+    #: Its values, given the whole source row from any element on.
+    made_from: Callable[[Blended], Row]
 
 
 class Fetcher(Generic[_Spec]):
     def __init__(self, k: Kernel, fetch: _Spec, arithmetic: Arithmetic, columns: Columns) -> None:
         self.k, self.fetch, self.arithmetic, self.columns = k, fetch, arithmetic, columns
 
-    def parts(self, out: OutputRow, src: Rows[Row]) -> Iterator[Part]:
-        """Without bands: covers an output row. `src.at(element)` is the whole source row from there on."""
+    def parts(self) -> Iterator[list[Part]]:
+        """Without bands: covers an output row. The parts of one list are made together."""
         raise NotImplementedError
 
     def filter_band(self, band: Band) -> None:

@@ -11,12 +11,13 @@ It joins the passes across rows with the pass along them by one of four strategi
 
 A band is a few rows of scratch, and a buffered kernel's has one. The ring keeps finished rows for the output
 rows that share them. Where the band or the ring would only hold a copy, a window fetch reads or writes through it.
+A direct kernel may also blend the height last, in registers. Output rows that have the same taps may be made together.
 A work item is one output row of one tile of one group of channels.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...model.dtypes import DType
 from ...specs.arguments import ScratchRows
@@ -27,12 +28,12 @@ from ..lang.ops import minimum
 from ..lang.records import record_at
 from ..output import Output, OutputRow
 from ..relayout import channel_runs, relayout
-from ..rows import ListedRows, Row, Rows, SpacedRows, TensorRow
+from ..rows import ListedRows, MadeRows, Row, Rows, SpacedRows, TensorRow
 from ..sources import SOURCE_STAGES
 from ..tensors import Place, TensorView
 from .arithmetic import arithmetic_of
 from .axes import Axis, Blended, Footprint, Reduced
-from .fetcher import Band, Columns
+from .fetcher import Band, Columns, Part
 from .fetches import FETCHERS
 
 
@@ -62,12 +63,12 @@ class _Ring:
 
 
 def resample(k: Kernel, spec: ResampleSpec) -> None:
-    arguments: ResizeArguments[Value] = k.arguments(ResizeArguments)
+    arguments: ResizeArguments[Value] = k.arguments(ResizeArguments, spec.known)
     output = Output(
         k, spec.output, arguments.sizes.dst, arguments.output, None if spec.source_stage else spec.src_dtype
     )
     channels = spec.channels or arguments.group_channels
-    for patch in _patches(k, arguments, channels):
+    for patch in _patches(k, spec, arguments, channels):
         passes = _Passes(k, spec, arguments, output, patch, channels)
         if spec.strategy.is_banded:
             passes.banded()
@@ -76,7 +77,9 @@ def resample(k: Kernel, spec: ResampleSpec) -> None:
     output.finish()
 
 
-def _patches(k: Kernel, arguments: ResizeArguments[Value], channels: Value | int) -> Iterator[_Patch]:
+def _patches(
+    k: Kernel, spec: ResampleSpec, arguments: ResizeArguments[Value], channels: Value | int
+) -> Iterator[_Patch]:
     item, sizes = k.variable(k.begin), arguments.sizes
     for _ in k.repeat_while(lambda: item.get() < k.end):
         rest, indices = item.get(), []
@@ -86,7 +89,7 @@ def _patches(k: Kernel, arguments: ResizeArguments[Value], channels: Value | int
         top, d, tile, group = indices
         rows = minimum(sizes.height.outputs - top, k.end - item.get())
         item.set(item.get() + rows)
-        words = record_at(k.table(sizes.tiles, DType.S64), Tile, tile)
+        words = record_at(k.table(sizes.tiles, DType.S64), Tile, tile, known=spec.known_tile)
         yield _Patch(rest, group * channels, d, top, top + rows, Tile(*[words[name] for name in Tile._fields]))
 
 
@@ -111,27 +114,43 @@ class _Passes:
         self.fetcher = FETCHERS[type(spec.fetch)](k, spec.fetch, self.arithmetic, self.columns)
 
     def row_by_row(self) -> None:
-        patch = self.patch
-        for y in self.k.nonempty_loop(patch.top, patch.bottom):
-            out = self.output.row(self._place(patch.channel, y), self.columns.pixels, self.channels)
-            for part in self.fetcher.parts(out, self._across_rows(y)):
-                self._write(*part)
+        channels = self.channels
+        for ys in self._output_rows():
+            outs = [self.output.row(self._place(self.patch.channel, y), self.columns.pixels, channels) for y in ys]
+            rows = list(zip(outs, self._across_rows(ys), strict=True))
+            for parts in self.fetcher.parts():
+                spans = outs[0].spans() if parts[0].pixel is None else outs[0].sink.pixel_spans(channels)
+                pairs = [
+                    (out if part.pixel is None else out.pixel(part.pixel, channels), self._along(part, src))
+                    for out, src in rows
+                    for part in parts
+                ]
+                self._write(spans, pairs)
 
-    def _across_rows(self, y: Value) -> Rows[Row]:
-        """What the passes across rows make for output row `y`: in scratch, or wherever it is used."""
+    def _output_rows(self) -> Iterator[list[Value]]:
+        return self.height.sharing(self.patch.top, self.patch.bottom, self.spec.rows_together)
+
+    def _across_rows(self, ys: list[Value]) -> list[Any]:
+        """What the passes across rows make for these output rows: in scratch, or wherever it is used."""
         if self.spec.strategy is Strategy.DIRECT or self.spec.fetch.cuts_source_rows:
-            return Blended(self._source(self.patch.channel), self.height.footprint(y, self.src.strides.h), self.slices)
-        buffer = self._scratch(self.regions.band).first
+            source = self._source(self.patch.channel)
+            return [Blended(source, each, self.slices) for each in self.height.footprints(ys, self.src.strides.h)]
+        (y,), buffer = ys, self._scratch(self.regions.band).first
         self._buffer_row(y, buffer)
-        return self.columns.whole_row(buffer)
+        return [self.columns.whole_row(buffer)]
+
+    def _along(self, part: Part, src: Blended) -> Row:
+        if self.spec.height_last:
+            return Reduced(MadeRows(lambda h: part.made_from(replace(src, height=Footprint(h)))), src.height)
+        return part.made_from(src)
 
     def banded(self) -> None:
         k, patch = self.k, self.patch
         ring = _Ring(self._scratch(self.regions.ring), self._first_needed(patch.top), self.sizes.ring_mask)
         end, finished = self._end_needed(patch.bottom - 1), k.variable(ring.origin)
-        for y in k.nonempty_loop(patch.top, patch.bottom):
-            self._fill_ring(ring, finished, y, end)
-            self._write_from_ring(ring, y)
+        for ys in self._output_rows():
+            self._fill_ring(ring, finished, ys[0], end)
+            self._write_from_ring(ring, ys)
 
     def _first_needed(self, y: Value) -> Value:
         """The ring's rows are source rows if the height is blended last, and otherwise output rows."""
@@ -204,14 +223,16 @@ class _Passes:
         d = depth.start(patch.d) + depth.arguments.taps - 1 if depth else patch.d
         return self._source_tile(patch.channel, d, h)
 
-    def _write_from_ring(self, ring: _Ring, y: Value) -> None:
+    def _write_from_ring(self, ring: _Ring, ys: list[Value]) -> None:
         k, change, done = self.k, self.spec.dst_relayout, self.fetcher.written_through()
-        footprint = self.height.footprint(y) if self.spec.height_last else Footprint(y)
+        footprints = self.height.footprints(ys) if self.spec.height_last else [Footprint(*ys)]
         for run, channel in channel_runs(k, change, self.patch.channel, self.channels, self.output.arguments.channels):
             channels = change.run if change else self.channels
-            out = self.output.row(self._place(channel, y, done), self.columns.pixels - done, channels)
+            outs = [self.output.row(self._place(channel, y, done), self.columns.pixels - done, channels) for y in ys]
             rows = replace(ring, skipped=run * self.regions.run_pitch + done * channels)
-            self._write(out, out.spans(), Reduced(rows, footprint))
+            self._write(
+                outs[0].spans(), [(out, Reduced(rows, each)) for out, each in zip(outs, footprints, strict=True)]
+            )
 
     def _source(self, channel: Value) -> TensorRow:
         """The first row of a plane, as the whole row that the fetch's tables count in."""
@@ -223,11 +244,16 @@ class _Passes:
         stage = self.spec.source_stage
         return SOURCE_STAGES[type(stage)].forward(stage, self.arithmetic.decode(samples)) if stage else samples
 
-    def _write(self, out: OutputRow, spans: Iterator[Span], row: Row) -> None:
-        stage = self.spec.source_stage
+    def _write(self, spans: Iterator[Span], pairs: Sequence[tuple[OutputRow, Row]]) -> None:
+        """All of a step's loads come before its stores. So they can be shared, and a pair may be listed twice."""
         for x in spans:
-            values = self.arithmetic.decode(row[x])
-            out[x] = self.arithmetic.result(SOURCE_STAGES[type(stage)].inverse(stage, values) if stage else values)
+            results = [(out, out.after_post_ops(x, self._leave(row[x]))) for out, row in pairs]
+            for out, result in results:
+                out.sink[x] = result
+
+    def _leave(self, values: Value) -> Value:
+        stage, values = self.spec.source_stage, self.arithmetic.decode(values)
+        return self.arithmetic.result(SOURCE_STAGES[type(stage)].inverse(stage, values) if stage else values)
 
     def _source_tile(self, channel: Value, d: Value | int, h: Value | int) -> Pointer:
         offset: Value = self.patch.tile.src_offset

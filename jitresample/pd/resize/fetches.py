@@ -10,7 +10,7 @@ from ...model.machine import Machine
 from ...specs.arguments import blank
 from ...specs.launch import Declined, Offers
 from ...specs.resize.arguments import RowArguments
-from ...specs.resize.fetches import ChannelFetch, CopyFetch, Fetch, StridedFetch
+from ...specs.resize.fetches import ChannelFetch, CopyFetch, Fetch, PeriodicFetch
 from ...specs.stages import Stepping, Tail
 from ..memo import memoised
 from ..offers import cheapest
@@ -68,10 +68,9 @@ def _strided(route: Route, numerics: Numerics, width: AxisTaps) -> RowPlan | Dec
     if numerics.height_last:
         return Declined("the height comes last")
     axis, arguments = broadcast_axis(route.machine, numerics.precision, width.part(0, 1)[1], False)
-    first = int(width.starts[0])
     # A shift widens the sample too, which suits every narrow type but f16.
     in_words = channels == 1 and src.size * width.stride <= 4 and src is not DType.F16
-    fetch = StridedFetch(axis, width.stride, tuple(range(first, first + width.taps)), in_words)
+    fetch = PeriodicFetch(axis, width.taps, width.stride, (int(width.starts[0]),), in_words)
     return RowPlan(fetch, RowArguments(arguments, 0, 0))
 
 

@@ -11,7 +11,7 @@ from ...model.geometry import MAX_AXIS
 from ...model.precision import Precision
 from ...specs.arguments import Record, Table, blank, packed
 from ...specs.resize.family import AxisForm, Costs, Extents, Member, WindowForm, member_cost
-from ...specs.resize.fetches import ChannelFetch, Fetch, StridedFetch, TransposedFetch, WindowFetch
+from ...specs.resize.fetches import ChannelFetch, Fetch, PeriodicFetch, TransposedFetch, WindowFetch
 from ...specs.resize.kernel import ResampleSpec, Strategy
 from ...specs.resize.reducers import AxisSpec, Blend
 from ...specs.stages import Stepping, Tail
@@ -116,9 +116,9 @@ def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[Axis
             form = _form(precision, fetch.axis)
         case TransposedFetch():
             form = _form(precision, fetch.axis)._replace(pairs=0, aligns=fetch.per_word - 1)
-        case StridedFetch():
+        case PeriodicFetch():
             form = _form(precision, fetch.axis)
-            form = form._replace(fewest_taps=len(fetch.taps), stride=fetch.stride, first_tap=fetch.taps[0])
+            form = form._replace(fewest_taps=fetch.taps, stride=fetch.stride, first_tap=fetch.starts[0])
         case _:
             form = _form(precision, AxisSpec(Blend.PICK))._replace(stride=1)
     return form, blank(WindowForm), math.inf

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ...model import maths
@@ -9,15 +10,16 @@ from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.machine import Machine
 from ...model.precision import Precision, blends_height_last
-from ...specs.arguments import Table
-from ...specs.launch import Offers, Stage, Task
-from ...specs.resize.arguments import AxisArguments, RowArguments, Sizes
+from ...specs.arguments import Table, numbers_of
+from ...specs.launch import Declined, Offers, Stage, Task
+from ...specs.resize.arguments import AxisArguments, RowArguments, Sizes, Tile
 from ...specs.resize.formulas import float_fold, followed_rows, step_bytes
 from ...specs.resize.kernel import Strategy
 from ..offers import cheapest
 from .fetches import best_row, costs_of, flat_offers, table_offers
 from .request import Resize
 from .route import Route
+from .sharing import can_share, direct_offers, together
 from .strategies import Numerics, strategy_offers
 from .taps import AxisTaps
 from .tiles import plan_tiles
@@ -27,6 +29,7 @@ from .windows import RowFormat
 
 # From here on, the short band at the end matters little.
 _MANY_ROWS = 96
+_NO_SCRATCH = Declined("the pass along a row needs no scratch")
 
 
 def plan_resize(resize: Resize, machine: Machine) -> Stage:
@@ -34,7 +37,9 @@ def plan_resize(resize: Resize, machine: Machine) -> Stage:
         return ()
     resize = resize.simplified()
     route = Route.of(machine, resize.channels, resize.src, resize.dst, resize.arithmetic.source_stage)
-    passes = plan_passes(route, numerics_of(resize), resize.axes)
+    # Rows that start at different places in their cache lines can only be streamed one by one.
+    shares = can_share(route, resize.dst.operands) and (_rows_are_lines(resize) or not _streams(resize, machine))
+    passes = plan_passes(route, numerics_of(resize), resize.axes, shares=shares)
     return (_task(resize, route, _for_memory_traffic(resize, machine, passes)),)
 
 
@@ -61,23 +66,29 @@ class Passes(NamedTuple):
     offers: tuple[Offers, ...]
 
 
-def plan_passes(route: Route, numerics: Numerics, axes: Sequence[AxisTaps], fold: int = 0) -> Passes:
-    """`fold` overrules the one that float sums have at these sizes."""
+def plan_passes(
+    route: Route, numerics: Numerics, axes: Sequence[AxisTaps], fold: int = 0, shares: bool = False
+) -> Passes:
+    """`fold` overrules the one that float sums have at these sizes. `shares` allows the choices of `sharing.py`."""
     machine, precision, (depth, height, width) = route.machine, numerics.precision, axes
     row_dtype = precision.row_dtype(route.src.dtype)
 
     fetches = flat_offers(route, numerics, width)
     strategies = strategy_offers(route, numerics, axes, is_flat=best_row(fetches) is not None)
     strategy = cheapest(strategies)
+    cost, height_last = strategies[strategy], strategy is Strategy.HEIGHT_LAST
     if best_row(fetches) is None:
         row_format = _row_format(route, precision, strategy, height, width, fold)
-        fetches = {**fetches, **table_offers(machine, row_format, width)}
-    row, cost = best_row(fetches), strategies[strategy]
+        fetches = {**fetches, **(direct_offers(route, row_format, axes, height_last) if shares else {})}
+        if best_row(fetches):
+            strategy, strategies = Strategy.DIRECT, dict.fromkeys(Strategy, _NO_SCRATCH) | {Strategy.DIRECT: cost}
+        else:
+            fetches = {**fetches, **table_offers(machine, row_format, width)}
+    row = best_row(fetches)
     assert row is not None
     assert isinstance(cost, float)
 
     tiles, extents = plan_tiles(route, row.fetch, row_dtype, width, strategy.is_banded)
-    height_last = strategy is Strategy.HEIGHT_LAST
     depth_spec, depth_arguments = broadcast_axis(machine, precision, depth, False)
     height_spec, height_arguments = broadcast_axis(machine, precision, height, not height_last)
     choices = Choices(
@@ -86,10 +97,12 @@ def plan_passes(route: Route, numerics: Numerics, axes: Sequence[AxisTaps], fold
         height=height_spec,
         fetch=row.fetch,
         strategy=strategy,
+        height_last=height_last,
         # A ring holds a band and the rows before it that an output still needs.
         ring_rows=1 << (row.fetch.band_rows + (height.taps if height_last else 1) - 2).bit_length(),
         extents=extents,
         masks_zeros=route.src.dtype.is_float and any(axis.whole.masks_zeros for axis in axes),
+        rows_together=together(machine, height) if shares and (height_last or strategy is Strategy.DIRECT) else 1,
     )
     offers = {str(each): offer for each, offer in strategies.items()}, costs_of(fetches)
     table = Table(tiles, DType.S64)
@@ -112,21 +125,45 @@ def _row_format(
     return RowFormat(precision, dtype, route.runs.group, route.pitch, route.channel_step, band_rows, rows, fold)
 
 
+def _traffic(resize: Resize) -> tuple[int, int]:
+    """The bytes of the source and of the output."""
+    src, pixels = resize.src, math.prod([axis.size_in for axis in resize.axes])
+    read = resize.batch * src.padded(resize.channels) * pixels * src.dtype.size
+    return read, resize.outputs * resize.dst.tensor.dtype.size
+
+
+def _streams(resize: Resize, machine: Machine) -> bool:
+    read, written = _traffic(resize)
+    operands = resize.outputs * sum([each.dtype.size for each in resize.dst.operands if each.h and each.w and each.c])
+    return read <= written and read + written + operands >= machine.streaming_bytes and not resize.dst.is_read
+
+
+def _rows_are_lines(resize: Resize) -> bool:
+    dst = resize.dst.tensor
+    return (dst.h | resize.axes[2].size_out * dst.run(resize.channels)) * dst.dtype.size % CACHE_LINE == 0
+
+
 def _for_memory_traffic(resize: Resize, machine: Machine, passes: Passes) -> Passes:
     """Streams an output, and prefetches a source, that the caches cannot hold."""
-    src, dst, axes, width, choices = resize.src, resize.dst.tensor, resize.axes, resize.axes[2], passes.choices
-    read = resize.batch * src.padded(resize.channels) * math.prod([axis.size_in for axis in axes]) * src.dtype.size
-    written = resize.outputs * dst.dtype.size
-    operands = resize.outputs * sum([each.dtype.size for each in resize.dst.operands if each.h and each.w and each.c])
-    if read <= written and read + written + operands >= machine.streaming_bytes:
-        rows_adjoin = dst.h in (0, width.size_out * dst.run(resize.channels))
-        choices = choices._replace(streamed_width=width.size_out, rows_adjoin=rows_adjoin)
+    axes, width, choices, (read, written) = resize.axes, resize.axes[2], passes.choices, _traffic(resize)
+    if _streams(resize, machine):
+        choices = choices._replace(streamed_width=width.size_out, rows_are_lines=_rows_are_lines(resize))
     # Prefetching each tap pays where few are read twice.
     few = math.prod([axis.taps for axis in axes]) <= 4 or all(axis.taps == axis.spacing for axis in axes)
-    filters_directly = choices.strategy is Strategy.DIRECT and not width.is_identity and width.spacing <= width.taps
+    filters_directly = (
+        choices.strategy is Strategy.DIRECT and not width.is_identity and 1 <= width.spacing <= width.taps
+    )
     if filters_directly and few and read + written >= machine.streaming_bytes and 4 * read >= written:
         choices = choices._replace(prefetches_src=True)
     return passes._replace(choices=choices)
+
+
+def _fixes_sizes(route: Route, choices: Choices, width: AxisTaps, nanoseconds: float) -> bool:
+    """Constants save registers and the work of entering a loop, which shows only if the inner loops are short."""
+    machine = route.machine
+    length = route.runs.group * (1 if choices.fetch.goes_by_pixel else width.size_out)
+    is_short = length <= machine.short_loop_vectors * machine.isa.lanes(choices.precision.row_dtype(route.src.dtype))
+    return machine.may_fix_sizes and is_short and nanoseconds >= machine.fixing_nanoseconds
 
 
 def _task(resize: Resize, route: Route, passes: Passes) -> Task:
@@ -148,4 +185,8 @@ def _task(resize: Resize, route: Route, passes: Passes) -> Task:
     items = resize.batch * variant.arguments.groups * tile_count * depth.size_out * height.size_out
     time = resize.outputs * route.nanoseconds(passes.costs[0])
     arguments = variant.arguments._replace(sizes=sizes)
-    return Task(variant.spec, arguments, items, variant.scratch_bytes, time, passes.offers)
+    spec = variant.spec
+    if _fixes_sizes(route, choices, width, time):
+        tile = numbers_of(Tile(*passes.tiles.array[0].tolist())) if tile_count == 1 else ()
+        spec = replace(spec, known=numbers_of(arguments), known_tile=tile)
+    return Task(spec, arguments, items, variant.scratch_bytes, time, passes.offers)

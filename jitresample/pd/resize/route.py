@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ...model.dtypes import DType
+from ...model.dtypes import DType, working_float
 from ...model.isa import SEGMENT_BYTES
 from ...model.machine import Machine
 from ...specs.resize.formulas import Rates, SourceRow
@@ -55,6 +55,11 @@ class Route(NamedTuple):
         run = self.runs.src
         gap, lowest_channel = abs(self.pitch) if self.keeps_strides else run, min(0, (run - 1) * self.channel_step)
         return SourceRow(self.src.w, gap, self.pitch, run, lowest_channel, -(-self.machine.max_step_lanes // run))
+
+    @property
+    def working(self) -> DType:
+        """The float type of the post-ops."""
+        return working_float(self.src.dtype, self.dst.result_dtype)
 
     @property
     def src_indexed(self) -> bool:

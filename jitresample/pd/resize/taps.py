@@ -80,6 +80,11 @@ class AxisTaps:
             return 0
         return stride if (np.diff(self.starts) == stride).all() and (self.weights == self.weights[0]).all() else 0
 
+    @cached_property
+    def sharers(self) -> Array:
+        """The lengths of the stretches of outputs that have the same start."""
+        return np.diff(np.flatnonzero(np.diff(self.starts, prepend=-1, append=-1)))
+
     def part(self, begin: int, end: int) -> tuple[slice, "AxisTaps"]:
         """The source samples that outputs `begin` to `end` read, and their table on just those samples."""
         if self.is_identity:

@@ -4,17 +4,17 @@ import math
 from typing import NamedTuple
 
 from ...model.arrays import CACHE_LINE
-from ...model.dtypes import DType, working_float
+from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES
 from ...model.post_ops import LONG_CHAINS
 from ...model.precision import Precision
 from ...specs.arguments import ScratchRows, blank
 from ...specs.resize.arguments import ResizeArguments, ResizeScratch, Sizes
 from ...specs.resize.family import Extents
-from ...specs.resize.fetches import Fetch
+from ...specs.resize.fetches import Fetch, PeriodicFetch
 from ...specs.resize.kernel import ResampleSpec, Strategy
 from ...specs.resize.reducers import AxisSpec
-from ...specs.stages import Relayout, Stepping, Tail
+from ...specs.stages import Relayout, Stepping, Streaming, Tail
 from ..output import OutputRows, plan_output
 from ..scratch import Scratch, padded_pitch
 from ..steps import channel_lanes, exact_stepping, step_lanes
@@ -29,17 +29,15 @@ class Choices(NamedTuple):
     height: AxisSpec
     fetch: Fetch
     strategy: Strategy
+    height_last: bool
     ring_rows: int
     extents: Extents[int]
     masks_zeros: bool
-    #: The width of the output if it is large enough to stream, else 0; and whether its rows follow each other.
+    rows_together: int
+    #: The width of the output if it is large enough to stream, else 0; and whether its rows are whole cache lines.
     streamed_width: int = 0
-    rows_adjoin: bool = False
+    rows_are_lines: bool = False
     prefetches_src: bool = False
-
-    @property
-    def height_last(self) -> bool:
-        return self.strategy is Strategy.HEIGHT_LAST
 
     @property
     def blends_first(self) -> bool:
@@ -61,8 +59,7 @@ class Variant(NamedTuple):
 def plan_variant(route: Route, choices: Choices) -> Variant:
     machine, src, dst, group, fetch = route.machine, route.src, route.dst, route.runs.group, choices.fetch
     row_dtype, scratch = choices.precision.row_dtype(src.dtype), Scratch()
-    working = working_float(src.dtype, dst.result_dtype)
-    output, output_arguments = plan_output(dst, _output_rows(route, choices), working, scratch)
+    output, output_arguments = plan_output(dst, _output_rows(route, choices), route.working, scratch)
     regions = _lay_out_scratch(route, choices, row_dtype, scratch)
     src_offsets = src.row_offsets(route.runs.src, choices.extents.most_src) if route.src_indexed else 0
     groups = -(-route.channels // group)
@@ -84,6 +81,8 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         fetch=fetch,
         output=output,
         strategy=choices.strategy,
+        height_last=choices.height_last,
+        rows_together=choices.rows_together,
         buffering=None if choices.strategy is Strategy.DIRECT else _buffering(route, choices, row_dtype),
         writes_through=fetch.can_go_through and only_copies and not choices.height_last,
         reads_through=fetch.can_go_through and _buffering_only_copies(route, choices),
@@ -101,26 +100,30 @@ def _output_rows(route: Route, choices: Choices) -> OutputRows:
     # Only a kernel that goes pixel by pixel can step over gaps between them.
     indexed = not route.dst_is_dense and not (choices.by_pixel and route.dst.tensor.c == 1)
     stepping = _output_stepping(route, choices, indexed)
-    streamed = _streamed(route, choices, stepping)
+    streaming, stepping = _streaming(route, choices, stepping)
     return OutputRows(
         channels=route.channels,
         run=route.runs.dst,
         pixels=choices.extents.most_dst,
         indexed=indexed,
-        stepping=streamed or stepping,
-        streaming=streamed is not None,
-        lookahead=0 if indexed else route.machine.lookahead_bytes,
+        stepping=stepping,
+        streaming=streaming,
+        lookahead=0 if indexed or streaming is Streaming.MIDDLES else route.machine.lookahead_bytes,
         skips_padding=choices.by_pixel and route.pixel_lanes < route.runs.group,
     )
 
 
 def _output_stepping(route: Route, choices: Choices, dst_indexed: bool) -> Stepping:
     machine, dst, stored = route.machine, route.dst, route.dst.tensor.dtype
+    if isinstance(choices.fetch, PeriodicFetch) and choices.fetch.stepping:
+        return choices.fetch.stepping
     computed = choices.precision.row_dtype(route.src.dtype)
     if not dst.only_stores or (stored.is_float and stored is not computed):
-        computed = working_float(route.src.dtype, dst.result_dtype)
+        computed = route.working
     # Long chains of operations, and wide pixels, gain from four registers a step.
     gains = route.runs.group > machine.few_channels or any(each.formula in LONG_CHAINS for each in dst.post_ops)
+    # Outputs that are made together need the registers.
+    gains &= choices.rows_together == 1
     lanes = step_lanes(machine, computed, stored, long_chains=gains and len(dst.post_ops) <= machine.max_wide_post_ops)
     count = choices.extents.fewest_dst * route.runs.dst
     if choices.by_pixel:
@@ -133,22 +136,27 @@ def _output_stepping(route: Route, choices: Choices, dst_indexed: bool) -> Stepp
     return exact_stepping(machine, lanes, count, indexed=indexed, output_is_read=dst.is_read)
 
 
-def _streamed(route: Route, choices: Choices, stepping: Stepping) -> Stepping | None:
-    """The steps with which to stream the output, if streaming would fill whole cache lines."""
-    size, width, group = route.dst.tensor.dtype.size, choices.streamed_width, route.runs.group
-    if not width or route.dst.is_read or not route.dst_is_dense or route.runs.dst != group:
-        return None
-    # A streamed step starts wherever a cache line does, even inside a pixel.
-    if stepping.lanes.bit_count() > 1 or (choices.fetch.needs_whole_pixels and group > 1):
-        return None
-    length = group * (1 if choices.by_pixel else width)
-    if length * size >= route.machine.streaming_row_bytes and not choices.by_pixel:
-        lanes = stepping.lanes
-    elif choices.rows_adjoin:
-        lanes = math.gcd(length, stepping.lanes)
-    else:
-        return None
-    return stepping._replace(lanes=lanes) if lanes * size >= max(SEGMENT_BYTES, stepping.lanes * size // 2) else None
+def _streaming(route: Route, choices: Choices, stepping: Stepping) -> tuple[Streaming, Stepping]:
+    """A line that streamed stores fill only in part, or share with other stores, takes many times as long."""
+    machine, size, group = route.machine, route.dst.tensor.dtype.size, route.runs.group
+    length = group * (1 if choices.by_pixel else choices.streamed_width)
+    is_written_once = not route.dst.is_read and route.dst_is_dense and route.runs.dst == group
+    if not (choices.streamed_width and is_written_once) or stepping.lanes.bit_count() > 1:
+        return Streaming.NEVER, stepping
+    # The middle starts wherever a cache line does, even inside a pixel, and so differs from row to row.
+    starts_anywhere = not (
+        choices.by_pixel or (choices.fetch.needs_whole_pixels and group * choices.fetch.unit(group) > 1)
+    )
+    is_long = length * size >= machine.streaming_row_bytes and length >= stepping.lanes
+    if starts_anywhere and is_long and choices.rows_together == 1 and stepping.lanes * size >= SEGMENT_BYTES:
+        # Wider steps would lengthen the slow ends, and masked ones reach into the middle.
+        return Streaming.MIDDLES, Stepping(min(stepping.lanes, CACHE_LINE // size), Tail.OVERLAP)
+    lanes = math.gcd(length, stepping.lanes)
+    if choices.fetch.needs_whole_pixels and lanes < stepping.lanes:
+        return Streaming.NEVER, stepping
+    if choices.rows_are_lines and lanes * size >= max(SEGMENT_BYTES, stepping.lanes * size // 2):
+        return Streaming.WHOLE_ROWS, stepping._replace(lanes=lanes)
+    return Streaming.NEVER, stepping
 
 
 def _holds_as_it_is(route: Route, choices: Choices, dtype: DType) -> bool:

@@ -82,8 +82,7 @@ def _candidates(machine: Machine, row: RowFormat, taps: int, blend: Blend) -> li
         terms, together = -(-taps // fold), rows_together(axis, fold, rows)
         for piece, window, live, shuffle in _shapes(machine.isa, row, lanes, fold):
             can_share = axis.terms > 0 and terms > 1 and shuffle is not Shuffle.NONE
-            # A wide window that only just fails to hold all terms is rare, and would be one more kernel.
-            for shared in [True] if can_share and shuffle is Shuffle.WIDE else [False, True][: 1 + can_share]:
+            for shared in [False, True][: 1 + can_share]:
                 fetch = WindowFetch(axis, lanes, fold, piece, window, live, shuffle, shared, rows, together)
                 costed.append((window_cost(machine, fetch, terms), fetch))
     return sorted(costed, key=lambda each: each[0])

@@ -75,6 +75,8 @@ class ChannelFetch(Fetch):
 
     axis: AxisSpec
     stepping: Stepping
+    #: Without bands, how many output pixels that have the same taps are made together.
+    together: int = 1
 
     goes_by_pixel = True
 
@@ -87,24 +89,35 @@ class ChannelFetch(Fetch):
         return self.stepping.lanes - 1
 
     def describe(self, taps: int, channels: int) -> str:
-        return f"channels fetch, {taps} tap(s), {channels} channels"
+        together = f", {self.together} pixels together" if self.together > 1 else ""
+        return f"channels fetch, {taps} tap(s), {channels} channels{together}"
 
 
 @frozen
-class StridedFetch(Fetch):
-    """Each output has `stride` pixels to itself and the same weights, so fixed shuffles find the taps."""
+class PeriodicFetch(Fetch):
+    """Taps and weights repeat after a few outputs, so fixed shuffles find the taps, and the weights are broadcast."""
 
     axis: AxisSpec
+    taps: int
+    #: The source pixels of one period, and the first tap of each of its outputs among them.
     stride: int
-    #: Which of an output's pixels are its taps.
-    taps: tuple[int, ...]
+    starts: tuple[int, ...]
     #: Whether those pixels are one word, from which shifts take the taps in place of shuffles.
-    in_words: bool
+    in_words: bool = False
+    #: For the first period of a row and its last: the start of each output that differs from the others, or None.
+    edges: tuple[tuple[int | None, ...], ...] = ()
+    #: Float sums are added up as a window fetch with this fold would.
+    fold: int = 1
+    #: The steps that it needs, if the output's own will not do. Then a row has a single tile.
+    stepping: Stepping | None = None
 
     needs_whole_pixels = cuts_source_rows = True
 
+    def unit(self, channels: int) -> int:
+        return len(self.starts)
+
     def describe(self, taps: int, channels: int) -> str:
-        return f"strided fetch, {taps} tap(s) of every {self.stride} pixels"
+        return f"periodic fetch, {taps} tap(s), {len(self.starts)} output(s) for every {self.stride} pixel(s)"
 
 
 class Shuffle(StrEnum):

@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 from ...model.dtypes import DType
 from ...model.frozen import frozen
 from ...model.precision import Precision
+from ..arguments import KnownWords
 from ..launch import Spec
 from ..stages import OutputSpec, Relayout, SourceStage, Stepping
 from .fetches import Fetch
@@ -37,6 +38,10 @@ class ResampleSpec(Spec):
     fetch: Fetch
     output: OutputSpec
     strategy: Strategy
+    #: Whether the height is blended after the pass along the row. A direct kernel can do either.
+    height_last: bool
+    #: How many output rows that have the same taps are made together.
+    rows_together: int = 1
     #: The loop that fills scratch with source rows. None in a direct kernel.
     buffering: Stepping | None = None
     #: Whether the output would only copy, so that a window fetch may store most of each row itself.
@@ -52,7 +57,6 @@ class ResampleSpec(Spec):
     src_lookahead: int = 0
     #: How many cache lines of the source each step of the pass along a band prefetches.
     band_prefetches: int = 0
-
-    @property
-    def height_last(self) -> bool:
-        return self.strategy is Strategy.HEIGHT_LAST
+    #: In a kernel for just one shape: its arguments, and its tile if a row has only one.
+    known: KnownWords = ()
+    known_tile: KnownWords = ()

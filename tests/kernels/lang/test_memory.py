@@ -23,7 +23,7 @@ def test_a_vector_loop_covers_its_row_and_no_more(isa, dtype, tail):
             dst[x] = total if x.fresh is None else ops.where(x.fresh, total, dst[x])
 
     add, src = compiled(isa, 3, emit), np.arange(1, 3 * lanes + 1).astype(dtype.numpy)
-    for count in range(lanes if tail in (Tail.OVERLAP, Tail.KEEP) else 1, len(src) + 1):
+    for count in range(lanes if tail in (Tail.OVERLAP, Tail.KEEP, Tail.PEEL) else 1, len(src) + 1):
         dst, expected = np.ones((2, 5 * lanes), dtype.numpy)
         written = count + -count % lanes if tail is Tail.OVERRUN else count
         expected[lanes : lanes + written] += src[:written]
@@ -33,7 +33,7 @@ def test_a_vector_loop_covers_its_row_and_no_more(isa, dtype, tail):
 
 def test_a_masked_span_of_a_longer_row_loads_zeros_past_its_end(isa):
     def emit(k, src, dst):
-        span = Span(1, 4, mask=k.iota(4) < 3) * 2
+        span = Span(1, 4, live=k.index(3)) * 2
         Pointer.at(dst, DType.S16).store(Pointer.at(src, DType.S16)[span + 1])
 
     src, dst = np.arange(16, dtype=np.int16), np.ones(8, np.int16)
@@ -53,7 +53,7 @@ def test_gather_scatter_and_stream(isa):
 
     src, offsets = np.arange(1, 100, dtype=np.float32), np.random.default_rng(0).permutation(99).astype(np.int32)
     scattered, streamed, expected = np.zeros_like(src), np.zeros_like(src), np.zeros_like(src)
-    streamed = streamed[-streamed.ctypes.data % 16 // 4 :][:lanes]
+    streamed = streamed[-streamed.ctypes.data % 64 // 4 :][:lanes]
     compiled(isa, 4, emit)(src, offsets, scattered, streamed)
     expected[offsets[lanes : 2 * lanes]] = src[offsets[:lanes]]
     assert_same(scattered, expected)

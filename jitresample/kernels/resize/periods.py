@@ -1,0 +1,75 @@
+"""The periodic fetch. It makes a vector for each phase, which is an output's place in its period, and weaves them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from ...model.dtypes import DType
+from ...specs.resize.fetches import PeriodicFetch
+from ..lang import Span, Value
+from ..lang.shuffles import concat, shuffle
+from ..rows import MadeRow
+from .axes import Axis, Blended, Footprint
+from .fetcher import Fetcher, Part
+
+
+class Periodic(Fetcher[PeriodicFetch]):
+    def parts(self) -> Iterator[list[Part]]:
+        fetch, period = self.fetch, len(self.fetch.starts)
+        width = Axis(self.k, self.columns.tables.width, fetch.axis, self.arithmetic)
+        firsts: dict[int | None, Value | int] = {None: 0}
+        if fetch.edges:
+            firsts = {0: 0, None: period, 1: width.arguments.outputs - period}
+        footprints = {
+            edge: [width.footprint(self.k.index(first + phase)) for phase in range(period)]
+            for edge, first in firsts.items()
+        }
+        yield [Part(None, lambda src: MadeRow(partial(self._outputs, footprints, src)))]
+
+    def _outputs(self, footprints: dict[int | None, list[Footprint]], src: Blended, x: Span) -> Value:
+        fetch, channels, period = self.fetch, self.arithmetic.spec.channels, len(self.fetch.starts)
+        lanes, phases = x.lanes // period, []
+        window = _Windows(fetch, channels, src, self.columns.first // period * (fetch.stride * channels), x)
+        for phase, start in enumerate(fetch.starts):
+            starts = [start] * (lanes // channels)
+            unusual = None if x.edge is None else fetch.edges[x.edge][phase]
+            if unusual is not None:
+                starts[-(x.edge or 0)] = unusual
+            taps = [window.samples([each + tap for each in starts]) for tap in range(fetch.taps)]
+            values = footprints[None][phase].reduce_held(taps, fetch.fold)
+            if unusual is not None:
+                pixel = len(starts) - 1 if x.edge else 0
+                others = footprints[x.edge][phase].reduce_held(taps, fetch.fold)
+                values = shuffle(values, [lane + lanes * (lane // channels == pixel) for lane in range(lanes)], others)
+            phases.append(values)
+        pixels = [phase * lanes + first for first in range(0, lanes, channels) for phase in range(period)]
+        return shuffle(concat(phases), [first + channel for first in pixels for channel in range(channels)])
+
+
+class _Windows:
+    """The source pixels under a span of outputs, moved by as little as each tap needs."""
+
+    def __init__(self, fetch: PeriodicFetch, channels: int, src: Blended, first: Value, x: Span) -> None:
+        self._fetch, self._channels, self._src, self._first = fetch, channels, src, first
+        self._span = x // len(fetch.starts) * fetch.stride
+        # A whole period follows any span but the last.
+        self._furthest = fetch.stride if fetch.edges and x.edge != 1 else 0
+        self._loaded: dict[int, Value] = {}
+
+    def samples(self, taps: list[int]) -> Value:
+        """Of one pixel in each period."""
+        channels, stride = self._channels, self._fetch.stride
+        if self._fetch.in_words:
+            source = replace(self._src.source, convert=partial(self._cut_from_words, taps[0]))
+            return replace(self._src, source=source).at(self._first)[self._span]
+        pixels = [number * stride + tap for number, tap in enumerate(taps)]
+        fitting = range(max(pixels) + 1 - len(taps) * stride, min(pixels) + 1)
+        moved = next((each for each in self._loaded if each in fitting), min(fitting[-1], self._furthest))
+        if moved not in self._loaded:
+            self._loaded[moved] = self._src.at(self._first + moved * channels)[self._span]
+        lanes = [(pixel - moved) * channels + channel for pixel in pixels for channel in range(channels)]
+        return shuffle(self._loaded[moved], lanes)
+
+    def _cut_from_words(self, tap: int, samples: Value) -> Value:
+        word, sample = (DType.integer(samples.dtype.size * each, signed=False) for each in (self._fetch.stride, 1))
+        return (samples.bitcast(word) >> tap * sample.bits).cast(sample).bitcast(samples.dtype)
