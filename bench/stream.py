@@ -6,7 +6,7 @@ from tests.reference.resampling import axis_taps
 
 from .cases import aligned
 
-# A normal number in every float type, since a later sum reads it.
+# A normal number in every float type.
 FILLER = 0x3C00_3C00_3C00_3C00
 
 
@@ -29,9 +29,8 @@ def _words(array, share=1.0):
 def call(case):
     problem = case.problem
     reads = [_words(case.input, _needed_share(problem))]
-    writes = [_words(case.output)]
-    if ("sum",) in problem.chain:
-        reads.append(_words(case.output))
+    # A sum reads and writes its output in one pass.
+    updates, writes = ([_words(case.output)], []) if ("sum",) in problem.chain else ([], [_words(case.output)])
     if problem.op.startswith(("grid_sample", "remap")):
         reads.append(_words(case.grid))
     if problem.op == "grid_sample_backward":
@@ -41,6 +40,8 @@ def call(case):
     def run():
         for array in reads:
             array.view(np.uint8).max(initial=0)
+        for array in updates:
+            array |= 0
         for array in writes:
             array.fill(FILLER)
 

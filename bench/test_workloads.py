@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from . import ours, report, streams, sweep
+from . import orders, ours, report, streams, sweep
 from .cases import Case, Form
 from .contest import Outcome, Settings
 from .problems import Problem, workloads
@@ -66,3 +66,10 @@ def test_the_sweep_repeats_and_its_shrinks_are_exact():
     shrinks = [problem for problem in drawn if problem.group == "halves-quarters"]
     ratios = {(each.dtype, *np.divide(each.src[2:], each.dst)) for each in shrinks}
     assert ratios == {(dtype, ratio, ratio) for dtype in ("u8", "u16", "f32") for ratio in (2, 4)}
+
+
+@pytest.mark.parametrize("row", orders.ROWS, ids=str)
+def test_both_orders_of_a_source_give_the_same_resize(row):
+    usual, *others = (call().astype(np.float64) for call in orders.calls(*row).values())
+    for other in others:
+        np.testing.assert_allclose(other, usual, atol=1e-4 if row[3].startswith("f") else 1)

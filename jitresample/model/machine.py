@@ -148,7 +148,7 @@ class Machine(NamedTuple):
     short_loop_vectors: int = 10
     fixing_nanoseconds: float = 50_000
 
-    #: Waking a sleeping thread costs its waker about a fifth of this.
+    #: Waking a sleeping thread costs its waker up to half of this, in a virtual machine.
     nanoseconds_per_thread: float = 40_000
     #: A range of work items starts with cold rows, so it should not be much shorter than this.
     nanoseconds_per_range: float = 15_000
