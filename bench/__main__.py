@@ -6,6 +6,7 @@ Other commands, each as `python -m bench.NAME`:
   streams     nine kinds of call whose sizes never repeat, warm and cold
   loader      random crops, each with a new shape
   interop     the drop-in functions against their originals
+  processors  Hugging Face's image processors, thumbnails, and a network under patch()
   costs       first call, memory, size and thread scaling
   report      all of these, into docs/performance.md
   against     the workloads and the first compile, in turn with another commit

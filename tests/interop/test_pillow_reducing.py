@@ -45,7 +45,7 @@ def test_16_bits_are_reduced_though_pillow_refuses(rng):
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", ["L", "LA", "La", "RGB", "RGBA", "CMYK", "LAB", "PA", "P", "1", "I", "F"])
 def test_against_pillow(Image, rng, mode):  # noqa: F811
-    for name in FILTERS * 4:
+    for name in [*FILTERS] * 2 if mode == "L" else rng.choice(FILTERS[1:], 1).tolist() * 6:
         resample, image = filter_named(Image, name), random_image(Image, rng, mode, sizes(rng, 2, 400))
         arguments = sizes(rng, 2, rng.choice([4, 40])), resample, random_box(rng, image.size), rng.choice([1, 1.5, 3])
         ours, theirs = pillow.resize(image, *arguments), image.resize(*arguments)

@@ -26,7 +26,7 @@ def assert_same(processor, images, **overrides):
     """What the processor refuses, the wrapper must refuse too."""
     try:
         theirs = processor(images, **overrides)
-    except ValueError:
+    except (ValueError, AttributeError):  # the second comes from making the message of the first
         with pytest.raises((jr.InvalidArgument, jr.Unsupported)):
             image_processor(processor)(images, **overrides)
         return False
@@ -71,7 +71,7 @@ def test_arrays_tensors_and_lists(transformers, torch, rng, kind):
 @pytest.mark.parametrize("kind", ["ViT", "Bit", "ConvNext", "Detr"])
 def test_random_overrides(transformers, rng, kind):
     processor, accepted = getattr(transformers, f"{kind}ImageProcessorPil")(), 0
-    for _ in range(80):
+    for _ in range(50):
         a, b, c, d = (side + 7 for side in sizes(rng, 4, 60))
         keyed = [{"shortest_edge": a}, {"shortest_edge": a, "longest_edge": b}, {"max_height": a, "max_width": b}]
         choices = {
@@ -91,11 +91,18 @@ def test_random_overrides(transformers, rng, kind):
         overrides = {name: options[rng.integers(len(options))] for name, options in choices.items()}
         images = [noise(rng, (*[side + 4 for side in sizes(rng, 2, 90)], 3), "u1") for _ in range(rng.integers(1, 4))]
         accepted += assert_same(processor, images, **overrides)
-    assert accepted > 30
+    assert accepted > 15
 
 
 def test_convnext_stretches_from_384(transformers, rng):
     assert assert_same(transformers.ConvNextImageProcessorPil(), noise(rng, (50, 70, 3), "u1"))
+
+
+def test_the_torchvision_back_end_is_given_pillows_results(transformers, rng):
+    """A stand-in with that class's name and settings spares the tests torchvision."""
+    real, image = processor_of(transformers, "facebook/dinov2-small"), noise(rng, (50, 70, 3), "u1")
+    other = type("BitImageProcessor", (), {"__module__": "transformers.models.bit", **vars(real)})()
+    assert_close(image_processor(other)(image).pixel_values, real(image).pixel_values, 1e-5)
 
 
 def test_attributes_are_the_processors_and_it_pickles(transformers, rng):

@@ -184,3 +184,17 @@ def dask_entries(dask_array):
         "dask.resize": (resize, options | dict(size=(6, 7), antialias=True, edge="clamp")),
         "dask.resize by factors": (resize, options | dict(factors=(2, 0.5))),
     }
+
+
+def transformers_entries(transformers):
+    from jitresample.interop.transformers import image_processor
+
+    settings = dict(images=[array(9, 8, 3, dtype="u1")], size={"height": 6, "width": 7}, resample=3, do_resize=True)
+    settings |= dict(do_center_crop=True, crop_size=5, do_pad=True, pad_size=6, do_rescale=True, rescale_factor=0.5)
+    settings |= dict(do_normalize=True, image_mean=[1, 2, 3], image_std=2, do_convert_rgb=True, default_to_square=True)
+    settings |= dict(input_data_format="channels_last", return_tensors="np", device="cpu")
+    processor = transformers.CLIPImageProcessorPil()
+    return {
+        "transformers.image_processor": (image_processor, dict(processor=processor)),
+        "transformers.image_processor's call": (image_processor(processor), settings),
+    }

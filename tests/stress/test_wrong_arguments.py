@@ -16,7 +16,7 @@ import pytest
 import jitresample as jr
 from tests.children import in_child
 
-from .entries import MARK, SRC, array, core_entries, dask_entries, interop_entries, torch_entries
+from .entries import MARK, SRC, array, core_entries, dask_entries, interop_entries, torch_entries, transformers_entries
 
 DOCUMENTED = (jr.InvalidArgument, jr.Unsupported)
 #: No argument takes this.
@@ -92,14 +92,23 @@ def test_only_documented_errors_come_and_before_any_write(entries):
 
 
 @pytest.mark.rivals
-@pytest.mark.parametrize(("library", "entries"), [("torch", torch_entries), ("dask.array", dask_entries)])
+@pytest.mark.parametrize(
+    ("library", "entries"),
+    [
+        ("torch", torch_entries),
+        ("dask.array", dask_entries),
+        pytest.param("transformers", transformers_entries, marks=pytest.mark.slow),
+    ],
+)
 def test_only_documented_errors_come_from_the_calls_for_other_libraries(library, entries):
     assert_no_faults(entries(pytest.importorskip(library)))
 
 
 @pytest.mark.rivals
+@pytest.mark.slow
 def test_every_public_entry_that_takes_arguments_is_listed():
     libraries = torch_entries(pytest.importorskip("torch")) | dask_entries(pytest.importorskip("dask.array"))
+    libraries |= transformers_entries(pytest.importorskip("transformers"))
     public = {name: getattr(jr, name) for name in jr.__all__ if name not in ("Primitive", "Placement")}
     for found in pkgutil.iter_modules(jr.interop.__path__):
         if not found.name.startswith("_"):

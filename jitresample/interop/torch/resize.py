@@ -74,13 +74,14 @@ class Resize(Resizer):
 def _allocator(result: NewArray) -> Callable[[], Array]:
     """`result.make` in the fewest steps. They take far longer once a large map has evicted the caches."""
     shape, strides, dtype = result.frame()
+    view: Any = np.ndarray
     if not result.aligned:
-        return partial(np.ndarray, shape, dtype, None, 0, strides)
-    nbytes, empty, view = math.prod(shape) * dtype.itemsize + CACHE_LINE, np.empty, np.ndarray
-    byte, address, first_of = np.dtype(np.uint8), ctypes.addressof, ctypes.c_char.from_buffer
+        return partial(view, shape, dtype, None, 0, strides)
+    nbytes, empty, byte = math.prod(shape) * dtype.itemsize + CACHE_LINE, np.empty, np.dtype(np.uint8)
+    address, first_of = ctypes.addressof, ctypes.c_char.from_buffer
 
-    def allocate() -> Array:
-        raw = empty(nbytes, byte)
+    def allocate() -> Any:
+        raw: Any = empty(nbytes, byte)
         return view(shape, dtype, raw, -address(first_of(raw)) % CACHE_LINE, strides)
 
     return allocate

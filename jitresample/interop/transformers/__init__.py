@@ -9,7 +9,7 @@ from ...model.errors import InvalidArgument, Unsupported
 from ...model.parsing import invalid, shown
 from .batches import batch_of
 from .pictures import pictures_of
-from .recipes import KINDS, recipe_of
+from .recipes import KINDS, one_of, recipe_of
 
 __all__ = ["image_processor"]
 
@@ -51,9 +51,7 @@ class ImageProcessor:
         if any(each is not None for each in annotations):
             raise Unsupported(f"only images may be given by position, and no annotations; got {shown(annotations)}")
         settings = self._settings(overrides)
-        recipe, tensor_type = recipe_of(self._kind, settings), settings["return_tensors"]
-        if tensor_type not in (None, "np", "pt"):
-            raise invalid("return_tensors", tensor_type, "None, 'np' or 'pt'")
+        recipe, tensor_type = recipe_of(self._kind, settings), one_of(settings, "return_tensors", "np", "pt")
         data = batch_of(pictures_of(images, self._pillow_twin, settings), recipe)
         if tensor_type is None:
             return BatchFeature({key: list(value) for key, value in data.items()})

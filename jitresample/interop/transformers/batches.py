@@ -26,6 +26,7 @@ from .recipes import Recipe, Size
 _ALGORITHMS = {resample: algorithm for algorithm, (resample, _) in COUNTERPARTS.items()}
 #: Up to this magnitude, the one multiply-add of `preprocess` is within 1e-5 of the processor's three roundings.
 _MOST_FUSED = 16
+_LEAST_F32, _MOST_F32 = 2.0**-126, 2.0**127
 
 #: The scale, the mean and the standard deviation of each channel.
 _Numbers = tuple[tuple[float, ...], ...]
@@ -71,9 +72,13 @@ def _numbers(recipe: Recipe, channels: int, unit: float) -> _Numbers:
         return ()
     mean, std = recipe.normalising or (0, 1)
     means, stds = (one_or_each(*each, channels, "channel") for each in (("image_mean", mean), ("image_std", std)))
-    if not all(stds):
-        raise invalid("image_std", std, "other than zero")
-    return ((1 if recipe.scale is None else recipe.scale) * unit,) * channels, tuple(means), tuple(stds)
+    scale = (1 if recipe.scale is None else recipe.scale) * unit
+    if min(map(abs, stds)) < _LEAST_F32 or max(map(abs, (scale, *means, *stds))) > _MOST_F32:
+        raise InvalidArgument(
+            f"rescale_factor, image_mean and image_std must fit float32, and the last not be 0; got {scale}, {means} "
+            f"and {stds}"
+        )
+    return (scale,) * channels, means, stds
 
 
 def _as_preprocess(recipe: Recipe, sizes: list[Size], numbers: _Numbers) -> dict[str, Any] | None:

@@ -8,6 +8,7 @@ import numpy as np
 from ...model.dtypes import Array
 from ...model.errors import InvalidArgument, Unsupported
 from ...model.parsing import invalid
+from .recipes import is_on, one_of
 
 
 class Picture(NamedTuple):
@@ -40,7 +41,7 @@ def _flat(images: Any, depth: int) -> Iterator[Any]:
 
 
 def _picture(name: str, image: Any, twin: Any, settings: Mapping[str, Any]) -> Picture:
-    to_rgb, is_pillow = settings["do_convert_rgb"], hasattr(image, "getbands")
+    to_rgb, is_pillow = is_on(settings, "do_convert_rgb"), hasattr(image, "getbands")
     if 0 in (image.size if is_pillow else image.shape):
         raise InvalidArgument(f"{name} must not be empty")
     if is_pillow and image.mode in ("RGB", "L"):
@@ -50,8 +51,9 @@ def _picture(name: str, image: Any, twin: Any, settings: Mapping[str, Any]) -> P
         levels = pixels_of(image)[..., :3]
         if not (to_rgb and "transparency" in image.info):
             return Picture(np.broadcast_to(levels, (*levels.shape[:2], 3)) if to_rgb and image.mode == "L" else levels)
+    layout = one_of(settings, "input_data_format", "channels_first", "channels_last")
     try:
-        planes = twin.process_image(image, do_convert_rgb=to_rgb, input_data_format=settings["input_data_format"])
+        planes = twin.process_image(image, do_convert_rgb=to_rgb, input_data_format=layout)
     except (ValueError, TypeError, RuntimeError) as error:
         raise InvalidArgument(f"the processor refuses {name}: {error}") from None
     if len(planes) not in (1, 3):

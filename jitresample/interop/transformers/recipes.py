@@ -74,16 +74,13 @@ def recipe_of(kind: Kind, settings: Mapping[str, Any]) -> Recipe:
         if not (value is None or name in _FOLLOWED or (isinstance(value, str) and value == _NEUTRAL.get(name))):
             raise Unsupported(f"{name} is not followed; got {shown(value)}. Call the processor itself for that")
 
-    def does(step: str) -> bool:
-        return (given := settings[step]) is not None and flag(step, given)
-
     sizing, resample, crop = {}, NEAREST, None
-    if does("do_resize"):
+    if is_on(settings, "do_resize"):
         sizing, resample = (
-            _sides(settings, "size", bool(settings["default_to_square"])),
+            _sides(settings, "size", is_on(settings, "default_to_square")),
             _resample(settings["resample"]),
         )
-    if kind is not Kind.DETR and does("do_center_crop"):
+    if kind is not Kind.DETR and is_on(settings, "do_center_crop"):
         crop = _frame(settings, "crop_size")
     if kind is Kind.CONVNEXT and sizing:
         if crop:
@@ -91,11 +88,22 @@ def recipe_of(kind: Kind, settings: Mapping[str, Any]) -> Recipe:
         sizing, crop = _convnext(sizing, settings["crop_pct"])
     if kind is Kind.DETR and sizing.keys() == {"shortest_edge"}:
         raise invalid("size", sizing, "one with a longest_edge too")
-    scale = number("rescale_factor", settings["rescale_factor"]) if does("do_rescale") else None
-    normalising = (settings["image_mean"], settings["image_std"]) if does("do_normalize") else None
-    pads = kind is not Kind.CONVNEXT and does("do_pad")
+    scale = number("rescale_factor", settings["rescale_factor"]) if is_on(settings, "do_rescale") else None
+    normalising = (settings["image_mean"], settings["image_std"]) if is_on(settings, "do_normalize") else None
+    pads = kind is not Kind.CONVNEXT and is_on(settings, "do_pad")
     padded = _frame(settings, "pad_size") if pads and settings["pad_size"] is not None else None
     return Recipe(sizing, resample, crop, scale, normalising, pads, padded, pads and kind is Kind.DETR)
+
+
+def is_on(settings: Mapping[str, Any], name: str) -> bool:
+    return (given := settings[name]) is not None and flag(name, given)
+
+
+def one_of(settings: Mapping[str, Any], name: str, *allowed: str) -> str | None:
+    given = settings[name]
+    if given is None or (isinstance(given, str) and given in allowed):
+        return given
+    raise invalid(name, given, f"None, {' or '.join(allowed)}")
 
 
 def _convnext(sizing: dict[str, int], crop_pct: object) -> tuple[dict[str, int], Size | None]:
