@@ -14,7 +14,7 @@ def libraries(page):
     """The optional libraries that the blocks of a page import, themselves or through `interop`."""
     code = "".join(BLOCK.findall(page.read_text()))
     imports = " ".join(re.findall(r"^\s*(?:import|from) .*", code, re.MULTILINE))
-    return sorted(set(re.findall(r"\b(torch|cv2|onnx|onnxruntime|dask|zarr)\b", imports)))
+    return sorted(set(re.findall(r"\b(torch|transformers|cv2|onnx|onnxruntime|dask|zarr)\b", imports)))
 
 
 @pytest.mark.parametrize(
