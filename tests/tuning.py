@@ -7,7 +7,7 @@ from unittest import mock
 
 from jitresample.functional import families
 from jitresample.model.isa import AVX512
-from jitresample.model.machine import ResizeCosts, SamplingTuning
+from jitresample.model.machine import ResizeCosts, SamplingTuning, Strips
 from jitresample.pd import memo
 from jitresample.pd.resize.family import Kin
 from jitresample.runtime import cpu
@@ -56,7 +56,10 @@ def with_open_families():
 def as_if_large():
     """Cuts rows into the shortest tiles, and streams and prefetches wherever it is allowed."""
     sampling = SamplingTuning(tile_columns=32, tile_columns_of_many_planes=64, tile_rows=8)
-    return retuned(tile_bytes=1, unbanded_tile_bytes=1, streaming_bytes=0, streaming_row_bytes=64, sampling=sampling)
+    strips = Strips(width_bytes=512, from_bytes=0)
+    return retuned(
+        strips=strips, tile_bytes=1, unbanded_tile_bytes=1, streaming_bytes=0, streaming_row_bytes=64, sampling=sampling
+    )
 
 
 def preferring(strategy):

@@ -45,6 +45,14 @@ class ResizeCosts(NamedTuple):
     bytes_per_nanosecond: float = 60
 
 
+class Strips(NamedTuple):
+    """So many rows of a band are filled together, in strips of this width, if one reads more than `from_bytes`."""
+
+    rows: int = 2
+    width_bytes: int = 512
+    from_bytes: int = 40_000
+
+
 class SamplingTuning(NamedTuple):
     """The tuned sizes of sampling and of its gradients."""
 
@@ -86,6 +94,7 @@ class SamplingTuning(NamedTuple):
 class Machine(NamedTuple):
     isa: Isa
     costs: ResizeCosts = ResizeCosts()
+    strips: Strips = Strips()
     sampling: SamplingTuning = SamplingTuning()
 
     #: No step along a row is wider.

@@ -20,6 +20,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ...model.dtypes import DType
+from ...model.machine import Strips
 from ...specs.arguments import ScratchRows
 from ...specs.resize.arguments import ResizeArguments, Tile
 from ...specs.resize.kernel import ResampleSpec, Strategy
@@ -35,6 +36,7 @@ from .arithmetic import arithmetic_of
 from .axes import Axis, Blended, Footprint, Reduced
 from .fetcher import Band, Columns, Part
 from .fetches import FETCHERS
+from .strips import strips
 
 
 class _Patch(NamedTuple):
@@ -171,6 +173,9 @@ class _Passes:
     def _fill_band(self, first: Value, rows: Value) -> Rows[Pointer]:
         """Makes the rows that the fetch reads."""
         k, band = self.k, self._scratch(self.regions.band)
+        if self.spec.strips:
+            self._fill_in_strips(self.spec.strips, first, rows, band)
+            return band
         if not self.spec.reads_through:
             for row in k.nonempty_loop(0, rows):
                 self._buffer_row(first + row, band.at(row))
@@ -187,6 +192,17 @@ class _Passes:
                     self._buffer_row(first + row, band.at(row))
                     addresses[row] = band.at(row).address
         return ListedRows(addresses, self.arithmetic.row_dtype)
+
+    def _fill_in_strips(self, spec: Strips, first: Value, rows: Value, band: SpacedRows) -> None:
+        tile, stride, source = self.patch.tile, self.src.strides.h, self._source(self.patch.channel)
+        assert self.spec.buffering
+        top = source.first + (tile.fetch_offset + self.slices.start)
+        for strip in strips(spec, self.height, first, rows, top, stride, tile.src_length):
+            blended = Blended(source, self.height.footprint(first + strip.row, stride), self.slices)
+            src, buffer = blended.at(tile.fetch_offset + strip.begin), band.at(strip.row) + strip.begin
+            for x in self.k.vectors(strip.length, self.spec.buffering):
+                strip.prefetch(x)
+                buffer[x] = self.arithmetic.decode(src[x])
 
     def _buffer_row(self, y: Value, target: Pointer) -> None:
         k, spec, tile, stride = self.k, self.spec, self.patch.tile, self.src.strides.h

@@ -91,7 +91,8 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         source_stage=route.source_stage,
         masks_zeros=choices.masks_zeros,
         src_lookahead=machine.lookahead_bytes if choices.prefetches_src else 0,
-        band_prefetches=_band_prefetches(route, choices, row_dtype),
+        band_prefetches=0 if _goes_in_strips(route, choices) else _band_prefetches(route, choices, row_dtype),
+        strips=machine.strips if _goes_in_strips(route, choices) else None,
     )
     return Variant(spec, arguments, scratch.size)
 
@@ -176,6 +177,11 @@ def _buffering(route: Route, choices: Choices, row_dtype: DType) -> Stepping:
     looped = any(axis and not axis.terms for axis in (choices.depth, None if choices.height_last else choices.height))
     lanes = step_lanes(route.machine, row_dtype, route.src.dtype, long_chains=looped)
     return exact_stepping(route.machine, lanes, choices.extents.shortest_src, indexed=route.src_indexed)
+
+
+def _goes_in_strips(route: Route, choices: Choices) -> bool:
+    has_many_taps = choices.strategy is Strategy.HEIGHT_FIRST and not choices.height.terms
+    return has_many_taps and not (choices.depth or route.src_indexed or route.runs.src_relayout)
 
 
 def _band_prefetches(route: Route, choices: Choices, row_dtype: DType) -> int:

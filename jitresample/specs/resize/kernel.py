@@ -4,6 +4,7 @@ from enum import StrEnum, auto
 
 from ...model.dtypes import DType
 from ...model.frozen import frozen
+from ...model.machine import Strips
 from ...model.precision import Precision
 from ..arguments import KnownWords
 from ..launch import Spec
@@ -57,6 +58,8 @@ class ResampleSpec(Spec):
     src_lookahead: int = 0
     #: How many cache lines of the source each step of the pass along a band prefetches.
     band_prefetches: int = 0
+    #: Set where many source rows are blended into each row of a band.
+    strips: Strips | None = None
     #: In a kernel for just one shape: its arguments, and its tile if a row has only one.
     known: KnownWords = ()
     known_tile: KnownWords = ()

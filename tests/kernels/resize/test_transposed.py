@@ -5,7 +5,7 @@ import pytest
 
 import jitresample as jr
 from jitresample.interop import pillow
-from jitresample.model.machine import ResizeCosts
+from jitresample.model.machine import ResizeCosts, Strips
 from jitresample.specs.resize.fetches import TransposedFetch
 from tests.guards import guarded_copy
 from tests.isolation import isolated
@@ -32,7 +32,7 @@ CASES = [
 def costing(cycles):
     """Rows are cut into many tiles, and the columns start afresh often."""
     costs = ResizeCosts(column=0, column_term=0, column_sum=cycles, handicaps=(1e6, 1e6, 1, 1))
-    return retuned(costs=costs, tile_bytes=4096, member_row_bytes=1, column_bytes=2048)
+    return retuned(costs=costs, tile_bytes=4096, member_row_bytes=1, column_bytes=2048, strips=Strips(from_bytes=0))
 
 
 @pytest.mark.parametrize(("view", "kind", "isa"), CASES)
