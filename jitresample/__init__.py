@@ -15,6 +15,8 @@ if _typing.TYPE_CHECKING:
     from .descs.eltwise import EltwiseBackwardDesc, EltwiseDesc
     from .descs.resampling import ResamplingBackwardDesc, ResamplingDesc
     from .descs.sampling import GridSampleDesc, RemapDesc, SamplingBackwardDesc, WarpDesc
+    from .functional.cropping import crops
+    from .functional.decoded import Yuv
     from .functional.preprocessing import placement, preprocess
     from .functional.resizing import reorder, resize
     from .functional.sampling import grid_sample, remap, warp
@@ -57,7 +59,9 @@ __all__ = [
     "Sum",
     "Unsupported",
     "WarpDesc",
+    "Yuv",
     "available_isas",
+    "crops",
     "get_num_threads",
     "grid_sample",
     "placement",
@@ -75,6 +79,8 @@ _NAMES_BY_MODULE = {
     ".descs.eltwise": ["EltwiseBackwardDesc", "EltwiseDesc"],
     ".descs.resampling": ["ResamplingBackwardDesc", "ResamplingDesc"],
     ".descs.sampling": ["GridSampleDesc", "RemapDesc", "SamplingBackwardDesc", "WarpDesc"],
+    ".functional.cropping": ["crops"],
+    ".functional.decoded": ["Yuv"],
     ".functional.preprocessing": ["placement", "preprocess"],
     ".functional.resizing": ["reorder", "resize"],
     ".functional.sampling": ["grid_sample", "remap", "warp"],

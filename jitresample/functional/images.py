@@ -9,7 +9,9 @@ from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.geometry import MAX_AXIS, check_axis_limit
 from ..model.parsing import flag, integers, invalid, is_sequence
-from ..pd.resize.batches import FIRST_SOURCE_SLOT, Crop
+from ..pd.resize.batches import FIRST_SOURCE_SLOT, Crop, decoded_source
+from ..specs.resize.decoding import Decoding
+from .decoded import Decoded, Yuv
 from .frames import readable
 from .modes import Reading
 
@@ -17,11 +19,13 @@ from .modes import Reading
 _MOST_COLOURS, _MOST_BANDS = 4, 16
 _U8 = np.dtype(np.uint8)
 
-#: What the images of one family share: the dtype, and the bytes between interleaved channels and between pixels.
-Form = tuple[np.dtype[Any], int, int]
+#: What the images of one family share: the dtype, the bytes between interleaved channels and between pixels, and how
+#: they are decoded.
+Form = tuple[np.dtype[Any], int, int, Decoding | None]
+Image = Array | Decoded
 
 
-def parse_images(images: Any, keeps_batch: bool, reading: Reading) -> list[Array]:
+def parse_images(images: Any, keeps_batch: bool, reading: Reading) -> list[Image]:
     """Each image as an HWC array. With `keeps_batch`, an NHWC array of some images stays one array."""
     if not isinstance(images, (list, tuple)):
         allowed = "a list of images or one (N, H, W, C) array; put a single image in a list"
@@ -31,23 +35,26 @@ def parse_images(images: Any, keeps_batch: bool, reading: Reading) -> list[Array
         if images.ndim != 4:
             raise InvalidArgument(f"images must be {allowed}; got an array of shape {images.shape}")
         if keeps_batch and len(images):
-            _parse_image("images[0]", images[0], reading._replace(channels=0))
+            parse_image("images[0]", images[0], reading._replace(channels=0))
             return [reading.in_mode("images", images) if reading.channels else images]
         images = list(images)
-    arrays: list[Array] = []
+    arrays: list[Image] = []
     # Many boxes of one frame share its conversion.
-    parsed: dict[int, Array] = {}
+    parsed: dict[int, Image] = {}
     for image in images:
         is_usual = type(image) is np.ndarray and image.dtype is _U8 and image.ndim == 3 and 0 < image.size <= MAX_AXIS
         if reading.channels and is_usual:
             is_usual = image.shape[2] == reading.channels
         if not is_usual and id(image) not in parsed:
-            parsed[id(image)] = _parse_image(f"images[{len(arrays)}]", image, reading)
+            parsed[id(image)] = parse_image(f"images[{len(arrays)}]", image, reading)
         arrays.append(image if is_usual else parsed[id(image)])
     return arrays
 
 
-def _parse_image(name: str, image: Any, reading: Reading) -> Array:
+def parse_image(name: str, image: Any, reading: Reading) -> Image:
+    if isinstance(image, Yuv | Decoded):
+        decoded = image._decoded() if isinstance(image, Yuv) else image
+        return reading.in_mode(name, decoded) if reading.channels else decoded
     if type(image) is not np.ndarray and hasattr(image, "getbands"):
         image = reading.levels_of(name, image)
     array = readable(name, image)
@@ -60,7 +67,7 @@ def _parse_image(name: str, image: Any, reading: Reading) -> Array:
     return reading.in_mode(name, array) if reading.channels else array
 
 
-def refuse_planar(shapes: list[tuple[int, ...]], per_channel: tuple[Any, ...]) -> None:
+def refuse_planar(shapes: list[tuple[int, ...]], per_channel: tuple[Any, ...], name: str = "images[{}]") -> None:
     """Refuses what is far likelier (C, H, W) than (H, W, C), unless an option or another image has that C too."""
     suspects = [index for index, shape in enumerate(shapes) if shape[0] <= _MOST_COLOURS and _looks_planar(*shape)]
     if not suspects:
@@ -70,7 +77,7 @@ def refuse_planar(shapes: list[tuple[int, ...]], per_channel: tuple[Any, ...]) -
     for index in suspects:
         if (shape := shapes[index])[2] not in known:
             raise InvalidArgument(
-                f"images[{index}] must be (H, W, C), but its shape {shape} looks planar, (C, H, W). Pass the view "
+                f"{name.format(index)} must be (H, W, C), but its shape {shape} looks planar, (C, H, W). Pass the view "
                 "np.moveaxis(x, -3, -1), or x.movedim(-3, -1) of a tensor, which puts the channels last without a "
                 f"copy. If it does have {shape[2]} channels, give mean one value for each"
             )
@@ -90,29 +97,38 @@ def batch_channels(images: Any, shapes: list[tuple[int, ...]], per_channel: tupl
     return max([1, *lengths]) if shapes or lengths else 3
 
 
-def crops_of(arrays: list[Array], boxes: Any, flips: Any, channels: int, reverse: bool) -> dict[Form, list[Crop]]:
-    """Each image as it is to be read. Boxes, flips and reversed channels are all a matter of strides."""
+def crops_of(
+    arrays: list[Image], boxes: Any, flips: Any, channels: int, reverse: bool
+) -> tuple[dict[Form, list[Crop]], list[Array]]:
+    """Each image as it is to be read, and the arrays of the call. Boxes, flips and reversed channels are strides."""
     crops: dict[Form, list[Crop]] = {}
+    sources: list[Any] = arrays.copy()
     each_image = zip(
         arrays, _one_each("boxes", boxes, len(arrays)), _one_each("flips", flips, len(arrays)), strict=True
     )
     for index, (array, box, flip) in enumerate(each_image):
-        (count, height, width, own_channels), (n, h, w, c) = (1, *array.shape)[-4:], (0, *array.strides)[-4:]
-        origin = 0
-        if own_channels == 1:
-            c = 0
-        elif own_channels != channels:
+        count, height, width, own_channels = (1, *array.shape)[-4:]
+        if own_channels != channels and own_channels != 1:
             raise invalid(f"the shape of images[{index}]", array.shape, f"(H, W, {channels}) like the others, or grey")
+        top = left = 0
         if box is not None:
             top, left, height, width = _parse_box(index, box, height, width)
-            origin = top * h + left * w
-        if flip is not None and (flip if type(flip) is bool else flag(f"flips[{index}]", flip)):
-            origin, w = origin + (width - 1) * w, -w
-        if reverse:
-            origin, c = origin + (channels - 1) * c, -c
-        crop = index, (FIRST_SOURCE_SLOT + index, origin, n, c, 0, h, w), count, height, width
-        crops.setdefault((array.dtype, c if abs(c) < abs(w) else 0, w), []).append(crop)
-    return crops
+        mirrors = flip is not None and (flip if type(flip) is bool else flag(f"flips[{index}]", flip))
+        if mirrors:
+            left += width - 1
+        if isinstance(array, Decoded):
+            sources[index] = np.array(array.window(top, left, reverse, sources, FIRST_SOURCE_SLOT))
+            placed = decoded_source(FIRST_SOURCE_SLOT + index, 0, array.dtype.itemsize)
+            form: Form = (array.dtype, 0, array.dtype.itemsize, array.stage(mirrors))
+        else:
+            n, h, w, c = (0, *array.strides)[-4:]
+            origin, w, c = top * h + left * w, -w if mirrors else w, 0 if own_channels == 1 else c
+            if reverse:
+                origin, c = origin + (channels - 1) * c, -c
+            placed = (FIRST_SOURCE_SLOT + index, origin, n, c, 0, h, w)
+            form = (array.dtype, c if abs(c) < abs(w) else 0, w, None)
+        crops.setdefault(form, []).append((index, placed, count, height, width))
+    return crops, sources
 
 
 def _one_each(name: str, given: Any, count: int) -> Sequence[Any]:

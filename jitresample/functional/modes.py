@@ -7,6 +7,8 @@ import numpy as np
 from ..model.dtypes import Array
 from ..model.errors import Unsupported
 from ..model.parsing import flag, invalid, lookup, one_or_each
+from ..specs.resize.decoding import Colours
+from .decoded import Decoded
 
 # Pillow's modes whose array is grey or RGB levels, with or without a straight alpha. Others are converted.
 _BYTE_MODES = frozenset(["L", "LA", "RGB", "RGBA"])
@@ -15,8 +17,6 @@ _CONVERTED_TO = {"1": "L", "La": "LA", "RGBa": "RGBA"}
 _ORIENTATION_TAG = 0x0112
 #: For each EXIF orientation: whether the axes are swapped, and then the step along each.
 _TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
-#: Pillow's weights of red, green and blue in grey, with 16 fraction bits.
-_GREY_WEIGHTS = (19595, 38470, 7471)
 
 
 class Reading(NamedTuple):
@@ -64,9 +64,12 @@ class Reading(NamedTuple):
             return image
         return image.convert("LA" if mode == "La" else "RGB" if self.channels == 3 else "L")
 
-    def in_mode(self, name: str, array: Array) -> Array:
+    def in_mode(self, name: str, array: Array | Decoded) -> Array | Decoded:
         """An array with its channels last, less those that the mode drops."""
-        count = array.shape[-1]
+        *sizes, count = array.shape
+        shape = (*sizes, self.channels)
+        if isinstance(array, Decoded):
+            return Decoded(array.planes, shape, array.colours, array.numbers, self.channels == 1)
         if count > 4:
             raise invalid(f"the shape of {name}", array.shape, "grey or RGB, with or without alpha, as mode is given")
         colours = array[..., : 3 if count > 2 else 1]
@@ -74,11 +77,9 @@ class Reading(NamedTuple):
         if (composites or greys) and array.dtype != np.uint8:
             raise Unsupported(f"{name} has dtype {array.dtype}, but only uint8 is put on a background or made grey")
         if composites:
-            alpha = array[..., -1:].astype(np.uint16)
-            colours = (colours * alpha + np.array(self.background, np.uint16) * (255 - alpha) + 127) // 255
-        if self.channels < colours.shape[-1]:
-            colours = (colours @ np.array(_GREY_WEIGHTS, np.uint32)[:, None] + 2**15) >> 16
-        return colours.astype(array.dtype, copy=False)
+            planes, background = (colours, array[..., -1:]), np.array(self.background, np.int16)
+            return Decoded(planes, shape, Colours.OVER_BACKGROUND, background, self.channels == 1)
+        return Decoded((colours,), shape, greys=True) if greys else colours
 
 
 AS_GIVEN = Reading()

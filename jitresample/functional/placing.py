@@ -11,7 +11,8 @@ from ..model.matching import Case
 from ..model.options import Fit
 from ..model.rules import AxisRule
 from ..pd import memo
-from ..pd.resize.batches import FIRST_SOURCE_SLOT, BatchPlanner, Crop
+from ..pd.output import Ending
+from ..pd.resize.batches import FIRST_SOURCE_SLOT, BatchPlanner, Crop, Region
 from ..pd.tensors import Tensor
 from .families import Family, remember
 from .images import Form
@@ -34,10 +35,11 @@ class Placer:
         fitting: Fitting,
         channels: int,
         dst: Tensor,
+        ending: Ending,
         threads: int | None,
     ) -> None:
-        self._planner, self._threads = BatchPlanner(machine, rule, fitting, channels, dst), threads
-        self.fitting = fitting
+        self._planner, self._threads = BatchPlanner(machine, rule, fitting, channels, dst, ending), threads
+        self.rule, self.fitting = rule, fitting
         self._width, self._is_interleaved = fitting.frame[1], dst.run(channels) > 1
         self._families: dict[tuple[Form, bool, Case, bool], Family] = {}
 
@@ -48,12 +50,20 @@ class Placer:
             fill = np.empty((self._width, rows.shape[1]), rows.dtype, "C" if self._is_interleaved else "F")
             fill[...], (w, c) = rows[2], fill.strides
             if bars := [bar for crop in crops for bar in planner.bars(crop, (FIRST_SOURCE_SLOT, 0, 0, c, 0, 0, w))]:
-                self._family((form[0], c * self._is_interleaved, w), normalise, None, True).serve(bars, dst, rows, fill)
+                self._family((form[0], c * self._is_interleaved, w, None), normalise, None, True).serve(
+                    bars, dst, rows, fill
+                )
         by_case: dict[Case, list[Crop]] = {} if self.fitting.match else {False: crops}
         for crop in crops if self.fitting.match else ():
             by_case.setdefault(planner.case(crop), []).append(crop)
         for case, alike in by_case.items():
             self._family(form, normalise, case, False).serve(list(map(planner.request, alike)), dst, rows, *arrays)
+
+    def place_regions(
+        self, form: Form, regions: list[Region], constants: Constants, dst: Array, arrays: list[Array]
+    ) -> None:
+        requests = list(map(self._planner.region_request, regions))
+        self._family(form, constants.normalise, False, False).serve(requests, dst, constants.rows, *arrays)
 
     def _family(self, form: Form, normalise: bool, case: Case, of_bars: bool) -> Family:
         if family := self._families.get(key := (form, normalise, case, of_bars)):

@@ -8,7 +8,7 @@ from typing import Self
 from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
 from ..specs.arguments import OutputArguments
-from ..specs.stages import Argmax, OutputSpec, Sink, Streaming, Tail, Threshold
+from ..specs.stages import PLACE_BITS, Argmax, OutputSpec, Patches, Sink, Streaming, Tail, Threshold
 from .lang import Pointer, Span, Value
 from .lang.convert import convert
 from .lang.ops import maximum, minimum, where
@@ -142,4 +142,46 @@ class _Argmax(_Judge):
             largest[x] = value if is_first else maximum(value, largest[x])
 
 
-SINKS: dict[type[Sink], type[Store]] = {Sink: Store, Threshold: _Threshold, Argmax: _Argmax}
+class _Patches(Store):
+    """A row is put together in scratch, since steps do not end where patches do, and then cut."""
+
+    def spans(self) -> Iterator[Span]:
+        yield from self.dst.k.vectors(self.length, self.spec.stepping)
+        self._cut(self.length)
+
+    def pixel_spans(self, channels: Value | int) -> Iterator[Span]:
+        yield from self.dst.k.vectors(channels, self.spec.stepping)
+        self._cut(self.dst.k.index(1))
+
+    @property
+    def _row(self) -> Pointer:
+        return self.dst.k.scratch(self.arguments.joined.offset, self.spec.dtype)
+
+    def __setitem__(self, x: Span, value: Value) -> None:
+        self._row[x] = convert(value, self.spec.dtype, self.made_of)
+
+    def _cut(self, length: Value) -> None:
+        assert isinstance(self.spec.sink, Patches)
+        k, side, row = self.dst.k, self.spec.sink.side, self._row
+        batch = k.array(self.dst.strides.slot, self.spec.dtype)
+        strides = k.table(self.arguments.constants, DType.F64) + (len(self.constants) - Patches.constants)
+        image, down, token, element = (k.index(strides[each]) for each in range(Patches.constants))
+        place = (self.first.address - batch.address) >> (batch.dtype.size.bit_length() - 1)
+        left, y, n = ((place >> field * PLACE_BITS) & (2**PLACE_BITS - 1) for field in range(3))
+        first = batch + (n * image + y // side * down + (self.channel * side + y % side) * side * element)
+        done = k.variable(0)
+        for _ in k.repeat_while(lambda: done.get() < length):
+            x = left + done.get()
+            whole = where((x % side == 0) & (element == 1), (length - done.get()) // side, 0)
+            target, source = first + (x // side * token + x % side * element), row + done.get()
+            target[0] = source[0]
+            for patch in k.loop(0, whole):
+                look_ahead(target + patch * token, Span(0, 1), 2 * CACHE_LINE)
+                # Two stores that overlap are fewer than one for each bit of the side.
+                lanes = min(1 << side.bit_length() - 1, CACHE_LINE // batch.dtype.size)
+                for at in [*range(0, side - lanes, lanes), side - lanes]:
+                    (target + (patch * token + at)).store((source + (patch * side + at)).load(lanes))
+            done.set(done.get() + maximum(whole * side, 1))
+
+
+SINKS: dict[type[Sink], type[Store]] = {Sink: Store, Threshold: _Threshold, Argmax: _Argmax, Patches: _Patches}

@@ -131,7 +131,7 @@ class OutputArguments(NamedTuple, Generic[W]):
     #: For a padded block, two rows of lane masks: a whole block's, and the last one's.
     masks: W
     masks_pitch: W
-    #: For a sink that joins channels, what it has made of them so far.
+    #: For a sink that joins channels, what it has made of them so far; for patches, the row to be cut.
     joined: ScratchRows[W]
     #: The table of the float64 constants of all post-ops and of the sink; and the operands of all post-ops.
     constants: W

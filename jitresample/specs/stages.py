@@ -36,8 +36,8 @@ class SourceStage:
     It sees dense rows, in which each step starts at a pixel if the pixel's channels are a power of two.
     """
 
-    #: The number format that its formulas are written in.
-    precision: ClassVar[Precision]
+    #: The number format that its formulas are written in. One without any makes samples of the source's type.
+    precision: ClassVar[Precision | None] = None
 
 
 @frozen
@@ -85,6 +85,20 @@ class Argmax(Sink):
     joins_channels = True
 
 
+@frozen
+class Patches(Sink):
+    """Stores square patches row by row, each as one token in the order (c, y, x).
+
+    An offset in its tensor only tells the image, the row and the column, with `PLACE_BITS` for each. The constants are
+    the real strides between images, rows of patches, tokens and elements.
+    """
+
+    side: int = 1
+
+    constants = 4
+
+
+PLACE_BITS = 20
 STORE = Sink()
 
 

@@ -23,6 +23,7 @@ from ...model.dtypes import DType
 from ...model.machine import Strips
 from ...specs.arguments import ScratchRows
 from ...specs.resize.arguments import ResizeArguments, Tile
+from ...specs.resize.decoding import Decoding
 from ...specs.resize.kernel import ResampleSpec, Strategy
 from ..lang import Kernel, Pointer, Span, Value, Variable
 from ..lang.ops import minimum
@@ -34,6 +35,7 @@ from ..sources import SOURCE_STAGES
 from ..tensors import Place, TensorView
 from .arithmetic import arithmetic_of
 from .axes import Axis, Blended, Footprint, Reduced
+from .decoding import Decoder
 from .fetcher import Band, Columns, Part
 from .fetches import FETCHERS
 from .strips import strips
@@ -107,6 +109,7 @@ class _Passes:
     ) -> None:
         self.k, self.spec, self.output, self.patch, self.channels = k, spec, output, patch, channels
         self.sizes, self.regions, self.arithmetic = arguments.sizes, arguments.scratch, arithmetic_of(spec)
+        self.stage = None if isinstance(spec.source_stage, Decoding) else spec.source_stage
         sizes, tile = self.sizes, patch.tile
         self.src = TensorView(k, sizes.src, spec.src_dtype, arguments.src_offsets if spec.src_indexed else None)
         self.height = Axis(k, sizes.height, spec.height, self.arithmetic)
@@ -253,11 +256,15 @@ class _Passes:
     def _source(self, channel: Value) -> TensorRow:
         """The first row of a plane, as the whole row that the fetch's tables count in."""
         first = self._source_tile(channel, 0, 0) - self.columns.fetch_offset
-        return TensorRow(self.src, first, self.spec.src_lookahead, self._enter)
+        stage = self.spec.source_stage
+        view = (
+            Decoder(self.src, stage, self.patch.n, self.k.index(channel)) if isinstance(stage, Decoding) else self.src
+        )
+        return TensorRow(view, first, self.spec.src_lookahead, self._enter)
 
     def _enter(self, samples: Value) -> Value:
         """Without a source stage they stay as they are, since a reducer may be quicker on the source's type."""
-        stage = self.spec.source_stage
+        stage = self.stage
         return SOURCE_STAGES[type(stage)].forward(stage, self.arithmetic.decode(samples)) if stage else samples
 
     def _write(self, spans: Iterator[Span], pairs: Sequence[tuple[OutputRow, Row]]) -> None:
@@ -268,7 +275,7 @@ class _Passes:
                 out.sink[x] = result
 
     def _leave(self, values: Value) -> Value:
-        stage, values = self.spec.source_stage, self.arithmetic.decode(values)
+        stage, values = self.stage, self.arithmetic.decode(values)
         return self.arithmetic.result(SOURCE_STAGES[type(stage)].inverse(stage, values) if stage else values)
 
     def _source_tile(self, channel: Value, d: Value | int, h: Value | int) -> Pointer:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...model.precision import Precision
-from ...specs.stages import SourceStage
+from ...specs.resize.decoding import Decoding
+from ...specs.stages import Patches, SourceStage
 from ..axes import Space
 from ..output import Destination
 from ..tensors import Tensor
@@ -41,6 +42,11 @@ class Resize(NamedTuple):
     def simplified(self) -> "Resize":
         """The same work on three axes, with rows as long and as many as the strides allow."""
         axes = dict(zip("dhw", [identity(1)] * (3 - len(self.axes)) + list(self.axes), strict=True))
+        src, dst, cuts = self.src, self.dst.tensor, isinstance(self.dst.sink, Patches)
+        if cuts or isinstance(self.arithmetic.source_stage, Decoding):
+            # Their offsets tell places, so no axes join.
+            src, dst = (each._replace(w=each.w or each.run(self.channels)) for each in (src, dst))
+            return self._replace(src=src, dst=self.dst._replace(tensor=dst), axes=tuple(axes.values()))
         free = {"c": self.channels} | {name: axis.size_in for name, axis in axes.items() if axis.is_identity}
         space = Space((self.src, self.dst.tensor, *self.dst.operands), free)
         space = space.joined("h", "w").moved("d", "h").joined("h", "w")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ...model.dtypes import DType, working_float
 from ...model.isa import SEGMENT_BYTES
 from ...model.machine import Machine
+from ...specs.resize.decoding import Decoding
 from ...specs.resize.formulas import Rates, SourceRow
 from ...specs.stages import SourceStage
 from ..output import Destination
@@ -60,6 +61,10 @@ class Route(NamedTuple):
     def working(self) -> DType:
         """The float type of the post-ops."""
         return working_float(self.src.dtype, self.dst.result_dtype)
+
+    @property
+    def decodes(self) -> bool:
+        return isinstance(self.source_stage, Decoding)
 
     @property
     def src_indexed(self) -> bool:

@@ -40,6 +40,8 @@ def refusal(strategy: Strategy, route: Route, numerics: Numerics, is_flat: bool 
         return Declined("integer arithmetic must keep the height last")
     if strategy is Strategy.DIRECT and route.runs.src != route.runs.group:
         return Declined("the channels must be rearranged on their way from the source")
+    if strategy is Strategy.DIRECT and route.decodes:
+        return Declined("each tap would be decoded")
     if strategy is Strategy.DIRECT and route.src_indexed and not is_flat:
         return Declined("each tap would be gathered")
     return None

@@ -181,7 +181,7 @@ def _buffering(route: Route, choices: Choices, row_dtype: DType) -> Stepping:
 
 def _goes_in_strips(route: Route, choices: Choices) -> bool:
     has_many_taps = choices.strategy is Strategy.HEIGHT_FIRST and not choices.height.terms
-    return has_many_taps and not (choices.depth or route.src_indexed or route.runs.src_relayout)
+    return not route.decodes and has_many_taps and not (choices.depth or route.src_indexed or route.runs.src_relayout)
 
 
 def _band_prefetches(route: Route, choices: Choices, row_dtype: DType) -> int:
@@ -189,6 +189,8 @@ def _band_prefetches(route: Route, choices: Choices, row_dtype: DType) -> int:
 
     It follows from the fetch, in which a piece takes about 16 bytes of a row. The ratio would multiply the kernels.
     """
+    if route.decodes:
+        return 0
     pieces = choices.fetch.pieces_per_step * (2 if choices.blends_first else 1)
     lines = pieces * SEGMENT_BYTES * route.src.dtype.size // row_dtype.size // CACHE_LINE
     return min(max(lines, 1), route.machine.max_prefetches)
