@@ -18,7 +18,7 @@ import numpy as np
 from jitresample.model.isa import AVX512
 from jitresample.runtime import cache, cpu
 from jitresample.specs.resize.kernel import Strategy
-from tests import call_problems, problems, sampling_problems
+from tests import call_problems, frame_problems, problems, sampling_problems
 from tests.isolation import isolated
 from tests.problems import pick
 from tests.tuning import PORTABLE_512, as_if_large, preferring, retuned
@@ -27,6 +27,7 @@ FAMILIES = {
     "resize": (problems.Problem, 9),
     "sampling": (sampling_problems.Problem, 5),
     "preprocess": (call_problems.BatchProblem, 2),
+    "frames": (frame_problems.FrameProblem, 2),
     "eltwise": (call_problems.EltwiseProblem, 1),
     "reorder": (call_problems.ReorderProblem, 2),
     "pillow": (call_problems.PillowProblem, 1),

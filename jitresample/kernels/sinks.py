@@ -142,16 +142,22 @@ class _Argmax(_Judge):
             largest[x] = value if is_first else maximum(value, largest[x])
 
 
+@dataclass(eq=False)
 class _Patches(Store):
     """A row is put together in scratch, since steps do not end where patches do, and then cut."""
+
+    #: Several pixels may share their spans, so each is cut as it comes.
+    is_pixel: bool = False
 
     def spans(self) -> Iterator[Span]:
         yield from self.dst.k.vectors(self.length, self.spec.stepping)
         self._cut(self.length)
 
     def pixel_spans(self, channels: Value | int) -> Iterator[Span]:
-        yield from self.dst.k.vectors(channels, self.spec.stepping)
-        self._cut(self.dst.k.index(1))
+        return self.dst.k.vectors(channels, self.spec.stepping)
+
+    def pixel(self, number: Value) -> Self:
+        return replace(super().pixel(number), is_pixel=True)
 
     @property
     def _row(self) -> Pointer:
@@ -159,6 +165,8 @@ class _Patches(Store):
 
     def __setitem__(self, x: Span, value: Value) -> None:
         self._row[x] = convert(value, self.spec.dtype, self.made_of)
+        if self.is_pixel:
+            self._cut(self.dst.k.index(1))
 
     def _cut(self, length: Value) -> None:
         assert isinstance(self.spec.sink, Patches)

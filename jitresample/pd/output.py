@@ -10,7 +10,7 @@ from ..model.memory import MemoryDesc
 from ..model.post_ops import PlannedPostOp
 from ..specs.arguments import OperandArguments, OutputArguments, ScratchRows, Table, blank
 from ..specs.launch import Parameter
-from ..specs.stages import STORE, Access, OperandSpec, OutputSpec, Patches, PostOpSpec, Sink, Stepping, Streaming
+from ..specs.stages import STORE, Access, OperandSpec, OutputSpec, PostOpSpec, Sink, Stepping, Streaming
 from .scratch import Scratch
 from .tensors import Tensor
 
@@ -114,8 +114,7 @@ def plan_output(
         specs.append(PostOpSpec(post_op.formula, len(post_op.constants), mine, post_op.reads_dst))
     numbers = [each for post_op in dst.post_ops for each in post_op.constants] + [*dst.sink_constants]
     constants = Table(np.array(numbers), DType.F64)
-    keeps_a_row = dst.sink.joins_channels or isinstance(dst.sink, Patches)
-    joined = scratch.rows(DType.S64, rows.pixels) if keeps_a_row else blank(ScratchRows)
+    joined = scratch.rows(DType.S64, rows.pixels) if dst.sink.keeps_a_row else blank(ScratchRows)
     spec = OutputSpec(
         dtype=tensor.dtype,
         stepping=rows.stepping,

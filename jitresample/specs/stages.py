@@ -68,6 +68,8 @@ class Sink:
 
     #: Whether it makes one value of a pixel's channels. It then gets the rows of all channels one after the other.
     joins_channels: ClassVar[bool] = False
+    #: Whether it has a row of scratch. It then takes one row of results at a time.
+    keeps_a_row: ClassVar[bool] = False
     constants: ClassVar[int] = 0
 
 
@@ -82,7 +84,7 @@ class Threshold(Sink):
 class Argmax(Sink):
     """Stores the index of a pixel's largest channel, the first on a tie. NaN counts as infinity."""
 
-    joins_channels = True
+    joins_channels = keeps_a_row = True
 
 
 @frozen
@@ -95,7 +97,7 @@ class Patches(Sink):
 
     side: int = 1
 
-    constants = 4
+    keeps_a_row, constants = True, 4
 
 
 PLACE_BITS = 20

@@ -220,12 +220,11 @@ def test_u8_bytes_are_those_of_resize_on_every_isa_and_thread_count(monkeypatch)
         assert_same_bits(batch, expected)
 
 
-def test_a_batch_is_one_launch(monkeypatch):
-    jr.get_num_threads()  # without it, the first launch of a process only asks for this number
-    launches, native = [], launch.launcher()
-    monkeypatch.setattr(launch, "launcher", lambda: lambda *call: launches.append(native(*call)))
+def test_a_batch_is_one_launch_and_its_bars_another(monkeypatch):
+    launches, run = [], launch.Job.run
+    monkeypatch.setattr(launch.Job, "run", lambda *call: launches.append(run(*call)) or launches[-1])
     assert_normalised(jr.preprocess(IMAGES, SIZE, fit="letterbox"), IMAGES, fit="letterbox")
-    assert len(launches) == 1
+    assert launches.count(True) == 2
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """A valid call of every public entry, with every argument given by name."""
 
 # ruff: noqa: C408  (keyword arguments read best as such)
+from functools import partial
+
 import numpy as np
 
 import jitresample as jr
@@ -43,6 +45,7 @@ def core_entries():
     padding, border = dict(padding="border", align_corners=True), dict(border="constant", fill=[1, 2, 3])
     resize, eltwise = jr.ResamplingDesc(SRC, DST), jr.EltwiseDesc(SRC, "tanh")
     activation = dict(algorithm="clip", alpha=-1, beta=1)
+    cropping = dict(image=array(4, 5, 3, dtype="u1"), size=(6, 7), algorithm="linear")
     return {
         "MemoryDesc": (jr.MemoryDesc, dict(dims=(1, 2, 3), dtype="u8", layout="nspc", strides=(6, 2, 1))),
         "MemoryDesc.of": (jr.MemoryDesc.of, dict(array=src, layout="nchw")),
@@ -104,7 +107,15 @@ def core_entries():
                 threads=2,
             ),
         ),
-        "placement": (jr.placement, dict(image_size=(4, 5), size=(6, 7), fit="crop")),
+        "preprocess by a recipe": (
+            partial(jr.preprocess, [array(4, 5, 4, dtype="u1")], 6, fit="crop"),
+            dict(short_side=7, match="opencv", mode="RGB", background=[1, 2, 3], upright=True, patches=3),
+        ),
+        "crops": (jr.crops, cropping | dict(boxes=np.array([[0.5, 1, 2, 2], [-1, 1, 3, 3]]), fill=[1, 2, 3], out=dst)),
+        "crops by matrices": (jr.crops, cropping | dict(matrices=np.stack([matrix] * 2))),
+        "Yuv": (jr.Yuv, dict(data=array(6, 4, dtype="u1"), format="i420", matrix="bt709", full_range=True)),
+        "Yuv of planes": (jr.Yuv, dict(data=[array(4, 4, dtype="u1"), array(2, 2, 2, dtype="u1")])),
+        "placement": (jr.placement, dict(image_size=(4, 5), size=(6, 7), fit="crop", short_side=8, match="pillow")),
         "set_num_threads": (jr.set_num_threads, dict(n=2)),
     }
 

@@ -148,7 +148,7 @@ def test_a_destination_that_cannot_be_written_safely_is_refused():
                 with pytest.raises(jr.InvalidArgument, match="overlap"):
                     function(**valid | overlapping)
             tested += 1
-    assert tested == 14
+    assert tested == 15
 
 
 def past_the_limits():
