@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from . import orders, ours, report, streams, sweep
+from . import orders, ours, processors, report, streams, sweep
 from .cases import Case, Form
 from .contest import Outcome, Settings
 from .problems import Problem, workloads
@@ -43,6 +43,15 @@ def test_a_stream_agrees_with_its_rival_and_a_shifted_result_does_not(name):
         streams.check(name, call, rival)
     with pytest.raises(AssertionError, match="differs"):
         streams.check(name, lambda: np.roll(np.asarray(call()), 3), rival)
+
+
+@pytest.mark.rivals
+@pytest.mark.slow
+def test_what_surrounds_a_model_agrees_with_the_originals(monkeypatch):
+    pytest.importorskip("transformers")
+    for name, value in {"SECONDS": 0, "CHECKED_CALLS": 1, "TIMED_CALLS": 1}.items():
+        monkeypatch.setattr(processors, name, value)
+    assert all(min(row[1:]) > 0 for rows in processors.GROUPS.values() for row in rows())
 
 
 def test_writing_one_section_of_the_report_keeps_the_others(tmp_path):

@@ -48,6 +48,7 @@ def test_checkpoints_on_images_of_many_sizes_and_modes(transformers, Image, rng,
         image = random_image(Image, rng, mode, tuple(side + 20 for side in sizes(rng, 2, 500)))
         assert_same(processor, image, return_tensors="np")
         assert assert_same(processor, image, do_convert_rgb=True)
+    assert assert_same(processor, [usual[2].convert("RGBA"), usual[2].convert("P")], do_convert_rgb=True)
     usual[0].info["transparency"] = usual[0].getpixel((320, 240))
     assert assert_same(processor, usual[0], do_convert_rgb=True)
 
@@ -108,6 +109,9 @@ def test_the_torchvision_back_end_is_given_pillows_results(transformers, rng):
 def test_attributes_are_the_processors_and_it_pickles(transformers, rng):
     processor, image = transformers.DetrImageProcessorPil(), noise(rng, (20, 30, 3), "u1")
     wrapped = image_processor(processor)
+    assert wrapped(image).pixel_values[0].shape == (3, 800, 1200)
+    wrapped.size.shortest_edge = 10
+    assert wrapped(image).pixel_values[0].shape == (3, 10, 15)
     wrapped.size = {"height": 8, "width": 9}
     assert processor.size == {"height": 8, "width": 9}
     assert wrapped.post_process_object_detection == processor.post_process_object_detection

@@ -3,7 +3,10 @@
 Nothing here imports `transformers` before it is given one of its processors.
 """
 
+from importlib import import_module
 from typing import Any
+
+import numpy as np
 
 from ...model.errors import InvalidArgument, Unsupported
 from ...model.parsing import invalid, shown
@@ -55,7 +58,11 @@ class ImageProcessor:
         data = batch_of(pictures_of(images, self._pillow_twin, settings), recipe)
         if tensor_type is None:
             return BatchFeature({key: list(value) for key, value in data.items()})
-        if isinstance(values := data["pixel_values"], list) and len(shapes := {each.shape for each in values}) > 1:
+        if not isinstance(values := data["pixel_values"], list):
+            # The conversion of `BatchFeature` takes a tenth of a call.
+            convert = import_module("torch").from_numpy if tensor_type == "pt" else np.asarray
+            return BatchFeature({key: convert(value) for key, value in data.items()})
+        if len(shapes := {each.shape for each in values}) > 1:
             raise InvalidArgument(f"return_tensors needs results of one shape; got {shown(sorted(shapes))}")
         return BatchFeature(data, tensor_type)
 

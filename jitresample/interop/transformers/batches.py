@@ -34,13 +34,13 @@ _Numbers = tuple[tuple[float, ...], ...]
 
 def batch_of(pictures: list[Picture], recipe: Recipe) -> dict[str, Any]:
     """Each value is one array, or a list of them if they differ in shape or type."""
-    numbers = {form: _numbers(recipe, *form) for form in {(each.levels.shape[2], each.unit) for each in pictures}}
+    each_numbers = [_numbers(recipe, each.levels.shape[2], each.unit) for each in pictures]
     sizes = [recipe.size_of(*each.levels.shape[:2]) for each in pictures]
     for index, size in enumerate(sizes):
         if 0 in size:
             raise InvalidArgument(f"images[{index}] is too thin for size, which makes it {size}")
         check_axis_limit(f"images[{index}], resized,", size)
-    if len(numbers) == 1 and (options := _as_preprocess(recipe, sizes, *numbers.values())):
+    if len(set(each_numbers)) == 1 and (options := _as_preprocess(recipe, sizes, each_numbers[0])):
         return {"pixel_values": preprocess([each.levels for each in pictures], **options)}
 
     frames = [recipe.crop or size for size in sizes]
@@ -48,7 +48,6 @@ def batch_of(pictures: list[Picture], recipe: Recipe) -> dict[str, Any]:
     padded = recipe.padded or largest
     if largest[0] > padded[0] or largest[1] > padded[1]:
         raise invalid("pad_size", padded, f"at least {largest}, which the images need")
-    each_numbers = [numbers[each.levels.shape[2], each.unit] for each in pictures]
     forms = [
         ((each.levels.shape[2], *(padded if recipe.pads else frame)), np.dtype(np.float32 if its else np.uint8))
         for each, frame, its in zip(pictures, frames, each_numbers, strict=True)
@@ -68,6 +67,8 @@ def batch_of(pictures: list[Picture], recipe: Recipe) -> dict[str, Any]:
 
 def _numbers(recipe: Recipe, channels: int, unit: float) -> _Numbers:
     """There are none if the result is the bytes themselves."""
+    if known := recipe.numbers.get((channels, unit)):
+        return known
     if recipe.scale is None and recipe.normalising is None and unit == 1:
         return ()
     mean, std = recipe.normalising or (0, 1)
@@ -78,7 +79,8 @@ def _numbers(recipe: Recipe, channels: int, unit: float) -> _Numbers:
             f"rescale_factor, image_mean and image_std must fit float32, and the last not be 0; got {scale}, {means} "
             f"and {stds}"
         )
-    return (scale,) * channels, means, stds
+    recipe.numbers[channels, unit] = numbers = (scale,) * channels, means, stds
+    return numbers
 
 
 def _as_preprocess(recipe: Recipe, sizes: list[Size], numbers: _Numbers) -> dict[str, Any] | None:

@@ -19,7 +19,7 @@ class Picture(NamedTuple):
 
 
 def pictures_of(images: Any, twin: Any, settings: Mapping[str, Any]) -> list[Picture]:
-    """`twin` is a processor of the Pillow back end. It converts what is not plain, since releases differ in that."""
+    """`twin` is a processor of the Pillow back end. It converts what is transparent, since releases differ in that."""
     pictures = [_picture(f"images[{index}]", each, twin, settings) for index, each in enumerate(_flat(images, 2))]
     if not pictures:
         raise invalid("images", images, "at least one image")
@@ -44,13 +44,8 @@ def _picture(name: str, image: Any, twin: Any, settings: Mapping[str, Any]) -> P
     to_rgb, is_pillow = is_on(settings, "do_convert_rgb"), hasattr(image, "getbands")
     if 0 in (image.size if is_pillow else image.shape):
         raise InvalidArgument(f"{name} must not be empty")
-    if is_pillow and image.mode in ("RGB", "L"):
-        from ...functional.pillow_memory import pixels_of
-
-        # Only loading tells whether some files have a transparent colour.
-        levels = pixels_of(image)[..., :3]
-        if not (to_rgb and "transparency" in image.info):
-            return Picture(np.broadcast_to(levels, (*levels.shape[:2], 3)) if to_rgb and image.mode == "L" else levels)
+    if is_pillow and (levels := _opaque_levels(image, to_rgb)) is not None:
+        return Picture(levels)
     layout = one_of(settings, "input_data_format", "channels_first", "channels_last")
     try:
         planes = twin.process_image(image, do_convert_rgb=to_rgb, input_data_format=layout)
@@ -69,3 +64,20 @@ def _picture(name: str, image: Any, twin: Any, settings: Mapping[str, Any]) -> P
     if least >= 0 and most <= 1:
         return Picture((values.astype(np.float64) * 255).astype(np.float32).astype(np.uint8), 1 / 255)
     raise InvalidArgument(f"{name} must hold whole numbers from 0 to 255, or lie in [0, 1]; got [{least}, {most}]")
+
+
+def _opaque_levels(image: Any, to_rgb: bool) -> Array | None:
+    """Those of a Pillow image that needs no more than `convert("RGB")`, where possible in its own memory."""
+    from ...functional.pillow_memory import pixels_of
+
+    # Only loading tells whether some files have a transparent colour.
+    image.load()
+    if not to_rgb:
+        return pixels_of(image)[..., :3] if image.mode in ("RGB", "L") else None
+    if "transparency" in image.info or image.mode not in ("RGB", "L", "RGBA", "P", "CMYK"):
+        return None
+    pixels = pixels_of(image.convert("RGB") if image.mode in ("P", "CMYK") else image)
+    # Alpha is the highest byte of a pixel.
+    if image.mode == "RGBA" and pixels.view("<u4").min() >> 24 < 255:
+        return None
+    return np.broadcast_to(pixels, (*pixels.shape[:2], 3)) if image.mode == "L" else pixels[..., :3]

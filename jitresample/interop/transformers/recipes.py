@@ -8,6 +8,7 @@ from ...model.errors import InvalidArgument, Unsupported
 from ...model.geometry import check_axis_limit
 from ...model.parsing import flag, integer, invalid, number, shown
 from ...model.pillow_rules import FILTERS, NEAREST
+from ...pd import memo
 
 Size = tuple[int, int]
 
@@ -37,6 +38,7 @@ _SIZINGS = {
     frozenset(keys)
     for keys in (["height", "width"], ["shortest_edge"], ["shortest_edge", "longest_edge"], ["max_height", "max_width"])
 }
+_PLAIN, _VARIES = frozenset([type(None), bool, int, float, str]), object()
 
 
 class Recipe(NamedTuple):
@@ -51,6 +53,8 @@ class Recipe(NamedTuple):
     #: What to pad to; None for the largest sides of the batch.
     padded: Size | None
     has_mask: bool
+    #: The numbers of `scale` and `normalising` for each kind of picture so far.
+    numbers: dict[tuple[int, float], tuple[tuple[float, ...], ...]]
 
     def size_of(self, height: int, width: int) -> Size:
         """The size that a whole image is resized to. Each rounding is the processor's."""
@@ -70,6 +74,19 @@ class Recipe(NamedTuple):
 
 
 def recipe_of(kind: Kind, settings: Mapping[str, Any]) -> Recipe:
+    """Settings that cannot change, as a processor's own cannot but for its `SizeDict`s, are parsed once."""
+    types = tuple(map(type, settings.values()))
+    key = kind, types, *settings, *[_constant(each) if type(each) not in _PLAIN else each for each in settings.values()]
+    return _parse(kind, settings) if _VARIES in key else memo.find(key) or memo.keep(key, _parse(kind, settings))
+
+
+def _constant(given: Any) -> object:
+    items = tuple(vars(given).values()) if hasattr(given, "shortest_edge") else given
+    is_constant = isinstance(given, Enum) or (type(items) is tuple and _PLAIN.issuperset(map(type, items)))
+    return items if is_constant else _VARIES
+
+
+def _parse(kind: Kind, settings: Mapping[str, Any]) -> Recipe:
     for name, value in settings.items():
         if not (value is None or name in _FOLLOWED or (isinstance(value, str) and value == _NEUTRAL.get(name))):
             raise Unsupported(f"{name} is not followed; got {shown(value)}. Call the processor itself for that")
@@ -92,7 +109,7 @@ def recipe_of(kind: Kind, settings: Mapping[str, Any]) -> Recipe:
     normalising = (settings["image_mean"], settings["image_std"]) if is_on(settings, "do_normalize") else None
     pads = kind is not Kind.CONVNEXT and is_on(settings, "do_pad")
     padded = _frame(settings, "pad_size") if pads and settings["pad_size"] is not None else None
-    return Recipe(sizing, resample, crop, scale, normalising, pads, padded, pads and kind is Kind.DETR)
+    return Recipe(sizing, resample, crop, scale, normalising, pads, padded, pads and kind is Kind.DETR, {})
 
 
 def is_on(settings: Mapping[str, Any], name: str) -> bool:
