@@ -31,6 +31,8 @@ class ResizeCosts(NamedTuple):
     #: In cycles. A permute across a whole register is slow on AMD's cores, where two loads and a byte shuffle beat it.
     segment_shuffle: float = 0.5
     wide_shuffle: float = 1.3
+    #: The cycles that a byte window spares for each vector of the source: to store it, and to load each row.
+    buffered_bytes: float = 0.8
     #: In cycles, for a transposed fetch: moving a column in or out, a term, and finishing a sum.
     column: float = 3
     column_term: float = 1

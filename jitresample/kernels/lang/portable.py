@@ -21,6 +21,11 @@ class Portable:
         """The sum of the two results of `deinterleave`."""
         return evens + odds
 
+    def scale_bytes(self, pairs: Value, which: int, bits: int) -> Value:
+        """The first or the second of each pair of 8-bit lanes as s16, times 2^bits < 128."""
+        words = pairs.bitcast(DType.integer(2, signed=pairs.dtype.is_signed))
+        return ((words if which else words << 8) >> 8).cast(DType.S16) << bits
+
     def multiply_add_pairs(self, a: Value, b: Value) -> Value:
         """a0 * b0 + a1 * b1, a2 * b2 + a3 * b3, ...: from s16 lanes to half as many s32 lanes."""
         products = a.cast(DType.S32) * b.cast(DType.S32)

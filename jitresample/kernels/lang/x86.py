@@ -11,6 +11,7 @@ _ZMM_BYTES = 64
 # LLVM's intrinsics, by the bytes of the register.
 _SHUFFLE_BYTES = {16: "ssse3.pshuf.b.128", 32: "avx2.pshuf.b", 64: "avx512.pshuf.b.512"}
 _MULTIPLY_ADD_PAIRS = {16: "sse2.pmadd.wd", 32: "avx2.pmadd.wd", 64: "avx512.pmaddw.d.512"}
+_MULTIPLY_ADD_BYTES = {16: "ssse3.pmadd.ub.sw.128", 32: "avx2.pmadd.ub.sw", 64: "avx512.pmaddubs.w.512"}
 _DOT_PRODUCT = {16: "avx512.vpdpwssd.128", 32: "avx512.vpdpwssd.256", 64: "avx512.vpdpwssd.512"}
 _PACKS = {
     DType.S16: {16: "sse2.packssdw.128", 32: "avx2.packssdw", 64: "avx512.packssdw.512"},
@@ -57,6 +58,11 @@ class X86(Portable):
     def add_shuffled(self, evens: Value, odds: Value) -> Value:
         # LLVM would make a horizontal add of the three, which no core does faster, and AMD's do slower.
         return evens + (odds.opaque(register_class="x") if odds.nbytes < _ZMM_BYTES else odds)
+
+    def scale_bytes(self, pairs: Value, which: int, bits: int) -> Value:
+        factors = pairs.k.constant(1 << bits + 8 * which, DType.U16, pairs.lanes // 2).bitcast(pairs.dtype)
+        unsigned, signed = (factors, pairs) if pairs.dtype.is_signed else (pairs, factors)
+        return _per_register(_MULTIPLY_ADD_BYTES, DType.S16, unsigned, signed)
 
     def multiply_add_pairs(self, a: Value, b: Value) -> Value:
         return _per_register(_MULTIPLY_ADD_PAIRS, DType.S32, a, b)

@@ -46,6 +46,8 @@ class Band(NamedTuple):
     through: SpacedRows | None
     #: The scratch that the fetch has asked for.
     spare: Pointer
+    #: What each row is a blend of, for a fetch that cuts source rows. Any row may be asked for.
+    blended: Callable[[Value], Blended]
 
     def prefetch(self) -> None:
         for line in range(self.prefetches):

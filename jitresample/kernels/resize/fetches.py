@@ -4,13 +4,21 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ...specs.resize.fetches import ChannelFetch, CopyFetch, Fetch, PeriodicFetch, TransposedFetch, WindowFetch
+from ...specs.resize.fetches import (
+    ByteWindowFetch,
+    ChannelFetch,
+    CopyFetch,
+    Fetch,
+    PeriodicFetch,
+    TransposedFetch,
+    WindowFetch,
+)
 from ..lang import Span
 from .axes import Axis, Reduced
 from .fetcher import Band, Fetcher, Part
 from .periods import Periodic
 from .transposed import Transposed
-from .windows import Windows
+from .windows import ByteWindows, Windows
 
 
 class _Copy(Fetcher[CopyFetch]):
@@ -55,4 +63,5 @@ FETCHERS: dict[type[Fetch], type[Fetcher[Any]]] = {
     PeriodicFetch: Periodic,
     TransposedFetch: Transposed,
     WindowFetch: Windows,
+    ByteWindowFetch: ByteWindows,
 }

@@ -91,13 +91,18 @@ class Packer:
             for row in k.nonempty_loop(0, table.taps * table.pitch, table.pitch):
                 self._require(table.weights[row + output] == table.weights[row])
 
-    def row(self, form: AxisForm[Value], width: AxisArguments[Value], pitch: Value) -> RowArguments[Value]:
+    def row(
+        self, form: AxisForm[Value], width: AxisArguments[Value], row: SourceRow[Value], size_in: Value
+    ) -> RowArguments[Value]:
         """For a window fetch, goes on from what `axis` has packed to a table entry for each lane."""
         k, window = self.k, self.member.window
         offsets, picks, weights = k.variable(0), k.variable(0), k.variable(width.weights)
         with k.when(window.lanes != 0):
             periods = (width.outputs + (self.member.unit - 1)) // self.member.unit
-            for variable, table in zip((offsets, picks), self._windows(width, periods, pitch), strict=True):
+            spare = where(window.is_inside != 0, (size_in - 1) * row.pitch + row.run - window.window, 2**62)
+            self._require(spare >= 0)
+            tables = self._windows(width, periods, row.pitch, row.lowest_channel + spare)
+            for variable, table in zip((offsets, picks), tables, strict=True):
                 variable.set(table.address)
             if self._weighs:
                 with k.when(self.fits.get()):
@@ -108,7 +113,10 @@ class Packer:
         lane: Lane[Value] = record_at(Pointer.at(self.member.window.pattern, S64), Lane, number)
         return lane
 
-    def _windows(self, width: AxisArguments[Value], periods: Value, pitch: Value) -> tuple[Pointer, Pointer]:
+    def _windows(
+        self, width: AxisArguments[Value], periods: Value, pitch: Value, last: Value
+    ) -> tuple[Pointer, Pointer]:
+        """No window starts after `last`."""
         k, window, unit = self.k, self.member.window, self.member.unit
         entry = DType.integer(self.dtype.size, signed=False)
         offsets = self.arena.keep(S64, periods * (window.lanes // window.piece))
@@ -123,7 +131,7 @@ class Packer:
                     lowest.set(minimum(lowest.get(), place))
                     highest.set(maximum(highest.get(), place))
                 self._require(highest.get() - lowest.get() + abs(window.further) < window.window)
-                offsets[pieces.get()] = offset = lowest.get() + minimum(window.further, 0)
+                offsets[pieces.get()] = offset = minimum(lowest.get() + minimum(window.further, 0), last)
                 pieces.set(pieces.get() + 1)
                 for lane in k.nonempty_loop(first, first + window.piece):
                     its_picks[lane] = ((places[lane] - offset) * window.factor + self._lane(lane).first).cast(entry)

@@ -200,7 +200,7 @@ class _ShapePlanner:
         for name, axis in zip(("height", "depth"), reversed(range(rank - 1)), strict=False):
             store_field(sizes, name, packed[axis])
         width, form = packed[rank - 1], loaded(record_at(forms, AxisForm, rank - 1))
-        store_field(sizes, "row", packer.row(form, width, family.source_row.pitch))
+        store_field(sizes, "row", packer.row(form, width, family.source_row, self.axes[-1].size_in))
         for name, word in zip(
             ("tiles", "tile_count"), packer.tiles(family.source_row, self.axes[-1], width), strict=True
         ):

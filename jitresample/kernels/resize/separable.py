@@ -176,6 +176,8 @@ class _Passes:
     def _fill_band(self, first: Value, rows: Value) -> Rows[Pointer]:
         """Makes the rows that the fetch reads."""
         k, band = self.k, self._scratch(self.regions.band)
+        if self.spec.fetch.cuts_source_rows:
+            return band
         if self.spec.strips:
             self._fill_in_strips(self.spec.strips, first, rows, band)
             return band
@@ -227,8 +229,15 @@ class _Passes:
         if spec.writes_through:
             through = SpacedRows(dst.at(self._place(self.patch.channel, first)), dst.strides.h)
         spare = self._scratch(self.regions.spare).first
+
+        def blended(row: Value) -> Blended:
+            y, stride = first + row, self.src.strides.h
+            last = self.height.arguments.outputs - 1
+            footprint = Footprint(y * stride) if spec.height_last else self.height.footprint(minimum(y, last), stride)
+            return Blended(self._source(self.patch.channel), footprint, self.slices)
+
         self.fetcher.filter_band(
-            Band(rows, src, target, upcoming, spec.band_prefetches, self.sizes.step_bytes, through, spare)
+            Band(rows, src, target, upcoming, spec.band_prefetches, self.sizes.step_bytes, through, spare, blended)
         )
         if change:
             for row in k.nonempty_loop(0, rows):

@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES
+from ...model.precision import FRACTION_BITS
 from ...specs.resize.arguments import RowArguments
-from ...specs.resize.fetches import Shuffle, WindowFetch
+from ...specs.resize.fetches import ByteWindowFetch, Shuffle, WindowFetch
 from ..lang import Kernel, Pointer, Value
 from ..lang.ops import maximum, minimum, where
 from ..lang.shuffles import concat, from_scalars, resized, segment_lanes, shuffle, split
 from ..rows import SpacedRows
-from .axes import Axis, Term
+from .axes import Axis, Blended, Term
 from .fetcher import Band, Columns, Fetcher
 from .reducers import Totals
 
@@ -56,6 +58,40 @@ class Windows(Fetcher[WindowFetch]):
             first = Pointer.at(where(is_through, through.first.address, band.dst.first.address), through.first.dtype)
             rows = SpacedRows(first, where(is_through, through.pitch, band.dst.pitch))
             yield part * edge, where(is_through, edge, bundles), rows
+
+
+class ByteWindows(Fetcher[ByteWindowFetch]):
+    def filter_band(self, band: Band) -> None:
+        k, fetch, columns, dtype = self.k, self.fetch, self.columns, self.arithmetic.spec.src_dtype
+        width = Axis(k, columns.tables.width, fetch.axis, self.arithmetic)
+        first_bundle = columns.first * columns.channels // fetch.outputs
+        rows = [minimum(band.rows - 1, row) if row else k.index(0) for row in range(fetch.rows)]
+        sources, targets = [band.blended(row) for row in rows], [band.dst.at(row).opaque() for row in rows]
+        upcoming = self._source_rows([band.blended(row + fetch.rows) for row in rows])
+        for number in k.nonempty_loop(0, (columns.pixels * columns.channels + fetch.outputs - 1) // fetch.outputs):
+            vector = _Vector(k, fetch, columns.tables, dtype, first_bundle + number)
+            for row in upcoming:
+                vector.prefetch(row)
+            for source, target in zip(sources, targets, strict=True):
+                taps = source.height.reduce(partial(self._taps, vector, source))
+                if not fetch.axis.picks:
+                    weights = k.table(width.arguments.weights, taps.dtype) + (first_bundle + number) * fetch.lanes
+                    taps = width.reducer.add(None, split(taps, fetch.lanes), weights.load(fetch.lanes))
+                _store_live_lanes(fetch, taps, target + (number * fetch.outputs).opaque())
+
+    def _source_rows(self, blends: Sequence[Blended]) -> list[Pointer]:
+        spec = self.arithmetic.spec
+        taps = range(1 if spec.height_last or spec.height.picks else 2)
+        return [_row(each, each.height.start + tap * each.source.view.strides.h) for each in blends for tap in taps]
+
+    def _taps(self, vector: "_Vector", src: Blended, offset: Value) -> Value:
+        """In one source row: the first tap of each lane, and then any second."""
+        pairs = vector.taps(vector.load(_row(src, offset)))
+        return concat([self.k.target.scale_bytes(pairs, tap, FRACTION_BITS) for tap in range(1 + self.fetch.shared)])
+
+
+def _row(src: Blended, offset: Value) -> Pointer:
+    return (src.source.first + (src.depth.start + offset)).opaque()
 
 
 class _Bundle:
@@ -106,9 +142,15 @@ class _Vector:
     def __init__(self, k: Kernel, fetch: WindowFetch, tables: RowArguments[Value], dtype: DType, number: Value) -> None:
         self._k, self._fetch, self._dtype = k, fetch, dtype
         pieces, unsigned = fetch.lanes // fetch.piece, DType.integer(dtype.size, signed=False)
+        entries = fetch.lanes * (2 if isinstance(fetch, ByteWindowFetch) else 1)
         self._offsets = [k.table(tables.offsets, DType.S64)[number * pieces + piece] for piece in range(pieces)]
         if fetch.shuffle is not Shuffle.NONE:
-            self._picks = (k.table(tables.picks, unsigned) + number * fetch.lanes).load(fetch.lanes)
+            self._picks = (k.table(tables.picks, unsigned) + number * entries).load(entries)
+
+    def prefetch(self, row: Pointer) -> None:
+        """About the lines that `load` would read. Those between far pieces are left to the hardware."""
+        for line in range(0, self._fetch.window * self._dtype.size, CACHE_LINE):
+            ((row + self._offsets[0]).cast(DType.U8) + line).prefetch()
 
     def load(self, row: Pointer) -> Value:
         """The pieces, side by side."""

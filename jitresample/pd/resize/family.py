@@ -141,6 +141,8 @@ class Kin:
 
     def _looped(self, passes: Passes) -> Passes:
         """With any number of taps across rows."""
+        if passes.choices.fetch.cuts_source_rows and not passes.choices.height_last:
+            return passes
         looped = dict.fromkeys(["height", "depth"][: self.rank - 1], AxisSpec(Blend.SUM, 0))
         return passes._replace(choices=passes.choices._replace(**looped))  # type: ignore[arg-type]
 

@@ -104,9 +104,8 @@ def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[Axis
                 Table(np.column_stack([pixels, taps, places, firsts]), DType.S64),
                 later_taps(fetch) * route.pitch,
             )
-            window = WindowForm(
-                pattern, len(pixels), fetch.fold * fetch.lanes, fetch.piece, fetch.window, further, factor
-            )
+            pieces = fetch.piece, fetch.window, further, factor, int(fetch.cuts_source_rows)
+            window = WindowForm(pattern, len(pixels), fetch.fold * fetch.lanes, *pieces)
             return (
                 _form(precision, fetch.axis, fetch.fold),
                 window,

@@ -10,7 +10,7 @@ from ...model.isa import SEGMENT_BYTES
 from ...model.precision import Precision
 from ...specs.arguments import Table
 from ...specs.resize.arguments import AxisArguments, RowArguments
-from ...specs.resize.fetches import Shuffle, WindowFetch
+from ...specs.resize.fetches import ByteWindowFetch, Shuffle, WindowFetch
 from ...specs.resize.reducers import Blend
 from .taps import AxisTaps
 from .weights import lerp_weights, weights_in
@@ -50,6 +50,9 @@ def pattern_of(fetch: WindowFetch, dtype: DType, per_pixel: int, pitch: int, cha
         factor = size * int.from_bytes([1] * size, "little")
         first_lanes = np.arange(len(pixels)) % (SEGMENT_BYTES // size) // fetch.piece * fetch.piece
         firsts = first_lanes * factor + int.from_bytes(range(size), "little")
+    if isinstance(fetch, ByteWindowFetch):
+        # Both of its bytes are numbers of taps.
+        factor, firsts = 0x101, firsts - firsts[0] + (later_taps(fetch) * pitch << 8)
     return Pattern(pixels, taps, taps * pitch + channels * channel_step, factor, firsts)
 
 
@@ -62,6 +65,10 @@ def pack_windows(fetch: WindowFetch, row: RowFormat, table: AxisTaps) -> RowArgu
     if row.precision is Precision.EXACT and taps != table.taps:
         return None
     last_start = table.size_in - (taps if row.dtype.is_float else table.taps)
+    lowest_channel = min(0, (row.channels - 1) * row.channel_step)
+    last_window = lowest_channel + (table.size_in - 1) * row.pitch + row.channels - fetch.window
+    if isinstance(fetch, ByteWindowFetch) and last_window < lowest_channel:
+        return None
     is_lerp, lanes = fetch.axis.blend is Blend.LERP, len(pattern.pixels)
     weights, bits = weights_in(row.precision, table)
     offsets = np.empty((periods, lanes // fetch.piece), np.int64)
@@ -77,6 +84,8 @@ def pack_windows(fetch: WindowFetch, row: RowFormat, table: AxisTaps) -> RowArgu
         places = ((starts * row.pitch).reshape(-1, unit)[:, pattern.pixels] + pattern.places).reshape(-1, fetch.piece)
         # NumPy is slow to reduce along a short last axis.
         lowest = places.T.copy().min(axis=0) + min(further, 0)
+        if isinstance(fetch, ByteWindowFetch):
+            lowest = np.minimum(lowest, last_window)
         places -= lowest[:, None]
         if places.max() + max(further, 0) >= fetch.window:
             return None

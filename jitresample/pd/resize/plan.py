@@ -15,6 +15,7 @@ from ...specs.launch import Declined, Offers, Stage, Task
 from ...specs.resize.arguments import AxisArguments, RowArguments, Sizes, Tile
 from ...specs.resize.formulas import float_fold, followed_rows, step_bytes
 from ...specs.resize.kernel import Strategy
+from ...specs.resize.reducers import Blend
 from ..offers import cheapest
 from .fetches import best_row, costs_of, flat_offers, table_offers
 from .request import Resize
@@ -24,7 +25,7 @@ from .strategies import Numerics, strategy_offers
 from .taps import AxisTaps
 from .tiles import plan_tiles
 from .variants import Choices, plan_variant
-from .weights import broadcast_axis, choose_precision
+from .weights import broadcast_axis, cheapest_blend, choose_precision
 from .windows import RowFormat
 
 # From here on, the short band at the end matters little.
@@ -78,7 +79,7 @@ def plan_passes(
     strategy = cheapest(strategies)
     cost, height_last = strategies[strategy], strategy is Strategy.HEIGHT_LAST
     if best_row(fetches) is None:
-        row_format = _row_format(route, precision, strategy, height, width, fold)
+        row_format = _row_format(route, precision, strategy, axes, fold)
         fetches = {**fetches, **(direct_offers(route, row_format, axes, height_last) if shares else {})}
         if best_row(fetches):
             strategy, strategies = Strategy.DIRECT, dict.fromkeys(Strategy, _NO_SCRATCH) | {Strategy.DIRECT: cost}
@@ -110,8 +111,9 @@ def plan_passes(
 
 
 def _row_format(
-    route: Route, precision: Precision, strategy: Strategy, height: AxisTaps, width: AxisTaps, given_fold: int
+    route: Route, precision: Precision, strategy: Strategy, axes: Sequence[AxisTaps], given_fold: int
 ) -> RowFormat:
+    depth, height, width = axes
     dtype, band_rows, rows, fold = precision.row_dtype(route.src.dtype), 0, 0, 0
     if strategy.is_banded:
         # A short band costs as much as a full one.
@@ -121,8 +123,10 @@ def _row_format(
             filtered_rows = 0 if height.whole.is_identity or not width.ascends else height.whole.size_out
             sizes = width.size_in, width.size_out, filtered_rows
             fold = given_fold or int(float_fold(maths, route.rates(dtype), width, *sizes))
-    rows = min(rows, _MANY_ROWS)
-    return RowFormat(precision, dtype, route.runs.group, route.pitch, route.channel_step, band_rows, rows, fold)
+    rows, byte_rows = min(rows, _MANY_ROWS), _byte_rows(route, precision, strategy, depth, height)
+    return RowFormat(
+        precision, dtype, route.runs.group, route.pitch, route.channel_step, band_rows, rows, fold, byte_rows
+    )
 
 
 def _traffic(resize: Resize) -> tuple[int, int]:
@@ -141,6 +145,16 @@ def _streams(resize: Resize, machine: Machine) -> bool:
 def _rows_are_lines(resize: Resize) -> bool:
     dst = resize.dst.tensor
     return (dst.h | resize.axes[2].size_out * dst.run(resize.channels)) * dst.dtype.size % CACHE_LINE == 0
+
+
+def _byte_rows(route: Route, precision: Precision, strategy: Strategy, depth: AxisTaps, height: AxisTaps) -> int:
+    """As in `RowFormat`."""
+    moves = route.src_indexed or route.runs.src_relayout or route.pitch < 0 or route.source_stage
+    if precision is not Precision.FIXED or moves or not (strategy.is_banded and depth.picks):
+        return 0
+    if strategy is Strategy.HEIGHT_LAST:
+        return 1
+    return 0 if cheapest_blend(precision, height) is Blend.SUM else height.taps
 
 
 def _for_memory_traffic(resize: Resize, machine: Machine, passes: Passes) -> Passes:

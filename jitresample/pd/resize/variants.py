@@ -45,6 +45,11 @@ class Choices(NamedTuple):
         return not (self.height.picks or self.height_last)
 
     @property
+    def buffers(self) -> bool:
+        """Whether it has a band of source rows."""
+        return not (self.strategy is Strategy.DIRECT or (self.strategy.is_banded and self.fetch.cuts_source_rows))
+
+    @property
     def by_pixel(self) -> bool:
         return self.fetch.goes_by_pixel and not self.strategy.is_banded
 
@@ -83,7 +88,7 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         strategy=choices.strategy,
         height_last=choices.height_last,
         rows_together=choices.rows_together,
-        buffering=None if choices.strategy is Strategy.DIRECT else _buffering(route, choices, row_dtype),
+        buffering=_buffering(route, choices, row_dtype) if choices.buffers else None,
         writes_through=fetch.can_go_through and only_copies and not choices.height_last,
         reads_through=fetch.can_go_through and _buffering_only_copies(route, choices),
         src_relayout=route.runs.src_relayout,
@@ -205,7 +210,7 @@ def _lay_out_scratch(route: Route, choices: Choices, dtype: DType, scratch: Scra
     def with_slack(pixels: int, relayout: Relayout | None) -> int:
         return pixels + (relayout.overrun(runs.group, dtype, route.machine.isa) if relayout else 0)
 
-    if choices.strategy is not Strategy.DIRECT:
+    if choices.buffers:
         pixels = with_slack(extents.most_src, runs.src_relayout)
         length = (pixels - 1) * abs(route.pitch) + runs.group
         band = scratch.rows(dtype, length, fetch.band_rows, margin=fetch.margin(route.pitch))

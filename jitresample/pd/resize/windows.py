@@ -9,7 +9,7 @@ from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES, Isa
 from ...model.machine import Machine
 from ...model.precision import Precision
-from ...specs.resize.fetches import Shuffle, WindowFetch
+from ...specs.resize.fetches import ByteWindowFetch, Shuffle, WindowFetch
 from ...specs.resize.reducers import AxisSpec, Blend
 from .taps import AxisTaps
 from .weights import cheapest_blend, unrolled_terms
@@ -30,14 +30,21 @@ class RowFormat(NamedTuple):
     rows: int
     #: The fold that float sums must have; 0 where any gives the same bits.
     fold: int
+    #: How many rows of an 8-bit source it is a blend of, if a fetch may read those instead; else 0.
+    byte_rows: int
 
 
 def window_candidates(machine: Machine, row: RowFormat, table: AxisTaps) -> Iterator[tuple[float, WindowFetch]]:
     """The cheapest first. Most shapes that cannot hold the taps are plain from the average ratio, and are left out."""
     ratio = (table.extent[1] - table.extent[0] - table.taps) / max(table.size_out - 1, 1)
-    for cost, fetch in _candidates(machine, row._replace(rows=0), table.taps, cheapest_blend(row.precision, table)):
-        if ratio <= steepest_ratio(fetch, row.channels, row.pitch):
-            yield cost, fetch
+    candidates = _candidates(machine, row._replace(rows=0), table.taps, cheapest_blend(row.precision, table))
+    if row.byte_rows:
+        spared = machine.costs.buffered_bytes * (1 + row.byte_rows) * ratio * row.pitch / row.channels
+        spared /= machine.isa.lanes(row.dtype)
+        costed = [(cost - spared * fetch.cuts_source_rows, cost, fetch) for cost, fetch in candidates]
+        # A cost ranks the members of a family too, and so has to stay above zero.
+        candidates = [(max(net, cost / 4), fetch) for net, cost, fetch in sorted(costed, key=lambda each: each[0])]
+    return ((cost, fetch) for cost, fetch in candidates if ratio <= steepest_ratio(fetch, row.channels, row.pitch))
 
 
 def steepest_ratio(fetch: WindowFetch, channels: int, pitch: int) -> float:
@@ -85,7 +92,21 @@ def _candidates(machine: Machine, row: RowFormat, taps: int, blend: Blend) -> li
             for shared in [False, True][: 1 + can_share]:
                 fetch = WindowFetch(axis, lanes, fold, piece, window, live, shuffle, shared, rows, together)
                 costed.append((window_cost(machine, fetch, terms), fetch))
+    if row.byte_rows and blend is not Blend.SUM:
+        # The addresses of the source rows stay in registers.
+        at_once = max(rows // row.byte_rows, 1)
+        for piece, window, live, shuffle in _byte_shapes(machine.isa, row, lanes):
+            fetch = ByteWindowFetch(AxisSpec(blend), lanes, 1, piece, window, live, shuffle, taps > 1, at_once)
+            costed.append((_byte_window_cost(machine, fetch, row.byte_rows * taps, row.byte_rows), fetch))
     return sorted(costed, key=lambda each: each[0])
+
+
+def _byte_window_cost(machine: Machine, fetch: ByteWindowFetch, samples: int, rows: int) -> float:
+    pieces, costs = fetch.lanes // fetch.piece, machine.costs
+    loads = 0.25 * pieces * fetch.window / fetch.piece + 0.3 * (pieces - 1)
+    shuffle = costs.wide_shuffle if fetch.shuffle is Shuffle.WIDE else costs.segment_shuffle
+    compaction = fetch.outputs < fetch.lanes
+    return (rows * (loads + shuffle) + 0.6 * samples + 0.3 * pieces + 0.8 + compaction) / fetch.outputs
 
 
 def _sums(machine: Machine, row: RowFormat, taps: int, blend: Blend) -> Iterator[tuple[AxisSpec, int]]:
@@ -115,10 +136,23 @@ def _shapes(isa: Isa, row: RowFormat, lanes: int, fold: int) -> Iterator[tuple[i
         if fold == 1 and row.channel_step == 1 and row.channels <= room:
             yield piece, piece, row.channels, Shuffle.NONE
         if isa.has_byte_shuffle and 1 < piece <= segment:
-            whole_pixels = [*_powers_of_two(row.channels, room), room - room % row.channels]
-            for live in sorted({*_powers_of_two(1, room), *whole_pixels} - {0}):
+            for live in _live_outputs(row, room):
                 yield piece, piece, live, Shuffle.SEGMENT
     if row.dtype.size in isa.permute_sizes:
         for sources in range(1, isa.permute_sources + 1):
             if sources * lanes > segment:
                 yield lanes, sources * lanes, lanes // fold, Shuffle.WIDE
+
+
+def _byte_shapes(isa: Isa, row: RowFormat, lanes: int) -> Iterator[tuple[int, int, int, Shuffle]]:
+    """As `_shapes`. A lane has two bytes."""
+    for piece in _powers_of_two(2, SEGMENT_BYTES // 2) if isa.has_byte_shuffle else ():
+        yield from ((piece, 2 * piece, live, Shuffle.SEGMENT) for live in _live_outputs(row, piece))
+    for sources in range(1, isa.permute_sources + 1) if 1 in isa.permute_sizes else ():
+        for live in sorted({lanes, lanes * 3 // 4, lanes // 2}):
+            yield lanes, 2 * sources * lanes, live, Shuffle.WIDE
+
+
+def _live_outputs(row: RowFormat, room: int) -> list[int]:
+    whole_pixels = [*_powers_of_two(row.channels, room), room - room % row.channels]
+    return sorted({*_powers_of_two(1, room), *whole_pixels} - {0})

@@ -97,6 +97,8 @@ class WindowForm(NamedTuple, Generic[W]):
     window: W
     further: W
     factor: W
+    #: 1 if each window must lie inside the row.
+    is_inside: W
 
 
 class Extents(NamedTuple, Generic[W]):

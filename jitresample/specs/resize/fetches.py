@@ -188,6 +188,19 @@ class WindowFetch(Fetch):
 
 
 @frozen
+class ByteWindowFetch(WindowFetch):
+    """Its windows are of the 8-bit source itself, and lie inside their row. A lane gets one or two taps as its bytes.
+
+    So only samples that are taps are widened and blended across the height, and no band is filled.
+    """
+
+    can_go_through, cuts_source_rows = False, True
+
+    def describe(self, taps: int, channels: int) -> str:
+        return f"byte {super().describe(taps, channels)}"
+
+
+@frozen
 class TransposedFetch(Fetch):
     """A vector is a column: one word of each row of the band. The weights are broadcast."""
 

@@ -92,6 +92,18 @@ def test_shuffle_bytes(isa, registers):
     check(isa, {"shuffle_bytes": formulas}, data, indices % SEGMENT_BYTES)
 
 
+@pytest.mark.parametrize("dtype", ["u8", "s8"])
+def test_scale_bytes(isa, dtype):
+    cases = {
+        which: (
+            lambda a, which=which: a.k.target.scale_bytes(a, which, 6),
+            lambda a, which=which: a[:, which::2].astype(np.int16) << 6,
+        )
+        for which in (0, 1)
+    }
+    check(isa, cases, *samples(dtype, register(isa, dtype)))
+
+
 CLAIMANTS = [*ISAS, extended(AVX512, {"avx512vbmi"})]
 
 
