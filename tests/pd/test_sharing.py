@@ -1,5 +1,7 @@
 """Outputs that are made together, the periodic fetch and fixed sizes change no bit, and stay inside the arrays."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 
@@ -38,13 +40,12 @@ def draw(rng):
     return (desc.backward(), desc.dst, desc.src) if is_backward else (desc, desc.src, desc.dst)
 
 
-def check(seed):
-    rng = np.random.default_rng(seed)
-    (desc, read, written), isa = draw(rng), pick(rng, jr.available_isas() + jr.available_isas()[-2:] * 2)
+def check(rng, desc, read, written):
+    isa = pick(rng, jr.available_isas() + jr.available_isas()[-2:] * 2)
     src, old = random(read.dims, read.dtype).copy(), random(written.dims, written.dtype)
     if read.dtype.is_float:
         src.flat[rng.integers(src.size)] = np.inf
-    with retuned(together=(), max_period=0):
+    with retuned(), mock.patch("jitresample.pd.resize.plan.can_share", return_value=False):
         expected = run(desc, src, old=old, isa=isa)
     with retuned(**pick(rng, [{}, {"fixing_nanoseconds": 0}, {"streaming_bytes": 0}])):
         for at_end in (False, True):
@@ -55,7 +56,19 @@ def check(seed):
 
 @pytest.mark.parametrize("seed", [pytest.param(each, marks=[pytest.mark.slow] * (each >= 20)) for each in range(200)])
 def test_a_whole_number_ratio_has_the_bits_of_the_general_plan(seed):
-    check(seed)
+    rng = np.random.default_rng(seed)
+    check(rng, *draw(rng))
+
+
+@pytest.mark.parametrize("seed", [pytest.param(each, marks=[pytest.mark.slow] * (each >= 6)) for each in range(60)])
+def test_a_mean_that_is_summed_as_integers_has_them_too(seed):
+    rng = np.random.default_rng(seed)
+    size, ratios = (3, pick(rng, [67, 128, 150])), (pick(rng, [1, 2, 4]), pick(rng, [2, 4]))
+    kind = "nspc", pick(rng, ["u8", "u16"])
+    options = {"algorithm": pick(rng, ["linear", "area"]), "post_ops": pick(rng, [[], [], [jr.Eltwise("relu")]])}
+    desc = resize(pick(rng, [1, 2, 3, 4]), np.multiply(size, ratios).tolist(), size, *kind, **options)
+    assert spec(desc, "avx512").fetch.box_rows
+    check(rng, desc, desc.src, desc.dst)
 
 
 @pytest.mark.parametrize("isa", ALL_ISAS)

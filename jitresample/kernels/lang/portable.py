@@ -17,6 +17,10 @@ class Portable:
         """Lane i is lane indices[i] of `window`, one register or two. Indices are as wide as lanes."""
         return from_scalars([window.lane(indices.lane(lane).cast(DType.S32)) for lane in range(indices.lanes)])
 
+    def pinned(self, register: Value) -> Value:
+        """The same vector, which LLVM can neither trace nor move out of its block."""
+        return register
+
     def add_shuffled(self, evens: Value, odds: Value) -> Value:
         """The sum of the two results of `deinterleave`."""
         return evens + odds
@@ -30,6 +34,12 @@ class Portable:
         """a0 * b0 + a1 * b1, a2 * b2 + a3 * b3, ...: from s16 lanes to half as many s32 lanes."""
         products = a.cast(DType.S32) * b.cast(DType.S32)
         return shuffle(products, range(0, a.lanes, 2)) + shuffle(products, range(1, a.lanes, 2))
+
+    def add_unsigned_pairs(self, x: Value, times: int) -> Value:
+        """(x0 + x1) * times, (x2 + x3) * times, ...: from u8 or u16 to signed lanes twice as wide. `times` is to 64."""
+        words = x.bitcast(DType.integer(2 * x.dtype.size, signed=False))
+        sums = (words & (1 << x.dtype.bits) - 1) + (words >> x.dtype.bits)
+        return (sums * times).bitcast(DType.integer(words.dtype.size, signed=True))
 
     def add_pair_products(self, total: Value | None, a: Value, b: Value) -> Value:
         """Adds `multiply_add_pairs` to a total, in a form of the target's choosing that `pair_sums` reads."""

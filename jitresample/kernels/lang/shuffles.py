@@ -36,6 +36,25 @@ def concat(parts: Sequence[Value]) -> Value:
     return shuffle(low, range(low.lanes + high.lanes), resized(high, low.lanes))
 
 
+def gathered(x: Value, indices: Sequence[int]) -> Value:
+    """As `shuffle`, a register at a time. LLVM goes lane by lane where a result has more than two sources."""
+    size = x.k.isa.lanes(x.dtype)
+    if x.lanes <= 2 * size or x.lanes % size or len(indices) % size:
+        return shuffle(x, indices)
+    sources, results = split(x, size), []
+    for first in range(0, len(indices), size):
+        places = [divmod(index, size) for index in indices[first : first + size]]
+        lowest, *others = sorted({source for source, _ in places})
+        result, lanes = sources[lowest], [lane for _, lane in places]
+        for other in others or [lowest]:
+            moves = [
+                size + place if source == other else lane for (source, place), lane in zip(places, lanes, strict=True)
+            ]
+            result, lanes = shuffle(result, moves, sources[other]), list(range(size))
+        results.append(result)
+    return concat(results)
+
+
 def from_scalars(scalars: Sequence[Value]) -> Value:
     k, dtype = scalars[0].k, scalars[0].dtype
     vector = ir.Constant(llvm_type(dtype, len(scalars)), ir.Undefined)

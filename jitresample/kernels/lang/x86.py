@@ -13,6 +13,7 @@ _SHUFFLE_BYTES = {16: "ssse3.pshuf.b.128", 32: "avx2.pshuf.b", 64: "avx512.pshuf
 _MULTIPLY_ADD_PAIRS = {16: "sse2.pmadd.wd", 32: "avx2.pmadd.wd", 64: "avx512.pmaddw.d.512"}
 _MULTIPLY_ADD_BYTES = {16: "ssse3.pmadd.ub.sw.128", 32: "avx2.pmadd.ub.sw", 64: "avx512.pmaddubs.w.512"}
 _DOT_PRODUCT = {16: "avx512.vpdpwssd.128", 32: "avx512.vpdpwssd.256", 64: "avx512.vpdpwssd.512"}
+_MULTIPLY_ADD_BYTES = {16: "ssse3.pmadd.ub.sw.128", 32: "avx2.pmadd.ub.sw", 64: "avx512.pmaddubs.w.512"}
 _PACKS = {
     DType.S16: {16: "sse2.packssdw.128", 32: "avx2.packssdw", 64: "avx512.packssdw.512"},
     DType.U16: {64: "avx512.packusdw.512"},
@@ -55,6 +56,9 @@ class X86(Portable):
             )
         return k.intrinsic(f"llvm.x86.{name}", indices, first, indices, *second).bitcast(window.dtype)
 
+    def pinned(self, register: Value) -> Value:
+        return register.opaque(register_class="v")
+
     def add_shuffled(self, evens: Value, odds: Value) -> Value:
         # LLVM would make a horizontal add of the three, which no core does faster, and AMD's do slower.
         return evens + (odds.opaque(register_class="x") if odds.nbytes < _ZMM_BYTES else odds)
@@ -66,6 +70,11 @@ class X86(Portable):
 
     def multiply_add_pairs(self, a: Value, b: Value) -> Value:
         return _per_register(_MULTIPLY_ADD_PAIRS, DType.S32, a, b)
+
+    def add_unsigned_pairs(self, x: Value, times: int) -> Value:
+        if x.dtype is not DType.U8 or x.nbytes < SEGMENT_BYTES:
+            return super().add_unsigned_pairs(x, times)
+        return _per_register(_MULTIPLY_ADD_BYTES, DType.S16, x, x.k.constant(times, DType.U8, x.lanes))
 
     def add_pair_products(self, total: Value | None, a: Value, b: Value) -> Value:
         if total is None or not a.k.isa.has_dot_product:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 from ...model.dtypes import DType
+from ...model.precision import FRACTION_BITS
 from ...specs.resize.fetches import PeriodicFetch
 from ..lang import Span, Value
-from ..lang.shuffles import concat, shuffle
+from ..lang.shuffles import concat, gathered, shuffle
 from ..rows import MadeRow
 from .axes import Axis, Blended, Footprint
 from .fetcher import Fetcher, Part
@@ -24,7 +26,27 @@ class Periodic(Fetcher[PeriodicFetch]):
             edge: [width.footprint(self.k.index(first + phase)) for phase in range(period)]
             for edge, first in firsts.items()
         }
-        yield [Part(None, lambda src: MadeRow(partial(self._outputs, footprints, src)))]
+        make = self._means if fetch.box_rows else partial(self._outputs, footprints)
+        yield [Part(None, lambda src: MadeRow(partial(make, src)))]
+
+    def _means(self, src: Blended, x: Span) -> Value:
+        """No sum of a box is rounded, in these integers or in the precision's own format."""
+        fetch, channels, target = self.fetch, self.arithmetic.spec.channels, self.k.target
+        firsts = [lane // channels * fetch.stride * channels + lane % channels for lane in range(x.lanes)]
+        taps = [first + (fetch.starts[0] + tap) * channels for first in firsts for tap in range(fetch.taps)]
+        is_fixed, count, sums = self.arithmetic.row_dtype is DType.S16, fetch.taps * fetch.box_rows, []
+        for row in range(fetch.box_rows):
+            one = replace(src, height=Footprint(src.height.start + row * src.source.view.strides.h))
+            samples = gathered(one.at(self.columns.first * (fetch.stride * channels))[x * fetch.stride], taps)
+            sums.append(target.add_unsigned_pairs(samples, (1 << FRACTION_BITS) // count if is_fixed else 1))
+        total = reduce(add, sums)
+        if fetch.taps == 4 and is_fixed:
+            total = target.saturate(
+                target.multiply_add_pairs(total, self.k.constant(1, DType.S16, total.lanes)), DType.S16
+            )
+        elif fetch.taps == 4:
+            total = gathered(total, range(0, total.lanes, 2)) + gathered(total, range(1, total.lanes, 2))
+        return total if is_fixed else total.cast(DType.F32) * (1 / count)
 
     def _outputs(self, footprints: dict[int | None, list[Footprint]], src: Blended, x: Span) -> Value:
         fetch, channels, period = self.fetch, self.arithmetic.spec.channels, len(self.fetch.starts)
@@ -43,7 +65,7 @@ class Periodic(Fetcher[PeriodicFetch]):
                 values = shuffle(values, [lane + lanes * (lane // channels == pixel) for lane in range(lanes)], others)
             phases.append(values)
         pixels = [phase * lanes + first for first in range(0, lanes, channels) for phase in range(period)]
-        return shuffle(concat(phases), [first + channel for first in pixels for channel in range(channels)])
+        return gathered(concat(phases), [first + channel for first in pixels for channel in range(channels)])
 
 
 class _Windows:
@@ -68,7 +90,7 @@ class _Windows:
         if moved not in self._loaded:
             self._loaded[moved] = self._src.at(self._first + moved * channels)[self._span]
         lanes = [(pixel - moved) * channels + channel for pixel in pixels for channel in range(channels)]
-        return shuffle(self._loaded[moved], lanes)
+        return gathered(self._loaded[moved], lanes)
 
     def _cut_from_words(self, tap: int, samples: Value) -> Value:
         word, sample = (DType.integer(samples.dtype.size * each, signed=False) for each in (self._fetch.stride, 1))

@@ -13,11 +13,13 @@ from ...model.precision import Precision, blends_height_last
 from ...specs.arguments import Table, numbers_of
 from ...specs.launch import Declined, Offers, Stage, Task
 from ...specs.resize.arguments import AxisArguments, RowArguments, Sizes, Tile
+from ...specs.resize.fetches import PeriodicFetch
 from ...specs.resize.formulas import float_fold, followed_rows, step_bytes
 from ...specs.resize.kernel import Strategy
 from ...specs.resize.reducers import Blend
 from ..offers import cheapest
 from .fetches import best_row, costs_of, flat_offers, table_offers
+from .periods import box_rows
 from .request import Resize
 from .route import Route
 from .sharing import can_share, direct_offers, together
@@ -88,6 +90,8 @@ def plan_passes(
     row = best_row(fetches)
     assert row is not None
     assert isinstance(cost, float)
+    if shares and isinstance(row.fetch, PeriodicFetch) and (rows := box_rows(route, precision, axes)):
+        row, height_last = row._replace(fetch=replace(row.fetch, in_words=False, box_rows=rows)), False
 
     tiles, extents = plan_tiles(route, row.fetch, row_dtype, width, strategy.is_banded)
     depth_spec, depth_arguments = broadcast_axis(machine, precision, depth, False)

@@ -51,18 +51,18 @@ def direct_offers(route: Route, row: RowFormat, axes: Sequence[AxisTaps], height
         return {}
     # With the height last, each source row is filtered for all the output rows that read it, not once.
     repeats = height.taps / together(machine, height) / height.spacing if height_last and not width.picks else 1
-    # So are its samples converted, where a row is enlarged.
-    converts = route.src.dtype is not row.dtype and width.size_out > width.size_in and not width.picks
-    if repeats > machine.max_repeats or converts or depth.taps * height.taps > machine.unrolled_taps:
+    if repeats > machine.max_repeats or depth.taps * height.taps > machine.unrolled_taps:
         return {}
-    periodic = periodic_offer(route, row, width)
+    periodic = periodic_offer(route, row, axes)
     if isinstance(periodic, RowPlan):
         return {"periodic": periodic}
-    return {"periodic": periodic, "shared channels": _shared_channels(machine, row, axes)}
+    return {"periodic": periodic, "shared channels": _shared_channels(route, row, axes)}
 
 
-def _shared_channels(machine: Machine, row: RowFormat, axes: Sequence[AxisTaps]) -> RowPlan | Declined:
-    register, (depth, height, width) = machine.isa.lanes(row.dtype), axes
+def _shared_channels(route: Route, row: RowFormat, axes: Sequence[AxisTaps]) -> RowPlan | Declined:
+    machine, register, (depth, height, width) = route.machine, route.machine.isa.lanes(row.dtype), axes
+    if route.src.dtype is not row.dtype:
+        return Declined("each sample would be converted several times")
     if row.channels % register or row.fold > 1:
         return Declined("a pixel is not whole vectors")
     count = together(machine, width)

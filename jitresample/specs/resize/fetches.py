@@ -110,6 +110,8 @@ class PeriodicFetch(Fetch):
     fold: int = 1
     #: The steps that it needs, if the output's own will not do. Then a row has a single tile.
     stepping: Stepping | None = None
+    #: Unless it is 0, an output is the mean of its taps in this many rows, and the fetch adds them up as integers.
+    box_rows: int = 0
 
     needs_whole_pixels = cuts_source_rows = True
 
@@ -117,7 +119,8 @@ class PeriodicFetch(Fetch):
         return len(self.starts)
 
     def describe(self, taps: int, channels: int) -> str:
-        return f"periodic fetch, {taps} tap(s), {len(self.starts)} output(s) for every {self.stride} pixel(s)"
+        box = f", summed with those of {self.box_rows} row(s) as integers" if self.box_rows else ""
+        return f"periodic fetch, {taps} tap(s), {len(self.starts)} output(s) for every {self.stride} pixel(s){box}"
 
 
 class Shuffle(StrEnum):
