@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from ..specs.resize.decoding import (
 )
 from .frames import readable
 
+_U8 = np.dtype(np.uint8)
 _NO_NUMBERS = np.zeros(1, np.int16)
 #: The shares of red and of blue in luma.
 _MATRICES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}
@@ -44,17 +45,16 @@ class Decoded:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self.planes[0].dtype
+        return _U8 if self.colours is Colours.FINE_YUV else self.planes[0].dtype
 
     def stage(self, mirrors: bool = False, pads: bool = False) -> Decoding:
-        stored, is_wide = parse_dtype("dtype", self.dtype), self.shape[-2] >= WIDEST_STEP
-        steps = [plane.strides[-2] // stored.size for plane in self.planes]
-        known = tuple([step if is_wide and 0 < step <= FARTHEST_PIXELS else 0 for step in steps])
-        return Decoding(stored, known, self.colours, self.greys, mirrors, pads)
+        strides = tuple([plane.strides[-2] for plane in self.planes])
+        is_wide = self.shape[-2] >= WIDEST_STEP
+        return _stage(self.planes[0].dtype, strides, is_wide, self.colours, self.greys, mirrors, pads)
 
     def window(self, top: int, left: int, reverse: bool, sources: list[Array], first_slot: int) -> list[int]:
         """The words of a `Window`. It adds its arrays to `sources`, which count from `first_slot`."""
-        (height, width, colours), size = self.shape[-3:], self.dtype.itemsize
+        (height, width, colours), size = self.shape[-3:], self.planes[0].itemsize
         order = (0, 0) if colours == 1 else (colours - 1, -1) if reverse else (0, 1)
         words = [top, left, height, width, *order, first_slot + len(sources)]
         for plane in self.planes:
@@ -62,6 +62,15 @@ class Decoded:
             words += (n // size, c // size * (plane.shape[-1] > 1), h // size, w // size)
         sources += (*self.planes, _NO_NUMBERS if self.numbers is None else self.numbers)
         return words
+
+
+@lru_cache(maxsize=64)
+def _stage(dtype: Any, strides: tuple[int, ...], is_wide: bool, colours: Colours, *flags: bool) -> Decoding:
+    stored = parse_dtype("dtype", dtype)
+    steps = [stride // stored.size for stride in strides]
+    return Decoding(
+        stored, tuple([step * (is_wide and 0 < step <= FARTHEST_PIXELS) for step in steps]), colours, *flags
+    )
 
 
 class Yuv:

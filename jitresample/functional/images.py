@@ -1,6 +1,6 @@
 """Reads the images of `preprocess`, with their boxes and flips."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ _U8 = np.dtype(np.uint8)
 #: they are decoded.
 Form = tuple[np.dtype[Any], int, int, Decoding | None]
 Image = Array | Decoded
+#: May give a smaller image to use in place of a box.
+Shrink = Callable[[Decoded, tuple[int, ...]], Decoded | None]
 
 
 def parse_images(images: Any, keeps_batch: bool, reading: Reading) -> list[Image]:
@@ -41,13 +43,15 @@ def parse_images(images: Any, keeps_batch: bool, reading: Reading) -> list[Image
     arrays: list[Image] = []
     # Many boxes of one frame share its conversion.
     parsed: dict[int, Image] = {}
+    wanted = reading.channels
     for image in images:
         is_usual = type(image) is np.ndarray and image.dtype is _U8 and image.ndim == 3 and 0 < image.size <= MAX_AXIS
-        if reading.channels and is_usual:
-            is_usual = image.shape[2] == reading.channels
-        if not is_usual and id(image) not in parsed:
+        if is_usual and (not wanted or image.shape[2] == wanted):
+            arrays.append(image)
+            continue
+        if id(image) not in parsed:
             parsed[id(image)] = parse_image(f"images[{len(arrays)}]", image, reading)
-        arrays.append(image if is_usual else parsed[id(image)])
+        arrays.append(parsed[id(image)])
     return arrays
 
 
@@ -98,7 +102,7 @@ def batch_channels(images: Any, shapes: list[tuple[int, ...]], per_channel: tupl
 
 
 def crops_of(
-    arrays: list[Image], boxes: Any, flips: Any, channels: int, reverse: bool
+    arrays: list[Image], boxes: Any, flips: Any, channels: int, reverse: bool, shrink: Shrink | None = None
 ) -> tuple[dict[Form, list[Crop]], list[Array]]:
     """Each image as it is to be read, and the arrays of the call. Boxes, flips and reversed channels are strides."""
     crops: dict[Form, list[Crop]] = {}
@@ -107,22 +111,28 @@ def crops_of(
         arrays, _one_each("boxes", boxes, len(arrays)), _one_each("flips", flips, len(arrays)), strict=True
     )
     for index, (array, box, flip) in enumerate(each_image):
-        count, height, width, own_channels = (1, *array.shape)[-4:]
+        shape = array.shape
+        count, height, width, own_channels = shape if len(shape) == 4 else (1, *shape)
         if own_channels != channels and own_channels != 1:
             raise invalid(f"the shape of images[{index}]", array.shape, f"(H, W, {channels}) like the others, or grey")
         top = left = 0
         if box is not None:
             top, left, height, width = _parse_box(index, box, height, width)
         mirrors = flip is not None and (flip if type(flip) is bool else flag(f"flips[{index}]", flip))
-        if mirrors:
-            left += width - 1
         if isinstance(array, Decoded):
+            if shrink and (smaller := shrink(array, (top, left, height, width))):
+                array, top, left, (height, width, _) = smaller, 0, 0, smaller.shape
+            left += (width - 1) * mirrors
             sources[index] = np.array(array.window(top, left, reverse, sources, FIRST_SOURCE_SLOT))
             placed = decoded_source(FIRST_SOURCE_SLOT + index, 0, array.dtype.itemsize)
             form: Form = (array.dtype, 0, array.dtype.itemsize, array.stage(mirrors))
         else:
-            n, h, w, c = (0, *array.strides)[-4:]
-            origin, w, c = top * h + left * w, -w if mirrors else w, 0 if own_channels == 1 else c
+            n, h, w, c = array.strides if len(shape) == 4 else (0, *array.strides)
+            origin = top * h + left * w
+            if own_channels == 1:
+                c = 0
+            if mirrors:
+                origin, w = origin + (width - 1) * w, -w
             if reverse:
                 origin, c = origin + (channels - 1) * c, -c
             placed = (FIRST_SOURCE_SLOT + index, origin, n, c, 0, h, w)

@@ -1,5 +1,7 @@
 """Runs the resizes of `preprocess`: one launch for the images of each family, after one for their bars."""
 
+from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +16,10 @@ from ..pd import memo
 from ..pd.output import Ending
 from ..pd.resize.batches import FIRST_SOURCE_SLOT, BatchPlanner, Crop, Region
 from ..pd.tensors import Tensor
+from .decoded import Decoded
 from .families import Family, remember
 from .images import Form
+from .shrinking import Shrinker
 
 
 class Constants(NamedTuple):
@@ -41,11 +45,19 @@ class Placer:
         self._planner, self._threads = BatchPlanner(machine, rule, fitting, channels, dst, ending), threads
         self.rule, self.fitting = rule, fitting
         self._width, self._is_interleaved = fitting.frame[1], dst.run(channels) > 1
+        self._has_bars = fitting.fit is Fit.LETTERBOX
         self._families: dict[tuple[Form, bool, Case, bool], Family] = {}
+
+    @cached_property
+    def _shrinker(self) -> Shrinker | None:
+        return Shrinker(self.rule, self.fitting, self._threads) if Shrinker.serves(self.rule, self.fitting) else None
+
+    def shrink(self, image: Decoded, box: tuple[int, ...]) -> Decoded | None:
+        return self._shrinker and self._shrinker.shrunk(image, *box)
 
     def place(self, form: Form, crops: list[Crop], constants: Constants, dst: Array, arrays: list[Array]) -> None:
         planner, (rows, normalise) = self._planner, constants
-        if self.fitting.fit is Fit.LETTERBOX:
+        if self._has_bars:
             # One row of the batch, and laid out as that is.
             fill = np.empty((self._width, rows.shape[1]), rows.dtype, "C" if self._is_interleaved else "F")
             fill[...], (w, c) = rows[2], fill.strides
@@ -53,11 +65,14 @@ class Placer:
                 self._family((form[0], c * self._is_interleaved, w, None), normalise, None, True).serve(
                     bars, dst, rows, fill
                 )
-        by_case: dict[Case, list[Crop]] = {} if self.fitting.match else {False: crops}
-        for crop in crops if self.fitting.match else ():
-            by_case.setdefault(planner.case(crop), []).append(crop)
-        for case, alike in by_case.items():
+        for case, alike in self._by_case(crops) if self.fitting.match else [(False, crops)]:
             self._family(form, normalise, case, False).serve(list(map(planner.request, alike)), dst, rows, *arrays)
+
+    def _by_case(self, crops: list[Crop]) -> Iterable[tuple[Case, list[Crop]]]:
+        by_case: dict[Case, list[Crop]] = {}
+        for crop in crops:
+            by_case.setdefault(self._planner.case(crop), []).append(crop)
+        return by_case.items()
 
     def place_regions(
         self, form: Form, regions: list[Region], constants: Constants, dst: Array, arrays: list[Array]

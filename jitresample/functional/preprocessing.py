@@ -82,13 +82,15 @@ def preprocess(
     channels = reading.channels or batch_channels(images, shapes, numbers)
     result_dtype = parse_dtype("out_dtype", out_dtype)
     constants = constants_of(tuple(dict.fromkeys([array.dtype for array in arrays])), result_dtype, channels, *numbers)
-    crops, sources = crops_of(arrays, boxes, flips, channels, flag("reverse_channels", reverse_channels))
 
     count = arrays[0].shape[0] if arrays and arrays[0].ndim == 4 else len(arrays)
     short = None if short_side is None else integer("short_side", short_side, 1)
     names = (freeze("algorithm", algorithm), freeze("antialias", antialias), freeze("fit", fit))
     recipe = (*names, short, None if match is None else freeze("match", match))
     target = target_of(recipe, count, channels, size, patches, result_dtype, out_layout, out, threads)
+    crops, sources = crops_of(
+        arrays, boxes, flips, channels, flag("reverse_channels", reverse_channels), target.placer.shrink
+    )
     for index, _, _, height, width in [crop for each in crops.values() for crop in each] if short else ():
         _covering_size(f"images[{index}]", target.placer.fitting, height, width)
     dst = target.array(out, arrays, "images[{}]")

@@ -58,7 +58,8 @@ class Target(NamedTuple):
 
 
 def parse_size(name: str, given: object) -> tuple[int, int]:
-    size = two_sides(name, given if is_sequence(given) else (integer(name, given, 1),) * 2, "(height, width)")
+    is_pair = type(given) is tuple or is_sequence(given)
+    size = two_sides(name, given if is_pair else (integer(name, given, 1),) * 2, "(height, width)")
     check_axis_limit(name, size)
     return size
 

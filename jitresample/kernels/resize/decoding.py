@@ -1,7 +1,9 @@
 """Computes the samples of a decoded source as a row is read, so that all later passes see a plain image."""
 
+from typing import NamedTuple
+
 from ...model.dtypes import DType
-from ...specs.resize.decoding import ROW_BITS, WIDEST_STEP, YUV_SUM_BITS, Colours, Decoding, Window
+from ...specs.resize.decoding import LEVEL_BITS, ROW_BITS, WIDEST_STEP, YUV_SUM_BITS, Colours, Decoding, Window
 from ..lang import Pointer, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import clamp, maximum, minimum, where
@@ -13,6 +15,13 @@ S16, U8, U16 = DType.S16, DType.U8, DType.U16
 _NARROWEST_STEP = 16
 #: Pillow's weights of red, green and blue in grey, with 16 fraction bits.
 _GREY_WEIGHTS = (19595, 38470, 7471)
+#: How many each colour has.
+_NUMBERS = {Colours.PLAIN: 0, Colours.OVER_BACKGROUND: 1, Colours.YUV: 4, Colours.FINE_YUV: 4}
+
+
+class _Colour(NamedTuple):
+    channel: Value
+    numbers: list[Value]
 
 
 class Decoder(TensorView):
@@ -30,8 +39,12 @@ class Decoder(TensorView):
         with k.at_entry():
             slots = [slot + each for each in range(count + 2)]
         self._planes = [k.array(each, stage.stored) for each in slots[:count]]
-        self._colour_number = window.colour + channel * window.colour_step
-        self._numbers = k.table(k.array(slots[count], S16).address, S16)
+        own, table = window.colour + channel * window.colour_step, k.table(k.array(slots[count], S16).address, S16)
+        numbers = _NUMBERS[stage.colours]
+        self._colours = [
+            _Colour(index, [table[index * numbers + each] for each in range(numbers)])
+            for index in (map(k.index, range(3)) if stage.greys else [own])
+        ]
         self._fill = k.array(slots[count + 1], src.dtype)[channel] if stage.pads else None
 
     def load(self, row: Pointer, x: Span) -> Value:
@@ -62,36 +75,41 @@ class Decoder(TensorView):
         return shuffle(samples.get(), range(lanes)[:: -1 if stage.mirrors else 1])
 
     def _samples(self, y: Value, x: Value, lanes: int) -> Value:
+        colours = [self._levels(colour, y, x, lanes) for colour in self._colours]
         if not self.stage.greys:
-            return self._colour(self._colour_number, y, x, lanes)
-        red, green, blue = (
-            self._colour(self.k.index(number), y, x, lanes).cast(DType.S32) * weight
-            for number, weight in enumerate(_GREY_WEIGHTS)
-        )
+            return colours[0]
+        red, green, blue = (each.cast(DType.S32) * weight for each, weight in zip(colours, _GREY_WEIGHTS, strict=True))
         return ((red + green + blue + 2**15) >> 16).cast(U8)
 
-    def _colour(self, number: Value, y: Value, x: Value, lanes: int) -> Value:
+    def _levels(self, colour: _Colour, y: Value, x: Value, lanes: int) -> Value:
         if self.stage.colours is Colours.YUV:
-            return self._from_yuv(self._numbers + 4 * number, y, x, lanes)
-        levels = self._read(0, number, y, x, lanes)
+            return self._from_yuv(colour.numbers, y, x, lanes)
+        if self.stage.colours is Colours.FINE_YUV:
+            luma, u, v = (_term(self._read(plane, 0, y, x, lanes), colour.numbers[plane]) for plane in range(3))
+            return _whole_levels(luma + u + v + colour.numbers[3]).cast(U8)
+        levels = self._read(0, colour.channel, y, x, lanes)
         if self.stage.colours is Colours.PLAIN:
             return levels
         alpha = self._read(1, 0, y, x, lanes).cast(U16)
-        total = levels.cast(U16) * alpha + (255 - alpha) * self._numbers[number].cast(U16) + 128
+        total = levels.cast(U16) * alpha + (255 - alpha) * colour.numbers[0].cast(U16) + 128
         return (((total >> 8) + total) >> 8).cast(U8)
 
-    def _from_yuv(self, numbers: Pointer, y: Value, x: Value, lanes: int) -> Value:
+    def _from_yuv(self, numbers: list[Value], y: Value, x: Value, lanes: int) -> Value:
         """Every other pixel has the next chroma sample, so the two halves of each word of luma go their own ways."""
 
         def term(plane: int, levels: Value) -> Value:
-            return self.k.target.multiply_q15((levels << 7).bitcast(S16), numbers[plane].splat(levels.lanes))
+            return _term((levels << LEVEL_BITS).bitcast(S16), numbers[plane])
 
-        words, halves = self._read(0, 0, y, x, lanes).bitcast(U16), []
-        for second, luma in enumerate([words & 255, words >> 8]):
-            u, v = (self._read(plane, 0, y >> 1, (x + second) >> 1, lanes // 2).cast(U16) for plane in (1, 2))
-            total = term(0, luma) + term(1, u) + term(2, v) + numbers[3]
-            halves.append(clamp(total >> YUV_SUM_BITS, 0, 255).bitcast(U16))
-        return (halves[0] | halves[1] << 8).bitcast(U8)
+        def chroma(column: Value) -> Value:
+            u, v = (self._read(plane, 0, y >> 1, column >> 1, lanes // 2).cast(U16) for plane in (1, 2))
+            return term(1, u) + term(2, v) + numbers[3]
+
+        words, first = self._read(0, 0, y, x, lanes).bitcast(U16), chroma(x)
+        second = self.k.variable(first)
+        with self.k.when(x & 1 != 0, likely=False):
+            second.set(chroma(x + 1))
+        low, high = _whole_levels(term(0, words & 255) + first), _whole_levels(term(0, words >> 8) + second.get())
+        return (low | high << 8).bitcast(U8)
 
     def _read(self, plane: int, colour: Value | int, y: Value, x: Value, lanes: int) -> Value:
         """Reads no element before the first sample or after the last."""
@@ -108,3 +126,11 @@ class Decoder(TensorView):
         for lane in k.nonempty_loop(0, lanes):
             gathered[lane] = row[minimum(x + lane, last) * strides.w]
         return gathered.load(lanes)
+
+
+def _term(levels: Value, weight: Value) -> Value:
+    return weight.k.target.multiply_q15(levels, weight.splat(levels.lanes))
+
+
+def _whole_levels(total: Value) -> Value:
+    return clamp(total >> YUV_SUM_BITS, 0, 255).bitcast(U16)

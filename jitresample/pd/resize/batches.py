@@ -67,7 +67,7 @@ class BatchPlanner:
             dst = Destination(self._dst, (PlannedPostOp("gain and bias", operands=(row, row)),), operands)
         dst = dst._replace(sink=self._ending.sink, sink_constants=self._ending.constants)
         dtype = working if of_bars else image
-        stored = stage.stored if stage else dtype
+        stored = stage.stored if stage and stage.pads else dtype
         rule, precision, height_last = method_of(self.fitting.match, self._rule, dtype, case)
         stays_in_range = stored.is_float or rule.picks or precision or self._rule.algorithm in _WITHIN_RANGE
         # What overshoots is held to the range of an integer source, unless the conversion does that already.

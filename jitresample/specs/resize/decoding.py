@@ -15,8 +15,8 @@ from ..stages import SourceStage
 ROW_BITS = 28
 #: The most pixels that are decoded at once, and the most elements between two that one load still takes.
 WIDEST_STEP, FARTHEST_PIXELS = 64, 4
-#: The fraction bits of the sum that gives a colour from YUV, and of the weights of its terms.
-YUV_SUM_BITS, YUV_WEIGHT_BITS = 5, 13
+#: The fraction bits of the terms that give a colour from YUV: of their levels, of their weights, and of their sum.
+LEVEL_BITS, YUV_WEIGHT_BITS, YUV_SUM_BITS = 7, 13, 5
 
 
 class Colours(StrEnum):
@@ -26,6 +26,8 @@ class Colours(StrEnum):
     OVER_BACKGROUND = auto()
     #: Three planes, the last two at half the size. The numbers of a colour are their weights, and a bias.
     YUV = auto()
+    #: The same from three s16 planes of one size, whose levels have `LEVEL_BITS`.
+    FINE_YUV = auto()
 
 
 @frozen
