@@ -9,18 +9,18 @@ from tests import reference
 from tests.call_problems import fitted
 from tests.guards import guarded_copy
 from tests.problems import ALGORITHMS, pick
-from tests.reference.frames import boxed, patches_of, rgb_of
+from tests.reference.frames import boxed, patches_of, rgb_of, shrunk_rgb_of
 
 
 def yuv_frame(rng, height, width, format, **options):
-    """A frame of guarded planes, and its RGB image, which is checked here."""
+    """A frame of guarded planes, its RGB image, which is checked here, and its Y, U and V."""
     sizes = [(height, width), *[((height + 1) // 2, (width + 1) // 2)] * 2]
     y, u, v = (rng.integers(0, 256, size, np.uint8) for size in sizes)
     planes = {"i420": (y, u, v), "nv12": (y, np.dstack([u, v])), "nv21": (y, np.dstack([v, u]))}[format]
     frame = jr.Yuv([guarded_copy(plane, at_end=rng.random() < 0.6) for plane in planes], format, **options)
     image = jr.preprocess([frame], (height, width), "nearest", out_dtype="u8", out_layout="nhwc")[0]
     assert np.abs(image - rgb_of(y, u, v, **options)).max() < 0.6
-    return frame, image
+    return frame, image, (y, u, v)
 
 
 def random_boxes(rng, count, height, width):
@@ -55,10 +55,25 @@ class FrameProblem:
             options |= {"fit": pick(kinds, ["stretch", "crop", "letterbox"]), "flips": [bool(kinds.random() < 0.3)]}
         return FrameProblem(source, (*sides[:2], channels), size, has_boxes, options, rng)
 
+    def _shrunk_size(self):
+        """The fitted size of a video frame that is resized plane by plane."""
+        algorithm, antialias = self.options["algorithm"], self.options["antialias"]
+        if (
+            self.source[0] not in "ni"
+            or self.has_boxes
+            or algorithm == "nearest"
+            or not (antialias or algorithm == "area")
+        ):
+            return None
+        scale = jr.placement(self.shape[:2], self.size, self.options["fit"]).scale
+        return np.rint(np.multiply(scale, self.shape[:2])).astype(int).tolist() if max(scale) <= 1 / 3 else None
+
     def _frame(self):
         """What is passed, the image that it stands for, and the options that make it so."""
         if self.source[0] in "ni":
-            return *yuv_frame(self.rng, *self.shape[:2], self.source), {}
+            frame, image, planes = yuv_frame(self.rng, *self.shape[:2], self.source)
+            size = self._shrunk_size()
+            return frame, shrunk_rgb_of(*planes, size, self.options["algorithm"]) if size else image, {}
         dtype = self.source if self.source[0] in "uf" else "u8"
         frame = guarded_copy(reference.random_array(self.rng, self.shape, dtype), at_end=self.rng.random() < 0.6)
         if self.source == "over":
@@ -90,4 +105,6 @@ class FrameProblem:
         else:
             jr.preprocess([frame], self.size, scale=0.5, mean=means, out=out, **reading, **options)
         peaks = np.append(image.ravel(), np.array(options["fill"]).astype(image.dtype))
-        reference.assert_accurate(out, exact, peaks, wide=True, gain=0.5, slack=2e-5)
+        # Half of: a quarter of a level in each plane, times its weight, and the rounding of the colour.
+        slack = 0.7 if self._shrunk_size() else 2e-5
+        reference.assert_accurate(out, exact, peaks, wide=True, gain=0.5, slack=slack)

@@ -55,6 +55,7 @@ def crops(
         image: An HWC or HW array, a Pillow image or a `Yuv`.
         boxes: `(N, 4)`, each `(top, left, height, width)`. They may be fractional, and reach outside the frame.
         matrices: Instead of boxes: `(N, 2, 3)` or `(N, 3, 3)`, from an output's `(x, y, 1)` to the frame's.
+        antialias: For boxes only.
         fill: What lies outside the frame, in source units.
     """
     require_one_of("boxes and matrices", boxes is not None, matrices is not None)

@@ -1,6 +1,6 @@
 """Reads the images of `preprocess`, with their boxes and flips."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..specs.resize.decoding import Decoding
 from .decoded import Decoded, Yuv
 from .frames import readable
 from .modes import Reading
+from .presizing import Presizer
 
 # The most channels of an ordinary image, and of a multispectral one.
 _MOST_COLOURS, _MOST_BANDS = 4, 16
@@ -23,8 +24,6 @@ _U8 = np.dtype(np.uint8)
 #: they are decoded.
 Form = tuple[np.dtype[Any], int, int, Decoding | None]
 Image = Array | Decoded
-#: May give a smaller image to use in place of a box.
-Shrink = Callable[[Decoded, tuple[int, ...]], Decoded | None]
 
 
 def parse_images(images: Any, keeps_batch: bool, reading: Reading) -> list[Image]:
@@ -102,11 +101,12 @@ def batch_channels(images: Any, shapes: list[tuple[int, ...]], per_channel: tupl
 
 
 def crops_of(
-    arrays: list[Image], boxes: Any, flips: Any, channels: int, reverse: bool, shrink: Shrink | None = None
+    arrays: list[Image], boxes: Any, flips: Any, channels: int, reverse: bool, presizer: Presizer | None = None
 ) -> tuple[dict[Form, list[Crop]], list[Array]]:
     """Each image as it is to be read, and the arrays of the call. Boxes, flips and reversed channels are strides."""
     crops: dict[Form, list[Crop]] = {}
     sources: list[Any] = arrays.copy()
+    weighs_by_alpha = channels in (2, 4) and presizer and presizer.premultiplies
     each_image = zip(
         arrays, _one_each("boxes", boxes, len(arrays)), _one_each("flips", flips, len(arrays)), strict=True
     )
@@ -120,13 +120,18 @@ def crops_of(
             top, left, height, width = _parse_box(index, box, height, width)
         mirrors = flip is not None and (flip if type(flip) is bool else flag(f"flips[{index}]", flip))
         if isinstance(array, Decoded):
-            if shrink and (smaller := shrink(array, (top, left, height, width))):
+            if presizer and (smaller := presizer.video(array, top, left, height, width)):
                 array, top, left, (height, width, _) = smaller, 0, 0, smaller.shape
             left += (width - 1) * mirrors
             sources[index] = np.array(array.window(top, left, reverse, sources, FIRST_SOURCE_SLOT))
             placed = decoded_source(FIRST_SOURCE_SLOT + index, 0, array.dtype.itemsize)
             form: Form = (array.dtype, 0, array.dtype.itemsize, array.stage(mirrors))
         else:
+            if weighs_by_alpha and own_channels > 1 and presizer:
+                part = array[..., top : top + height, left : left + width, :][..., :: -1 if mirrors else 1, :]
+                if (resized := presizer.with_alpha(part)) is not None:
+                    sources[index] = array = resized
+                    top, left, mirrors, (height, width) = 0, 0, False, resized.shape[-3:-1]
             n, h, w, c = array.strides if len(shape) == 4 else (0, *array.strides)
             origin = top * h + left * w
             if own_channels == 1:

@@ -1,7 +1,6 @@
 """Runs the resizes of `preprocess`: one launch for the images of each family, after one for their bars."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +15,9 @@ from ..pd import memo
 from ..pd.output import Ending
 from ..pd.resize.batches import FIRST_SOURCE_SLOT, BatchPlanner, Crop, Region
 from ..pd.tensors import Tensor
-from .decoded import Decoded
 from .families import Family, remember
 from .images import Form
-from .shrinking import Shrinker
+from .presizing import Presizer
 
 
 class Constants(NamedTuple):
@@ -45,15 +43,9 @@ class Placer:
         self._planner, self._threads = BatchPlanner(machine, rule, fitting, channels, dst, ending), threads
         self.rule, self.fitting = rule, fitting
         self._width, self._is_interleaved = fitting.frame[1], dst.run(channels) > 1
+        self.presizer = Presizer(rule, fitting, threads)
         self._has_bars = fitting.fit is Fit.LETTERBOX
         self._families: dict[tuple[Form, bool, Case, bool], Family] = {}
-
-    @cached_property
-    def _shrinker(self) -> Shrinker | None:
-        return Shrinker(self.rule, self.fitting, self._threads) if Shrinker.serves(self.rule, self.fitting) else None
-
-    def shrink(self, image: Decoded, box: tuple[int, ...]) -> Decoded | None:
-        return self._shrinker and self._shrinker.shrunk(image, *box)
 
     def place(self, form: Form, crops: list[Crop], constants: Constants, dst: Array, arrays: list[Array]) -> None:
         planner, (rows, normalise) = self._planner, constants

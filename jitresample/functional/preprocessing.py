@@ -89,7 +89,7 @@ def preprocess(
     recipe = (*names, short, None if match is None else freeze("match", match))
     target = target_of(recipe, count, channels, size, patches, result_dtype, out_layout, out, threads)
     crops, sources = crops_of(
-        arrays, boxes, flips, channels, flag("reverse_channels", reverse_channels), target.placer.shrink
+        arrays, boxes, flips, channels, flag("reverse_channels", reverse_channels), target.placer.presizer
     )
     for index, _, _, height, width in [crop for each in crops.values() for crop in each] if short else ():
         _covering_size(f"images[{index}]", target.placer.fitting, height, width)

@@ -11,7 +11,7 @@ from jitresample.functional import families
 from tests import reference
 from tests.frame_problems import FrameProblem, random_boxes, yuv_frame
 from tests.guards import guarded_copy
-from tests.reference.frames import boxed, patches_of
+from tests.reference.frames import boxed, patches_of, rgb_of
 from tests.running import ISAS, assert_same_bits, random
 
 SIZE = (28, 42)
@@ -83,15 +83,16 @@ def test_a_matrix_is_a_normalised_warp(options):
     ],
 )
 def test_a_video_frame_gives_the_bytes_of_its_rgb_image(format, matrix, full_range, shape):
-    frame, image = yuv_frame(np.random.default_rng(0), *shape, format, matrix=matrix, full_range=full_range)
-    options = {"flips": [True], "reverse_channels": True, "boxes": [(0, 1, shape[0], shape[1] - 2)], **BYTES}
+    frame, image, _ = yuv_frame(np.random.default_rng(0), *shape, format, matrix=matrix, full_range=full_range)
+    options = {"flips": [True], "boxes": [(0, 1, shape[0], shape[1] - 2)]}
+    options |= {"antialias": False, "reverse_channels": True, **BYTES}
     assert_same_bits(jr.preprocess([frame], SIZE, **options), jr.preprocess([image], SIZE, **options))
 
 
 @slow
 def test_a_video_frame_stands_for_its_image_everywhere():
-    frame, image = yuv_frame(np.random.default_rng(0), 500, 600, "nv12")
-    for options in {"match": "pillow", "fit": "crop", "short_side": 50}, {"mode": "L", "fit": "letterbox"}:
+    frame, image, _ = yuv_frame(np.random.default_rng(0), 500, 600, "nv12")
+    for options in {"match": "pillow", "fit": "crop", "short_side": 50}, {"mode": "L", "antialias": False}:
         assert_same_bits(jr.preprocess([frame], SIZE, **options), jr.preprocess([image], SIZE, **options))
     assert_same_bits(jr.crops(frame, SIZE, boxes=BOXES * 4), jr.crops(image, SIZE, boxes=BOXES * 4))
     matrices = [*np.insert(MATRICES, 2, (1e-3, 0, 1), axis=1), np.diag([15, 20, 1]), np.zeros((3, 3))]
@@ -106,6 +107,20 @@ def test_a_stacked_frame_is_as_opencv_reads_it(format):
     for view in data, data[:, :160]:
         expected = cv2.cvtColor(view, getattr(cv2, "COLOR_YUV2RGB_" + format.upper()))
         assert_allclose(jr.preprocess([jr.Yuv(view, format)], expected.shape[:2], **BYTES)[0], expected, atol=1)
+
+
+@slow
+@pytest.mark.parametrize("algorithm", ["linear", "cubic", "area"])
+def test_a_smooth_frame_that_shrinks_much_is_within_3_levels_of_converting_first(algorithm):
+    y, x = np.indices((301, 403))
+    luma, u, v = (np.uint8(128 + 30 * np.sin(x / a + y / b)) for a, b in [(19, 23), (-31, 37), (29, -41)])
+    planes = luma, u[::2, ::2], v[::2, ::2]
+    for options in {"fit": "letterbox"}, {"fit": "crop", "boxes": [(3, 5, 280, 333)], "flips": [True]}, {"mode": "L"}:
+        ours, converted = (
+            jr.preprocess([each], SIZE, algorithm, scale=1, **options)
+            for each in (jr.Yuv(planes, "i420"), np.rint(rgb_of(*planes)).astype(np.uint8))
+        )
+        assert_allclose(ours, converted, atol=3)
 
 
 @slow

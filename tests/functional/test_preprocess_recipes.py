@@ -72,6 +72,18 @@ def test_match_opencv_is_within_a_level(algorithm):
         assert np.abs(batch - expected).max() <= 1
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("channels", [2, 4])
+def test_match_pillow_weighs_colours_by_alpha(channels):
+    images = [random((*shape, channels), "u8") for shape in SHAPES[:7]]
+    for fitting in FITS:
+        expected = [placed(by_pillow("cubic"), image[:, ::-1], "pillow", **fitting) for image in images]
+        batch = jr.preprocess(images, 32, "cubic", match="pillow", flips=[True] * 7, out_dtype="u8", **fitting)
+        assert_array_equal(np.moveaxis(batch, 1, -1), expected)
+    batch = jr.preprocess(np.stack([images[0]] * 2), 32, "cubic", match="pillow", reverse_channels=True, **BYTES)
+    assert_array_equal(batch[1, ..., ::-1], placed(by_pillow("cubic"), images[0], "pillow"))
+
+
 def test_placement_follows_the_recipe():
     assert jr.placement((721, 1280), 640, "letterbox", match="opencv") == ((360 / 721, 0.5), (140, 0))
     assert jr.placement((721, 1280), 640, "letterbox") == ((361 / 721, 0.5), (139, 0))

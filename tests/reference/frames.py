@@ -10,8 +10,21 @@ _SHARES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}
 
 def rgb_of(y, u, v, matrix="bt601", full_range=False):
     """The HWC image of 4:2:0 planes, not rounded. Each chroma sample serves its 2 x 2 pixels."""
-    red, blue = _SHARES[matrix]
-    u, v = (np.kron(plane - 128.0, np.ones((2, 2)))[: y.shape[0], : y.shape[1]] for plane in (u, v))
+    u, v = (np.kron(plane, np.ones((2, 2)))[: y.shape[0], : y.shape[1]] for plane in (u, v))
+    return _converted(y, u, v, matrix, full_range)
+
+
+def shrunk_rgb_of(y, u, v, size, algorithm):
+    """The image of planes that are each resized first."""
+    planes = [
+        resample(plane[None, None], size, algorithm, antialias=True, roi=[(0, side / step) for side in y.shape])[0, 0]
+        for plane, step in [(y, 1), (u, 2), (v, 2)]
+    ]
+    return _converted(*planes, "bt601", False)
+
+
+def _converted(y, u, v, matrix, full_range):
+    (red, blue), u, v = _SHARES[matrix], u - 128, v - 128
     luma, u, v = (y / 255, u / 255, v / 255) if full_range else ((y - 16.0) / 219, u / 224, v / 224)
     r, b = luma + 2 * (1 - red) * v, luma + 2 * (1 - blue) * u
     return np.clip(np.dstack([r, (luma - red * r - blue * b) / (1 - red - blue), b]), 0, 1) * 255
