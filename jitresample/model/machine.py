@@ -37,6 +37,8 @@ class ResizeCosts(NamedTuple):
     column: float = 3
     column_term: float = 1
     column_sum: float = 2.8
+    #: The columns that count for each output if the band holds bytes.
+    byte_columns: float = 0.3
     #: To rank the members of a family: the cycles for a vector beside its fetch, a factor for each `Blend` across rows,
     #: another if its taps are looped over, and what a step of one register adds.
     other_passes: float = 4

@@ -175,7 +175,8 @@ class _Passes:
 
     def _fill_band(self, first: Value, rows: Value) -> Rows[Pointer]:
         """Makes the rows that the fetch reads."""
-        k, band = self.k, self._scratch(self.regions.band)
+        k, dtype = self.k, self.spec.fetch.band_dtype(self.arithmetic.row_dtype)
+        band = SpacedRows(k.scratch(self.regions.band.offset, dtype), self.regions.band.pitch)
         if self.spec.fetch.cuts_source_rows:
             return band
         if self.spec.strips:
@@ -207,7 +208,7 @@ class _Passes:
             src, buffer = blended.at(tile.fetch_offset + strip.begin), band.at(strip.row) + strip.begin
             for x in self.k.vectors(strip.length, self.spec.buffering):
                 strip.prefetch(x)
-                buffer[x] = self.arithmetic.decode(src[x])
+                buffer[x] = self.arithmetic.decode(src[x]).cast(buffer.dtype)
 
     def _buffer_row(self, y: Value, target: Pointer) -> None:
         k, spec, tile, stride = self.k, self.spec, self.patch.tile, self.src.strides.h
@@ -218,7 +219,7 @@ class _Passes:
             src = Blended(self._source(channel), footprint, self.slices).at(tile.fetch_offset)
             buffer = self._scratch(self.regions.src_runs).at(run) if change else target
             for x in k.vectors(tile.src_length, spec.buffering):
-                buffer[x] = self.arithmetic.decode(src[x])
+                buffer[x] = self.arithmetic.decode(src[x]).cast(buffer.dtype)
         if change:
             relayout(k, change, tile.src_pixels, self.channels, target, self._scratch(self.regions.src_runs).at)
 

@@ -33,9 +33,9 @@ class Transposed(Fetcher[TransposedFetch]):
                 bound.set(where(is_full, lowest, bound.get()))
             whole = first_column - origin.get() * self._pixel
             needed = self._start(width, first + (fetch.stretch - 1)) + width.terms * fetch.per_word
-            for pixel in k.loop(end.get(), needed, fetch.stretch):
+            for pixel in k.loop(end.get(), needed, fetch.intake):
                 self._to_columns(band, pixel, whole + pixel * self._pixel)
-                end.set(pixel + fetch.stretch)
+                end.set(pixel + fetch.intake)
             for pixel in k.nonempty_loop(0, fetch.stretch, fetch.together):
                 band.prefetch()
                 self._reduce(width, first + pixel, whole, results + pixel * self._pixel)
@@ -62,7 +62,7 @@ class Transposed(Fetcher[TransposedFetch]):
 
     def _transposed(self, vectors: Sequence[Value]) -> list[Value]:
         dtype = vectors[0].dtype
-        word = DType.S32 if self.fetch.per_word == 2 else dtype
+        word = DType.S32 if dtype.size < 4 else dtype
         return [each.bitcast(dtype) for each in transpose_squares([each.bitcast(word) for each in vectors])]
 
     def _to_columns(self, band: Band, pixel: Value, target: Pointer) -> None:
@@ -71,20 +71,23 @@ class Transposed(Fetcher[TransposedFetch]):
         assert isinstance(src, SpacedRows)
         first = src.first + (pixel * fetch.pitch + lowest - self.columns.fetch_offset)
         words: list[Value] = []
+        held = 4 if fetch.of_bytes else per_word
 
         def word(element: int) -> Value:
             """Squares are transposed as they are needed, so that few are held at once."""
-            while element >= len(words) * per_word:
-                rows = self._rows((first + len(words) * per_word).opaque(), src.pitch)
-                words.extend(self._transposed([concat([row.load(fetch.stretch) for row in each]) for each in rows]))
-            return words[element // per_word]
+            while element >= len(words) * held:
+                rows = self._rows((first + len(words) * held).opaque(), src.pitch)
+                words.extend(self._transposed([concat([row.load(fetch.side * held) for row in each]) for each in rows]))
+            return words[element // held]
 
-        for term in range(fetch.side):
+        for term in range(fetch.intake // per_word):
             for channel, place in enumerate(fetch.places):
                 element = term * per_word * fetch.pitch + place - lowest
                 column = word(element)
                 if per_word == 2:
                     column = _paired(column, element % 2, word(element + fetch.pitch), (element + fetch.pitch) % 2)
+                elif fetch.of_bytes:
+                    column = (column.bitcast(target.dtype) >> element % held * 8) & 0xFF
                 (target + (term * len(fetch.places) + channel) * self._lanes).store(column)
 
     def _reduce(self, width: Axis, first: Value, whole: Pointer, target: Pointer) -> None:

@@ -128,9 +128,9 @@ def _row_format(
             sizes = width.size_in, width.size_out, filtered_rows
             fold = given_fold or int(float_fold(maths, route.rates(dtype), width, *sizes))
     rows, byte_rows = min(rows, _MANY_ROWS), _byte_rows(route, precision, strategy, depth, height)
-    return RowFormat(
-        precision, dtype, route.runs.group, route.pitch, route.channel_step, band_rows, rows, fold, byte_rows
-    )
+    pixel = route.runs.group, route.pitch, route.channel_step
+    in_levels = precision is Precision.PILLOW8 and not route.runs.src_relayout
+    return RowFormat(precision, dtype, *pixel, band_rows, rows, fold, byte_rows, in_levels)
 
 
 def _traffic(resize: Resize) -> tuple[int, int]:

@@ -33,7 +33,8 @@ def transposed_fetch(machine: Machine, row: RowFormat) -> TransposedFetch:
     together = min(4 if channels <= 2 else 2, side)
     places = tuple(range(0, channels * row.channel_step, row.channel_step))
     kept_pixels = machine.column_bytes // (channels * rows * row.dtype.size)
-    return TransposedFetch(AxisSpec(Blend.SUM, 0), rows, side, per_word, row.pitch, places, together, kept_pixels)
+    shape = rows, side, per_word, row.pitch, places, together, kept_pixels
+    return TransposedFetch(AxisSpec(Blend.SUM, 0), *shape, row.in_levels)
 
 
 def _terms(fetch: TransposedFetch, taps: int) -> int:
@@ -43,7 +44,8 @@ def _terms(fetch: TransposedFetch, taps: int) -> int:
 def transposed_cost(machine: Machine, fetch: TransposedFetch, row: RowFormat, table: AxisTaps) -> float:
     """Rough cycles per output."""
     costs, ratio = machine.costs, (table.extent[1] - table.extent[0]) / table.size_out
-    columns = (ratio * row.pitch / row.channels + 1) / fetch.per_word
+    # Bytes come in for less than the widening that they spare.
+    columns = costs.byte_columns if fetch.of_bytes else (ratio * row.pitch / row.channels + 1) / fetch.per_word
     # A short band costs as much as a full one.
     filled = row.rows / (row.rows + -row.rows % fetch.rows)
     cycles = columns * costs.column + _terms(fetch, table.taps) * costs.column_term + costs.column_sum

@@ -213,7 +213,7 @@ def _lay_out_scratch(route: Route, choices: Choices, dtype: DType, scratch: Scra
     if choices.buffers:
         pixels = with_slack(extents.most_src, runs.src_relayout)
         length = (pixels - 1) * abs(route.pitch) + runs.group
-        band = scratch.rows(dtype, length, fetch.band_rows, margin=fetch.margin(route.pitch))
+        band = scratch.rows(fetch.band_dtype(dtype), length, fetch.band_rows, margin=fetch.margin(route.pitch))
         addresses = scratch.rows(DType.S64, fetch.band_rows)
         if fetch.spare(pixels):
             spare = scratch.rows(dtype, fetch.spare(pixels))

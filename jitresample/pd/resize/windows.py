@@ -32,6 +32,8 @@ class RowFormat(NamedTuple):
     fold: int
     #: How many rows of an 8-bit source it is a blend of, if a fetch may read those instead; else 0.
     byte_rows: int
+    #: Whether its elements are whole 8-bit levels, which a band may hold as bytes.
+    in_levels: bool
 
 
 def window_candidates(machine: Machine, row: RowFormat, table: AxisTaps) -> Iterator[tuple[float, WindowFetch]]:

@@ -4,6 +4,7 @@ import math
 from enum import StrEnum, auto
 from typing import ClassVar
 
+from ...model.dtypes import DType
 from ...model.frozen import frozen
 from ..stages import Stepping
 from .reducers import AxisSpec
@@ -24,6 +25,9 @@ class Fetch:
     def band_rows(self) -> int:
         """The rows that it filters at once."""
         return 1
+
+    def band_dtype(self, row_dtype: DType) -> DType:
+        return row_dtype
 
     @property
     def outputs_per_step(self) -> int:
@@ -219,11 +223,21 @@ class TransposedFetch(Fetch):
     together: int
     #: With the columns of more source pixels than this, it starts afresh.
     kept_pixels: int
+    #: Whether rows are whole 8-bit levels, which the band holds as bytes. They are widened once they are columns.
+    of_bytes: bool
 
     @property
     def stretch(self) -> int:
-        """The pixels that are transposed at once, on the way in and on the way out."""
+        """The pixels that are transposed at once on the way out."""
         return self.side * self.per_word
+
+    @property
+    def intake(self) -> int:
+        """Those on the way in."""
+        return self.side * 4 // math.gcd(4, self.pitch) if self.of_bytes else self.stretch
+
+    def band_dtype(self, row_dtype: DType) -> DType:
+        return DType.U8 if self.of_bytes else row_dtype
 
     @property
     def band_rows(self) -> int:
@@ -242,10 +256,10 @@ class TransposedFetch(Fetch):
         return (self.stretch - 1) * len(self.places)
 
     def margin(self, pitch: int) -> int:
-        return (self.stretch + self.per_word) * pitch
+        return (self.intake + self.per_word) * pitch
 
     def spare(self, pixels: int) -> int:
-        return (pixels + 2 * (self.stretch + self.per_word)) * len(self.places) * self.rows
+        return (self.stretch + pixels + self.intake + 2 * self.per_word) * len(self.places) * self.rows
 
     def unit(self, channels: int) -> int:
         return self.stretch
