@@ -10,7 +10,7 @@ from pathlib import Path
 
 import jitresample as jr
 
-from . import chart, costs, interop, loader, orders, ours, processors, rivals, rows, streams, sweep
+from . import chart, costs, interop, jobs, loader, orders, ours, processors, rivals, rows, streams, sweep
 from .contest import CLOSE, DIFFERS, NEAR_STREAM, TIE, Settings
 from .problems import workloads
 from .process import all_threads, cpu_name, run_fresh
@@ -123,6 +123,7 @@ SECTIONS = {
         ],
     ),
     "interop": ("Drop-in functions", lambda: [interop.__doc__, interop.run()]),
+    "jobs": ("Feeding a model", lambda: [jobs.__doc__.strip(), jobs.run()]),
     "processors": ("Around a model", lambda: [processors.__doc__.strip(), processors.run()]),
     "costs": ("Other costs", lambda: [part for pair in costs.run().items() for part in pair]),
     "method": ("Method", lambda: [METHOD]),
