@@ -33,7 +33,7 @@ def case_of(match: Match, algorithm: Algorithm, image: tuple[int, int], fitted: 
     if image == fitted:
         return None
     if match is Match.PILLOW:
-        return algorithm is Algorithm.NEAREST or not pillow_rules.height_goes_first(*image, *fitted)
+        return algorithm is Algorithm.NEAREST or pillow_rules.pillow_order().height_last(*image, *fitted)
     return algorithm is Algorithm.AREA and (fitted[0] > image[0] or fitted[1] > image[1])
 
 

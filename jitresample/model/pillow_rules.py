@@ -109,13 +109,22 @@ def rule_of(resample: int, has_16_bits: bool) -> Rule:
     return PillowNearest(accumulates=not has_16_bits) if resample == NEAREST else PillowFilter(resample)
 
 
-def height_goes_first(height: int, width: int, new_height: int, new_width: int) -> bool:
+@frozen
+class PillowOrder:
     """The order of the passes changes the bytes, and Pillow has changed the order twice."""
-    if new_height >= height:
-        return False
-    if pillow_release() >= (13, 0):
-        return height - new_height > 2 * (width - new_width)
-    return pillow_release() >= (12, 2) and height > 100 * width
+
+    #: The first release that has this order.
+    since: tuple[int, int]
+
+    def height_last(self, height: Any, width: Any, new_height: Any, new_width: Any) -> Any:
+        if self.since == (13, 0):
+            return (new_height >= height) | (height - new_height <= 2 * (width - new_width))
+        return (new_height >= height) | (height <= 100 * width if self.since == (12, 2) else height > 0)
+
+
+@cache
+def pillow_order() -> PillowOrder:
+    return PillowOrder(max(each for each in [(0, 0), (12, 2), (13, 0)] if each <= pillow_release()))
 
 
 @cache

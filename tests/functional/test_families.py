@@ -12,6 +12,7 @@ import pytest
 import jitresample as jr
 from jitresample.functional import families
 from jitresample.interop import onnx, opencv, pillow
+from jitresample.model.pillow_rules import PillowOrder
 from jitresample.pd import memo
 from jitresample.pd.resize import family
 from jitresample.runtime import cache
@@ -174,6 +175,23 @@ def test_a_stream_of_new_shapes_stops_compiling_and_planning(monkeypatch):
             stalls += cache.origins()["compiled"] > before[0]
             assert index < families.SHAPES_BEFORE_OPENING or memo._young_bytes == before[1]
     assert stalls <= 3
+
+
+@pytest.mark.parametrize("since", [pytest.param((12, 2), marks=pytest.mark.slow), (13, 0)])
+def test_one_family_takes_both_of_pillows_orders(since, monkeypatch):
+    monkeypatch.setattr(pillow, "pillow_order", lambda: PillowOrder(since))
+    rng, size = np.random.default_rng(0), (40, 50)
+    images = [reference.random_array(rng, shape, "u8") for shape in [(300, 60), (60, 300), (2100, 20), (30, 20)]]
+    assert {PillowOrder(since).height_last(*image.shape, *size[::-1]) for image in images} == {False, True}
+    with without_families():
+        expected = [pillow.resize(image, size) for image in images]
+    with (
+        with_open_families(),
+        mock.patch.object(family.Kin, "first_stage", autospec=True, side_effect=family.Kin.first_stage) as spy,
+    ):
+        for image, wanted in zip(images, expected, strict=True):
+            assert_same_bits(pillow.resize(image, size), wanted)
+    assert len({call.args[0] for call in spy.call_args_list}) == 1
 
 
 def test_a_shape_that_returns_gets_its_own_job():

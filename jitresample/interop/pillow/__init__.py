@@ -22,7 +22,7 @@ from ...model.pillow_rules import (
     MKS2021,
     NEAREST,
     PRECISIONS,
-    height_goes_first,
+    pillow_order,
     rule_of,
 )
 from ...model.precision import PILLOW_TIE_WIDTH, Precision
@@ -88,8 +88,7 @@ def _resized(
         rows, columns = _parse_box(smaller[1], *pixels.shape[:2])
     (height, width), dtype = pixels.shape[:2], pixels.dtype
     is_unchanged = not smaller and size == (width, height) and (rows, columns) == ((0, height), (0, width))
-    height_last = None if is_unchanged else not height_goes_first(height, width, size[1], size[0])
-    resizer = _resizer(dtype, pixels.ndim, resample, stage, height_last, isa_setting())
+    resizer = _resizer(dtype, pixels.ndim, resample, stage, is_unchanged, isa_setting())
     result: Array = resizer.run(pixels, (size, rows, columns))
     return result
 
@@ -127,14 +126,14 @@ def _resizer(
     ndim: int,
     resample: int,
     stage: Premultiply | None,
-    height_last: bool | None,
+    is_unchanged: bool,
     _isa_setting: object,
 ) -> _Resize:
-    """`height_last` is None for an image that stays as it is, which Pillow copies."""
+    """Pillow copies an image that stays as it is."""
     rule, arithmetic = rule_of(resample, dtype == np.uint16), FASTEST
     precision = PRECISIONS.get(parse_dtype("the dtype of image", dtype))
-    if precision and not (rule.picks or height_last is None):
-        arithmetic = Arithmetic(precision, stage, height_last)
+    if precision and not (rule.picks or is_unchanged):
+        arithmetic = Arithmetic(precision, stage, pillow_order())
     kind = _Resize16 if arithmetic.precision is Precision.PILLOW16 else _Resize
     return kind(rule, "hwc"[:ndim], dtype, arithmetic, name="image")
 

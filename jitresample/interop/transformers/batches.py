@@ -13,7 +13,7 @@ from ...model.geometry import Axis, check_axis_limit
 from ...model.matching import COUNTERPARTS
 from ...model.memory import MemoryDesc
 from ...model.parsing import invalid, one_or_each
-from ...model.pillow_rules import NEAREST, height_goes_first, rule_of
+from ...model.pillow_rules import NEAREST, pillow_order, rule_of
 from ...model.post_ops import Binary
 from ...model.precision import Precision
 from ...model.rules import Part
@@ -111,7 +111,7 @@ def _place(levels: Array, size: Size, resample: int, numbers: _Numbers, dst: Arr
     if (inside := dst[tuple(covered)]).shape != dst.shape:
         dst[...] = -operands[1][0] / operands[2][0] if numbers else 0
     resample = NEAREST if size == (height, width) else resample
-    height_last = resample == NEAREST or not height_goes_first(height, width, *size)
+    height_last = resample == NEAREST or pillow_order().height_last(height, width, *size)
     _resizer(resample, height_last, channels if numbers else 0, isa_setting()).run(
         levels, tuple(axes), inside, operands
     )

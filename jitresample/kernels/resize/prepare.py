@@ -8,10 +8,11 @@ request for which that cannot be had is declined, and Python plans it.
 
 from functools import reduce
 from operator import and_
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...model.dtypes import DType
 from ...model.geometry import Axis
+from ...model.pillow_rules import PillowOrder
 from ...model.precision import AxisFacts, Precision, blends_height_last, f32_is_accurate, fixed_is_accurate, most_bits
 from ...specs.abi import StageHead, StageTask
 from ...specs.arguments import NO_BLOCKS, TensorArguments
@@ -113,11 +114,16 @@ class _ShapePlanner:
             usual.append(~all_pick & (self.axes[-1].size_in > 1) & (self.axes[-1].size_out > 1))
         return reduce(Value.__and__, usual)
 
+    def _has_height_last(self) -> Any:
+        order, sides = self.spec.height_last, self.axes[-2:]
+        if isinstance(order, PillowOrder):
+            return order.height_last(*[each.size_in for each in sides], *[each.size_out for each in sides])
+        return blends_height_last(*self.facts) if order is None else int(order)
+
     def _strategy_costs(self) -> tuple[Pointer, Value]:
         """The cost of each strategy, and the one that a kernel for just these sizes would have."""
         k, family = self.k, self.family
-        height_last = where(family.height_last < 0, k.index(blends_height_last(*self.facts)), family.height_last)
-        handicaps = k.table(family.handicaps, F64) + height_last * len(Strategy)
+        handicaps = k.table(family.handicaps, F64) + k.index(self._has_height_last()) * len(Strategy)
         costs, best, least = k.stack_array(F64, len(Strategy)), k.index(0), k.constant(_INFINITY, F64)
         for strategy, cost in enumerate(strategy_costs(family.rates, *self.facts)):
             costs[strategy], offer = cost, cost * handicaps[strategy]

@@ -47,7 +47,7 @@ class Kin:
         precision = like.arithmetic.precision or (
             Precision.BITS if rule.picks else precisions(src, dst, rule.averages)[0]
         )
-        self.spec = PrepareSpec(rule, rank, precision, precision.row_dtype(src))
+        self.spec = PrepareSpec(rule, rank, precision, precision.row_dtype(src), like.arithmetic.height_last)
 
     @property
     def has_members(self) -> bool:
@@ -131,7 +131,7 @@ class Kin:
 
     def _orders(self) -> list[bool]:
         dictated = self.like.arithmetic.height_last
-        return [dictated] if dictated is not None else [False, True][: 1 + (self.rank > 1)]
+        return [dictated] if isinstance(dictated, bool) else [False, True][: 1 + (self.rank > 1)]
 
     def _exemplar(self, ratio: float) -> AxisTaps:
         return axis_taps(self.rule, self.rule.whole(round(ratio * _EXEMPLAR_OUTPUTS), _EXEMPLAR_OUTPUTS))
@@ -164,7 +164,6 @@ class Kin:
             members=table_of(*[each._replace(kernel=at) for each, at in zip(records, addresses, strict=True)]),
             member_count=len(records),
             template_words=len(list(words_of(next(iter(members.values())).variant.arguments))),
-            height_last=-1 if like.arithmetic.height_last is None else int(like.arithmetic.height_last),
             rates=route.rates(self.spec.row_dtype),
             handicaps=Table(np.array(handicaps), DType.F64),
             source_row=route.source_row,

@@ -9,7 +9,7 @@ from ...model import maths
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.machine import Machine
-from ...model.precision import Precision, blends_height_last
+from ...model.precision import Precision
 from ...specs.arguments import Table, numbers_of
 from ...specs.launch import Declined, Offers, Stage, Task
 from ...specs.resize.arguments import AxisArguments, RowArguments, Sizes, Tile
@@ -47,9 +47,7 @@ def plan_resize(resize: Resize, machine: Machine) -> Stage:
 
 
 def numerics_of(resize: Resize) -> Numerics:
-    height_last = resize.arithmetic.height_last
-    if height_last is None:
-        height_last = blends_height_last(*[axis.facts for axis in resize.axes])
+    height_last = resize.arithmetic.has_height_last(*resize.axes)
     dtypes = resize.src.dtype, resize.dst.result_dtype
     stage = resize.arithmetic.source_stage
     given = resize.arithmetic.precision or (stage.precision if stage else None)

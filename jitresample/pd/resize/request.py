@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...model.precision import Precision
+from ...model.pillow_rules import PillowOrder
+from ...model.precision import Precision, blends_height_last
 from ...specs.resize.decoding import Decoding
 from ...specs.stages import Patches, SourceStage
 from ..axes import Space
@@ -19,8 +20,14 @@ class Arithmetic(NamedTuple):
     precision: Precision | None = None
     #: It sets the precision, if that is None.
     source_stage: SourceStage | None = None
-    #: Whether the height is blended after the width.
-    height_last: bool | None = None
+    #: Whether the height is blended after the width, or what tells that from the sizes.
+    height_last: bool | PillowOrder | None = None
+
+    def has_height_last(self, depth: AxisTaps, height: AxisTaps, width: AxisTaps) -> bool:
+        order = self.height_last
+        if isinstance(order, PillowOrder):
+            return bool(order.height_last(height.size_in, width.size_in, height.size_out, width.size_out))
+        return bool(blends_height_last(depth.facts, height.facts, width.facts)) if order is None else order
 
 
 FASTEST = Arithmetic()

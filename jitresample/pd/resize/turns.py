@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ...model import maths
 from ...model.dtypes import DType
 from ...model.geometry import Axis
-from ...model.precision import blends_height_last, most_bits, precisions
+from ...model.precision import most_bits, precisions
 from ...model.rules import Rule
 from .request import Arithmetic
 from .taps import axis_taps, identity
@@ -29,9 +29,7 @@ def turn(
         return (*outer, finest), arithmetic
     tables = [axis_taps(rule, axis) for axis in sizes]
     axes = [*[identity(1)] * (3 - rank), *tables]
-    height_last = arithmetic.height_last
-    if height_last is None:
-        height_last = bool(blends_height_last(*[axis.facts for axis in axes]))
+    height_last = arithmetic.has_height_last(*axes)
     precision = arithmetic.precision or choose_precision(src, dst, axes, height_last)
     # Only the height, as the first pass, can have the finer weights of a wide filter.
     if any(most_bits(maths, axis.taps, True) != most_bits(maths, axis.taps, False) for axis in tables):

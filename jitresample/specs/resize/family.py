@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple
 
 from ...model.dtypes import DType
 from ...model.frozen import frozen
+from ...model.pillow_rules import PillowOrder
 from ...model.precision import Precision
 from ...model.rules import Rule
 from ..arguments import R, W
@@ -24,6 +25,8 @@ class PrepareSpec(Spec):
     rank: int
     precision: Precision
     row_dtype: DType
+    #: As a library dictates it, or None.
+    height_last: bool | PillowOrder | None
 
     writes_next_stage = True
 
@@ -152,8 +155,6 @@ class FamilyArguments(NamedTuple, Generic[W, R]):
     members: W
     member_count: W
     template_words: W
-    #: 0 or 1 where a library dictates whether the height comes last; -1 where the sizes do.
-    height_last: W
     rates: Rates[R]
     #: The table of a factor for each strategy, with the height first and then last. Infinity stands for a refusal.
     handicaps: W
