@@ -8,7 +8,6 @@ from ..model.isa import Isa, extended, parse_isa
 from ..model.machine import Machine
 from ..specs.launch import Plan, Spec
 from . import cache, disk
-from .cpu import machine_of
 from .shield import shielded
 
 _VARIABLE = "_JITRESAMPLE_WARMUP"
@@ -28,7 +27,7 @@ def is_on() -> bool:
 def machines(running: Machine) -> list[Machine]:
     """Those to store for, which is none outside a warm-up. They include `running`, as a call may name its own ISA."""
     wanted = [each.split("+") for each in os.environ.get(_VARIABLE, "").split()]
-    others = [machine_of(extended(parse_isa(_VARIABLE, name), features)) for name, *features in wanted]
+    others = [running._replace(isa=extended(parse_isa(_VARIABLE, name), features)) for name, *features in wanted]
     return [running, *(each for each in others if each != running)] if others else []
 
 

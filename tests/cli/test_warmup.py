@@ -79,6 +79,21 @@ def test_another_isa_is_stored_and_never_loaded(folder):
     children.run(children.python_calling(_on_a_cpu_without_features, best), env={"JITRESAMPLE_ISA": None})
 
 
+def _fixed_sizes_for_another_isa():
+    best = jr.available_isas()[-1]
+    os.environ.update(warming.environment([cpu.choose_isa(best)]))
+    src, dst = (jr.MemoryDesc((512, 8, side, side)) for side in (7, 12))
+    jr.ResamplingDesc(src, dst).create("generic")
+    del os.environ[warming._VARIABLE]
+    (task,) = jr.ResamplingDesc(src, dst).create(best)._job.plan.tasks
+    assert task.spec.known
+    assert cache.kernel(task.spec, cpu.choose_isa(best)).origin == "disk"
+
+
+def test_a_kernel_for_one_shape_is_stored_for_each_isa(folder):
+    children.run(children.python_calling(_fixed_sizes_for_another_isa))
+
+
 def test_a_script_keeps_its_arguments_output_and_status(folder, capfd):
     (script := folder.with_name("app.py")).write_text("import sys; print(__name__, *sys.argv[1:]); sys.exit(7)")
     assert main(["warmup", str(script), "--isa", "-h"]) == 7
