@@ -145,6 +145,25 @@ def test_no_resolution_is_made_up(run, suffix):
     assert b"pHYs" not in Path(f"out.{suffix}").read_bytes()
 
 
+@pytest.mark.parametrize(("mode", "space"), [("RGB", "rgb"), ("L", "gray")])
+def test_a_profile_is_judged_by_its_colours_and_not_by_its_name(run, mode, space):
+    primaries = [0.64, 0.33, 0.3, 0.6, 0.15, 0.06]
+    linear = bytes(imagecodecs.cms_profile(space, whitepoint=[0.3127, 0.329], primaries=primaries, gamma=1.0))
+    name = "built-in".encode("utf-16-be")
+    assert name in linear
+    Image.new(mode, (8, 8), "#373737").save("in.png", icc_profile=linear.replace(name, "lin sRGB".encode("utf-16-be")))
+    status, (line,) = run("in.png -o out.bmp --scale 2")
+    assert (status, "without its profile" in line) == (0, True)
+    # 55/255 of the light is 128 in sRGB.
+    assert load("out.bmp").getpixel((3, 3)) == pytest.approx((128, 128, 128), abs=1)
+
+
+def test_an_srgb_profile_is_dropped_without_a_note(run):
+    picture().save("in.png", icc_profile=ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    assert run("in.png -o out.bmp --scale 1") == (0, [])
+    assert load("out.bmp").tobytes() == picture().tobytes()
+
+
 def test_a_broken_profile_gets_a_note(run):
     picture().save("in.png", icc_profile=bytes(200))
     status, lines = run("in.png -o out.bmp --scale 1")

@@ -2,6 +2,7 @@
 
 import io
 import struct
+from itertools import product
 from warnings import warn
 
 import imagecodecs
@@ -18,6 +19,8 @@ _SRGB_POINTS, _SRGB_GAMMA = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06), 0
 _PNG_UNIT = 100_000
 #: The primaries and the transfer function, by the numbers of ITU-T H.273.
 SRGB_CODE_POINTS = bytes([1, 13])
+# sRGB profiles round their curves and primaries differently, which shows most near black.
+_PROBE, _PROBE_TOLERANCE = np.array([list(product(range(32, 256, 48), repeat=3))], np.uint8), 2
 
 
 def chunks_as_profile(raster: Raster, file_format: str) -> None:
@@ -54,8 +57,19 @@ def ycbcr_to_rgb(raster: Raster) -> None:
 
 
 def is_srgb(icc: bytes) -> bool:
-    """By the profile's name, in ASCII or UTF-16."""
-    return b"sRGB" in icc.replace(b"\0", b"")
+    """By what it makes of some colours. Linear and wide profiles have "sRGB" in their names too."""
+    probe = Image.fromarray(_PROBE).convert("L" if icc[16:20] == b"GRAY" else "RGB")
+    try:
+        shown = _through_profile(probe, icc)
+    except ImageCms.PyCMSError:
+        return False
+    return np.allclose(np.asarray(shown), np.asarray(probe.convert("RGB")), rtol=0, atol=_PROBE_TOLERANCE)
+
+
+def _through_profile(image: Image.Image, icc: bytes) -> Image.Image:
+    rgb = ImageCms.profileToProfile(image, io.BytesIO(icc), ImageCms.createProfile("sRGB"), outputMode="RGB")
+    assert rgb is not None
+    return rgb
 
 
 def to_srgb(raster: Raster) -> None:
@@ -65,7 +79,7 @@ def to_srgb(raster: Raster) -> None:
     rgb: Image.Image | None = None
     if icc and raster.model != Model.LAB:
         try:
-            rgb = ImageCms.profileToProfile(image, io.BytesIO(icc), ImageCms.createProfile("sRGB"), outputMode="RGB")
+            rgb = _through_profile(image, icc)
         except ImageCms.PyCMSError as error:
             warn(f"its ICC profile cannot be applied, and is dropped: {error}", stacklevel=1)
     rgb = rgb or image.convert("RGB")
