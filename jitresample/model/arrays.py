@@ -82,7 +82,7 @@ def _is_torch_tensor(given: object) -> bool:
 def _from_torch(tensor: Any) -> Array:
     """Not by DLPack, which drops a lazy negation, and whose import into NumPy has no bfloat16."""
     torch = sys.modules["torch"]
-    if tensor.dtype is torch.bfloat16 and not tensor.requires_grad:
+    if tensor.dtype is torch.bfloat16 and not (tensor.requires_grad and torch.is_grad_enabled()):
         return np.asarray(tensor.view(torch.int16).numpy()).view(DType.BF16.numpy)
     return np.asarray(tensor.numpy())
 

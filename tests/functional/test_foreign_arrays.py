@@ -113,6 +113,17 @@ def test_a_bf16_subclass_is_read_and_written(subclass):
     assert (jr.resize(x, (4, 4), out=out) == 1.5).all()
 
 
+@pytest.mark.rivals
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_parameter_is_read_only_where_no_gradient_is_recorded(dtype):
+    torch = pytest.importorskip("torch")
+    x = torch.nn.Parameter(torch.full((4, 4), 1.5, dtype=getattr(torch, dtype)))
+    with pytest.raises(jr.InvalidArgument, match="requires grad"):
+        jr.resize(x, (4, 4))
+    with torch.no_grad():
+        assert (jr.resize(x, (4, 4)) == 1.5).all()
+
+
 MASKED = np.ma.masked_equal(np.eye(4, dtype=np.float32), 1)
 
 
