@@ -1,7 +1,6 @@
 """Sampling at given positions: by a grid, a map or a matrix; and the gradients of the first two."""
 
 import math
-import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -15,7 +14,7 @@ from ..model.geometry import check_axis_limit
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm
-from ..model.parsing import flag, invalid, is_sequence, number, option, sequence
+from ..model.parsing import flag, invalid, is_sequence, number_or_nan, option, sequence
 from ..model.post_ops import PostOp, parse_post_ops, planned_post_ops
 from ..pd.output import Destination, output_parameters
 from ..pd.sampling.gradients import plan_position_gradient, plan_source_gradient
@@ -43,10 +42,7 @@ def _parse_fill(given: object, src: MemoryDesc, dst: MemoryDesc, algorithm: Algo
 
 
 def _parse_fill_value(given: object, blended_in: DType | None) -> float:
-    # NaN marks missing data. It is always the same object, so that equal descriptors compare equal.
-    if isinstance(given, numbers.Real) and given != given:
-        return math.nan
-    value = number("fill", given, finite=False)
+    value = number_or_nan("fill", given)
     if blended_in is DType.F32 and _FLOAT32_MAX < abs(value) < math.inf:
         raise invalid("fill", given, "a finite number in float32, in which it is blended, an infinity or NaN")
     return value

@@ -84,6 +84,12 @@ def number(name: str, given: Any, *, finite: bool = True) -> float:
     return value
 
 
+def number_or_nan(name: str, given: Any) -> float:
+    """NaN, which marks missing data, is always the same object, so that equal descriptors compare equal."""
+    scalar = unboxed(given)
+    return math.nan if isinstance(scalar, numbers.Real) and scalar != scalar else number(name, given, finite=False)
+
+
 def is_sequence(given: object) -> bool:
     if isinstance(given, (tuple, list)):
         return True

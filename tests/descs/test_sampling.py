@@ -123,6 +123,12 @@ def test_nearest_copies_labels_and_breaks_ties_to_even():
     assert mask.view(np.uint8).tolist() == [1, 0, 1]
 
 
+@pytest.mark.parametrize("nan", [np.array(math.nan), jr.DType.BF16.numpy.type("nan")])
+def test_a_fill_of_nan_may_come_in_any_form_that_a_number_may(nan):
+    memory = jr.MemoryDesc((1, 1, 4, 4))
+    assert jr.WarpDesc(memory, memory, fill=nan) == jr.WarpDesc(memory, memory, fill=math.nan)
+
+
 def test_fill_is_blended_unrounded_and_may_be_nan():
     assert along_a_row(np.uint8([200, 200]), [-0.5, -3], border="constant", fill=-100).tolist() == [50, 0]
     marked = jr.warp(np.float32([[1, 3], [1, 3]]), [[7, 0, 0.5], [0, 0, 0]], (1, 2), fill=math.nan)
