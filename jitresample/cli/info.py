@@ -14,7 +14,7 @@ import numpy as np
 
 from .. import __version__
 from ..model.isa import HOST_ARCH
-from ..runtime import compiler, cpu, disk, threads
+from ..runtime import cpu, disk, threads
 
 # The features that select an ISA, by LLVM's name: cpufeature's flag, and its flag for the system's support.
 CPUFEATURE_FLAGS = {
@@ -35,6 +35,8 @@ _CHILD_SECONDS = 30
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from ..runtime import compiler  # the other commands need no LLVM if their kernels are on disk
+
     versions = f"Python {platform.python_version()}, NumPy {np.__version__}, llvmlite {version('llvmlite')}"
     lines = {
         "jitresample": f"{__version__} ({versions}, LLVM {compiler.llvm_version()})",

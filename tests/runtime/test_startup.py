@@ -29,6 +29,10 @@ def test_a_cache_hit_imports_neither_llvm_nor_a_generator():
     assert [name for name in modules_after(code) if name.startswith(unwanted)] == []
 
 
+def test_the_command_does_not_import_llvm_to_start():
+    assert "llvmlite.binding" not in modules_after("import jitresample.cli")
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="forks")
 def test_a_forked_worker_has_nothing_left_to_import():
     loaded = modules_after("import os; os.fork() or os._exit(0); os.wait()")
