@@ -15,7 +15,8 @@ from dask.array.core import normalize_chunks
 from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
-from ..descs.resampling import ResamplingDesc, scaled_sizes
+from ..descs.resampling import ResamplingDesc, TableResizeDesc, scaled_sizes
+from ..functional.calls import result_memory
 from ..functional.frames import Frame, frame_of, readable, spatial_axes
 from ..functional.resizing import OPTIONS, parse_resize_axes, resize_desc
 from ..model.arrays import require_memory
@@ -25,9 +26,11 @@ from ..model.geometry import check_axis_limit
 from ..model.memory import MemoryDesc
 from ..model.parsing import integers, invalid, require_one_of
 from ..model.post_ops import Eltwise
+from ..pd.resize.request import FASTEST
 from ..pd.resize.taps import AxisTaps, identity
+from ..runtime.cpu import choose_machine
+from ..runtime.launch import Job
 from ..runtime.threads import threads_or_default
-from ._shared.tables import table_call
 
 __all__ = ["resize"]
 
@@ -68,19 +71,19 @@ def resize(
     size = None if size is None else integers("size", size, minimum=1)
     axes = parse_resize_axes(layout, x.shape, size, factors)
     # The whole array has no strides: each chunk brings its own.
-    whole = Frame(tuple(x.shape), (0,) * len(axes), np.dtype(x.dtype).newbyteorder("="))
-    src = whole.memory("x", axes, spatial_axes(axes))
+    frame = Frame(tuple(x.shape), (0,) * len(axes), np.dtype(x.dtype).newbyteorder("="))
+    src = frame.memory("x", axes, spatial_axes(axes))
     size = size or scaled_sizes(src.spatial, factors)
     check_axis_limit("size", size)
     dst = MemoryDesc((*src.dims[:2], *size), src.dtype if out_dtype is None else parse_dtype("out_dtype", out_dtype))
     desc = resize_desc(src, dst, algorithm, options)
     if not all(isinstance(post_op, Eltwise) for post_op in desc.post_ops):
         raise Unsupported(f"dask.resize takes only Eltwise post_ops; got {desc.post_ops}")
-    return _lazy(x, _Resizer(desc, axes, threads_or_default(threads)), chunks)
+    return _lazy(x, _Whole(desc, axes, threads_or_default(threads)), chunks)
 
 
-class _Resizer(NamedTuple):
-    """What all tasks share. It holds no table: each worker builds these once."""
+class _Whole(NamedTuple):
+    """The resize of the whole array, which all tasks share. It holds no table: each worker builds these once."""
 
     desc: ResamplingDesc
     axes: str
@@ -101,13 +104,12 @@ class _Resizer(NamedTuple):
 class _Chunk:
     """The task that makes one region of the result."""
 
-    def __init__(self, resizer: _Resizer, region: Region) -> None:
-        self.resizer, self.region = resizer, region
-        parts = self._parts()
-        self.source: Region = tuple([source for source, _ in parts])
+    def __init__(self, whole: _Whole, region: Region) -> None:
+        self.whole, self.region = whole, region
+        self.source: Region = tuple([source for source, _ in self._parts()])
 
     def _parts(self) -> list[tuple[slice, AxisTaps]]:
-        axes = zip(self.resizer.tables(), self.region, strict=True)
+        axes = zip(self.whole.tables(), self.region, strict=True)
         return [table.part(span.start, span.stop) for table, span in axes]
 
     def from_store(self, store: Any) -> Array:
@@ -117,33 +119,33 @@ class _Chunk:
         return self._resized(np.block(pieces))
 
     def _resized(self, source: Any) -> Array:
-        desc, axes, threads = self.resizer
+        desc, axes, threads = self.whole
         src = readable("a chunk of x", source)
         if src.shape != (shape := tuple([span.stop - span.start for span in self.source])):
             raise invalid("the shape of a part of x", src.shape, f"{shape}, as the shape and the chunks of x say")
         if not np.can_cast(src.dtype, declared := desc.src.dtype.numpy):
             raise InvalidArgument(f"a chunk of x has dtype {src.dtype}, but x declares {declared}; correct its dtype")
         src = src.astype(declared, copy=False)
-        tables = [table for (_, table), axis in zip(self._parts(), axes, strict=True) if axis not in "nc"]
-        call = table_call(
-            frame_of(src), axes, tables, out_dtype=desc.dst.dtype, post_ops=desc.post_ops, threads=threads
-        )
-        result: Array = call.run((src,))
+        tables = tuple([table for (_, table), axis in zip(self._parts(), axes, strict=True) if axis not in "nc"])
+        memory = frame_of(src).memory("a chunk of x", axes, spatial_axes(axes))
+        dst, new = result_memory(memory, axes, [table.size_out for table in tables], None, desc.dst.dtype, axes)
+        part = TableResizeDesc(memory, dst, tables, FASTEST, desc.post_ops)
+        Job(part._plan, choose_machine(), threads, part).run(src, result := new.make())
         return result
 
 
-def _lazy(x: Any, resizer: _Resizer, chunks: Any) -> Any:
-    shape, dtype = resizer.by_axis(resizer.desc.dst.dims), resizer.desc.dst.dtype.numpy
-    chunks = _parse_chunks(_default_chunks(x, resizer) if chunks is None else chunks, shape, dtype)
+def _lazy(x: Any, whole: _Whole, chunks: Any) -> Any:
+    shape, dtype = whole.by_axis(whole.desc.dst.dims), whole.desc.dst.dtype.numpy
+    chunks = _parse_chunks(_default_chunks(x, whole) if chunks is None else chunks, shape, dtype)
     if 0 in shape:
         return da.empty(shape, dtype=dtype, chunks=chunks)
     chunks = tuple([tuple(filter(None, lengths)) for lengths in chunks])
 
-    name, is_dask = f"jitresample-{tokenize(x, resizer, chunks)}", isinstance(x, da.Array)
+    name, is_dask = f"jitresample-{tokenize(x, whole, chunks)}", isinstance(x, da.Array)
     graph: dict[Any, Any] = {} if is_dask else {f"store-{name}": x}
     spans = [_spans(lengths) for lengths in chunks]
     for index in np.ndindex(*map(len, chunks)):
-        chunk = _Chunk(resizer, tuple([along[i] for along, i in zip(spans, index, strict=True)]))
+        chunk = _Chunk(whole, tuple([along[i] for along, i in zip(spans, index, strict=True)]))
         if is_dask:
             graph[name, *index] = (chunk.from_pieces, _pieces(graph, f"piece-{name}", x, chunk.source))
         else:
@@ -167,13 +169,13 @@ def _parse_chunks(given: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> A
     return chunks
 
 
-def _default_chunks(x: Any, resizer: _Resizer) -> tuple[int, ...]:
+def _default_chunks(x: Any, whole: _Whole) -> tuple[int, ...]:
     """Regular, as Zarr needs them. A store's own chunks may be tiny, so Dask chooses a multiple of them."""
     own: Any = getattr(x, "chunks", None)
     source = own if isinstance(x, da.Array) else normalize_chunks("auto", x.shape, dtype=x.dtype, previous_chunks=own)
-    desc = resizer.desc
+    desc = whole.desc
     spans = [math.ceil(stop - start) for start, stop in desc.roi] if desc.roi else desc.src.spatial
-    axes = zip(source, resizer.by_axis((*desc.src.dims[:2], *spans)), resizer.by_axis(desc.dst.dims), strict=True)
+    axes = zip(source, whole.by_axis((*desc.src.dims[:2], *spans)), whole.by_axis(desc.dst.dims), strict=True)
     return tuple([max(round(max(along) * size / max(read, size, 1)), 1) for along, read, size in axes])
 
 
@@ -182,21 +184,21 @@ def _spans(lengths: Sequence[int]) -> list[slice]:
 
 
 def _pieces(graph: dict[Any, Any], name: str, x: Any, region: Region) -> list[Any]:
-    """Adds a task for the share of `region` in each chunk of `x`, and returns their keys as nested lists.
+    """Adds a task for the part of `region` in each chunk of `x`, and returns their keys as nested lists.
 
     A piece is cut where its chunk lies, so that only a thin halo has to pass between workers.
     """
-    shares = [_shares(lengths, span) for lengths, span in zip(x.chunks, region, strict=True)]
-    keys = np.empty([len(along) for along in shares], object)
+    overlaps = [_overlaps(lengths, span) for lengths, span in zip(x.chunks, region, strict=True)]
+    keys = np.empty([len(along) for along in overlaps], object)
     for place in np.ndindex(keys.shape):
-        index, cut = zip(*[along[i] for along, i in zip(shares, place, strict=True)], strict=True)
+        index, cut = zip(*[along[i] for along, i in zip(overlaps, place, strict=True)], strict=True)
         keys[place] = key = (name, len(graph))
         graph[key] = (_cut, (x.name, *index), cut)
     nested: list[Any] = keys.tolist()
     return nested
 
 
-def _shares(lengths: Sequence[int], wanted: slice) -> list[tuple[int, slice]]:
+def _overlaps(lengths: Sequence[int], wanted: slice) -> list[tuple[int, slice]]:
     """The chunks of one axis that `wanted` meets, and the part of each."""
     ends = np.cumsum(lengths)
     first, last = np.searchsorted(ends, [wanted.start, wanted.stop - 1], side="right").tolist()
