@@ -97,7 +97,7 @@ def refuse_filtered_labels(
             raise Unsupported(f"{name} has dtype {memory.dtype}, which only nearest takes; got algorithm {algorithm}")
 
 
-def resize_plan(
+def _resize_plan(
     src: MemoryDesc,
     dst: MemoryDesc,
     axes: Sequence[AxisTaps],
@@ -203,7 +203,7 @@ class ResamplingDesc(Descriptor):
         return [axis_taps(rule, Axis.of(*axis)) for axis in axes]
 
     def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
-        return resize_plan(self.src, self.dst, self._axes(), self.post_ops, machine, ending=self._ending())
+        return _resize_plan(self.src, self.dst, self._axes(), self.post_ops, machine, ending=self._ending())
 
     def backward(self) -> "ResamplingBackwardDesc":
         """The descriptor of the gradient: the exact transpose."""
@@ -253,4 +253,4 @@ class TableResizeDesc(Descriptor):
         return f"TableResizeDesc(src={self.src}, dst={self.dst}, taps={[each.taps for each in self.tables]})"
 
     def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
-        return resize_plan(self.src, self.dst, self.tables, self.post_ops, machine, self.arithmetic, self.ending)
+        return _resize_plan(self.src, self.dst, self.tables, self.post_ops, machine, self.arithmetic, self.ending)

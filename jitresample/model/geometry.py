@@ -56,7 +56,8 @@ class Axis(NamedTuple):
         start, stop = start * below // below_start, stop * below // below_stop
         return self._replace(start=start, stop=stop, denominator=int(self.denominator) * below)
 
-    def scale_or_ratio(self, m: Any) -> Any:
+    def effective_scale(self, m: Any) -> Any:
+        """The given scale, or else that of the sizes."""
         return m.where(self.scale > 0, self.scale, self.size_out / self.size_in)
 
 

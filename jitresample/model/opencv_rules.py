@@ -1,4 +1,4 @@
-"""The rules of `cv2.resize`. A scale is output pixels per source pixel, and OpenCV steps by its rounded inverse."""
+"""The rules of `cv2.resize`. A scale is output pixels per source pixel, and OpenCV's ratio is its rounded inverse."""
 
 from typing import Any
 
@@ -34,27 +34,27 @@ class OpenCvRule(FilterRule):
         return self.mode.endswith("area")
 
     def keeps(self, m: Any, axis: Axis) -> Any:
-        return (axis.size_in == axis.size_out) & (axis.scale_or_ratio(m) == 1)
+        return (axis.size_in == axis.size_out) & (axis.effective_scale(m) == 1)
 
     def sliver(self, axis: Axis) -> Any:
         return (axis.size_in + axis.size_out) * 2.0**-50
 
     def picked(self, m: Any, axis: Axis, outputs: Any) -> Any:
-        return m.floor(outputs * _step(m, axis))
+        return m.floor(outputs * _ratio(m, axis))
 
     def filter(self, m: Any, axis: Axis) -> Filter:
-        return filters.overlap(m, _step(m, axis)) if self.mode == "shrinking area" else _FILTERS[self.mode]
+        return filters.overlap(m, _ratio(m, axis)) if self.mode == "shrinking area" else _FILTERS[self.mode]
 
     def centres(self, m: Any, axis: Axis, outputs: Any) -> Any:
         if self.mode != "enlarging area":
-            return (outputs + 0.5) * _step(m, axis) - 0.5
+            return (outputs + 0.5) * _ratio(m, axis) - 0.5
         floors = self.picked(m, axis, outputs)
-        overhang = m.maximum(m.as_f32((outputs + 1) - (floors + 1) * axis.scale_or_ratio(m)), 0)
+        overhang = m.maximum(m.as_f32((outputs + 1) - (floors + 1) * axis.effective_scale(m)), 0)
         return floors + (overhang - m.floor(overhang))
 
 
-def _step(m: Any, axis: Axis) -> Any:
-    return 1 / axis.scale_or_ratio(m)
+def _ratio(m: Any, axis: Axis) -> Any:
+    return 1 / axis.effective_scale(m)
 
 
 NEAREST, LINEAR, CUBIC, LANCZOS4 = map(OpenCvRule, ("nearest", "linear", "cubic", "lanczos4"))

@@ -46,27 +46,25 @@ FILTERS = {
 }
 
 
-def _step(m: Any, axis: Axis) -> Any:
+def _ratio(m: Any, axis: Axis) -> Any:
     return m.as_f32(m.as_f32(axis.stop) - m.as_f32(axis.start)) / axis.size_out
 
 
 @frozen
 class PillowNearest(Rule):
-    #: Whether the step is added over and over, so that a tie falls where the error puts it.
+    #: Whether the ratio is added over and over, so that a tie falls where the error puts it.
     accumulates: bool
 
-    @property
-    def picks(self) -> bool:
-        return True
+    picks = True
 
     def picked(self, m: Any, axis: Axis, outputs: Any) -> Any:
         return self.picked_after(m, axis, outputs, 0)
 
     def picked_after(self, m: Any, axis: Axis, outputs: Any, skipped: Any) -> Any:
-        step = _step(m, axis)
+        ratio = _ratio(m, axis)
         if self.accumulates:
-            return m.floor(m.progression(outputs, axis.start + step / 2, step, skipped))
-        return m.floor(axis.start + (outputs + skipped + 0.5) * step)
+            return m.floor(m.progression(outputs, axis.start + ratio / 2, ratio, skipped))
+        return m.floor(axis.start + (outputs + skipped + 0.5) * ratio)
 
 
 @frozen
@@ -74,25 +72,19 @@ class PillowFilter(Rule):
     #: A key of `FILTERS`.
     resample: int
 
-    @property
-    def picks(self) -> bool:
-        return False
-
-    @property
-    def drops_outside(self) -> bool:
-        return True
+    drops_outside = True
 
     @property
     def averages(self) -> bool:
         return self.resample == BOX
 
     def taps(self, m: Any, axis: Axis) -> Any:
-        return m.ceil(2 * (FILTERS[self.resample].radius * m.maximum(_step(m, axis), 1))) + 1
+        return m.ceil(2 * (FILTERS[self.resample].radius * m.maximum(_ratio(m, axis), 1))) + 1
 
     def footprints(self, m: Any, axis: Axis, outputs: Any) -> Footprints:
-        shape, step = FILTERS[self.resample], _step(m, axis)
-        widening = m.maximum(step, 1)
-        radius, centres = shape.radius * widening, axis.start + (outputs + 0.5) * step
+        shape, ratio = FILTERS[self.resample], _ratio(m, axis)
+        widening = m.maximum(ratio, 1)
+        radius, centres = shape.radius * widening, axis.start + (outputs + 0.5) * ratio
         firsts = m.minimum(m.maximum(m.floor(centres - radius + 0.5), 0), axis.size_in - 1)
         ends = m.minimum(m.floor(centres + radius + 0.5), axis.size_in)
 

@@ -4,7 +4,6 @@ Its formulas use operators and a maths namespace `m`, so that NumPy and generate
 All numbers in them are float64, whole ones too. `outputs` is an array or a vector of output indices.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -27,16 +26,16 @@ class Footprints(NamedTuple):
     weight: Callable[[Any, Any], Any]
 
 
-class Rule(ABC):
-    """Each is a frozen dataclass whose repr tells all, since it is part of a kernel's key.
+class Rule:
+    """Each is a frozen record whose repr tells all, since it is part of a kernel's key.
 
     A rule that `picks` defines `picked`, and any other `taps` and `footprints`.
     """
 
     @property
-    @abstractmethod
     def picks(self) -> bool:
         """Whether each output is one source sample, at all sizes."""
+        return False
 
     @property
     def drops_outside(self) -> bool:
@@ -124,8 +123,8 @@ class Part(Rule):
 class FilterRule(Rule):
     """A filter that is centred on each output's position."""
 
-    @abstractmethod
-    def filter(self, m: Any, axis: Axis) -> Filter: ...
+    def filter(self, m: Any, axis: Axis) -> Filter:
+        raise NotImplementedError
 
     def widening(self, m: Any, axis: Axis) -> Any:
         return 1

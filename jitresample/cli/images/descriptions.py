@@ -13,6 +13,8 @@ _STALE_XMP = (
     # These point at data after the image, which is not copied.
     rb"|xmpNote:HasExtendedXMP|G?Container:Directory|hdrgm:\w+|G?Camera:(?:MotionPhoto|MicroVideo)\w*"
 )
+# Regions are in pixels, and a UUID element names the source's file.
+_STALE_OME = rb"ROI|ROIRef|UUID"
 
 
 def _without(names: bytes, xml: bytes) -> bytes:
@@ -49,8 +51,8 @@ def fresh_description(description: bytes, change: Change) -> bytes:
         return re.sub(rb"<Pixels\s[^>]*>", lambda old: _ome_pixels(old[0], change), _without(_STALE_OME, description))
     if description.startswith(b"ImageJ="):
         origin = re.compile(rb"(?m)^([xy])origin=([-+.\deE]+)$")
-        steps = dict(zip((b"x", b"y"), change.steps, strict=True))
-        return origin.sub(lambda old: b"%borigin=%r" % (old[1], float(old[2]) / steps[old[1]]), description)
+        ratios = dict(zip((b"x", b"y"), change.ratios, strict=True))
+        return origin.sub(lambda old: b"%borigin=%r" % (old[1], float(old[2]) / ratios[old[1]]), description)
     if re.fullmatch(rb"shape=\([\d, ]+\)", description):
         return b""
     # tifffile's: the array's shape, and what the user added.
@@ -64,18 +66,14 @@ def fresh_description(description: bytes, change: Change) -> bytes:
     return description
 
 
-# Regions are in pixels, and a UUID element names the source's file.
-_STALE_OME = rb"ROI|ROIRef|UUID"
-
-
 def _ome_pixels(element: bytes, change: Change) -> bytes:
     if change.transposes:
         element = re.sub(rb"(?<=Size)[XY]", lambda axis: b"Y" if axis[0] == b"X" else b"X", element)
     fields = dict(re.findall(rb'(\w+)="([^"]*)"', element))
-    for axis, side, step in zip((b"X", b"Y"), change.size[::-1], change.steps, strict=True):
+    for axis, side, ratio in zip((b"X", b"Y"), change.size[::-1], change.ratios, strict=True):
         fields[b"Size" + axis] = b"%d" % side
         if (name := b"PhysicalSize" + axis) in fields:
-            fields[name] = b"%r" % (float(fields[name]) * step)
+            fields[name] = b"%r" % (float(fields[name]) * ratio)
     if b"BigEndian" in fields:
         fields[b"BigEndian"] = b"false"
     return b"<Pixels%b>" % b"".join(b' %b="%b"' % field for field in fields.items())

@@ -27,14 +27,14 @@ class Change(NamedTuple):
         return TURNS[self.orientation][0]
 
     @property
-    def steps(self) -> tuple[float, float]:
+    def ratios(self) -> tuple[float, float]:
         """How many source pixels a result's pixel is wide, and high."""
         height, width = self.stored[::-1] if self.transposes else self.stored
         return width / self.size[1], height / self.size[0]
 
     def to_stored(self, from_centres: bool) -> Array:
         """Takes (x, y, z, 1) in the result to the same in the file. 0 is the first pixel's corner, or its centre."""
-        matrix = np.diag([*self.steps, 1, 1])[[1, 0, 2, 3] if self.transposes else slice(None)]
+        matrix = np.diag([*self.ratios, 1, 1])[[1, 0, 2, 3] if self.transposes else slice(None)]
         for axis, (step, side) in enumerate(zip(TURNS[self.orientation][:0:-1], self.stored[::-1], strict=True)):
             if step < 0:
                 matrix[axis] = side * matrix[3] - matrix[axis]
@@ -55,7 +55,7 @@ def move_georeferencing(tags: Tags, change: Change) -> None:
     if _SCALE in tags:
         scale = np.array([*tags[_SCALE].numbers(), 0, 0][:3])
         turned = scale[[1, 0, 2]] if change.transposes else scale
-        tags[_SCALE] = Tag.of(DOUBLE, turned * [*change.steps, 1])
+        tags[_SCALE] = Tag.of(DOUBLE, turned * [*change.ratios, 1])
     if _SCALE in tags and len(points) == 1:
         to_ground = np.diag([*scale * [1, -1, 1], 1])
         to_ground[:3, 3] = points[0, 3:] - to_ground[:3, :3] @ points[0, :3]
@@ -72,8 +72,8 @@ def move_georeferencing(tags: Tags, change: Change) -> None:
             raise InvalidArgument("has both an orientation and a sensor model (RPC), which cannot be turned")
         # The offsets of line and sample, which count from a pixel's centre, and their scales.
         model = _rows(tags, _RPC, 92)[0]
-        model[2:4] = (model[2:4] + 0.5) / change.steps[::-1] - 0.5
-        model[7:9] /= change.steps[::-1]
+        model[2:4] = (model[2:4] + 0.5) / change.ratios[::-1] - 0.5
+        model[7:9] /= change.ratios[::-1]
         tags[_RPC] = Tag.of(DOUBLE, model)
 
 

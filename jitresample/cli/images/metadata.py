@@ -9,13 +9,13 @@ from warnings import warn
 
 from . import descriptions
 from .geometry import GEO_TAGS, TURNS, Change, move_georeferencing
-from .tags import EXIF, INTEROP, LONG, MAKER_NOTE, RATIONAL, SHORT, Directories, Tag, Tags
+from .tags import BYTE, EXIF, INTEROP, LONG, MAKER_NOTE, RATIONAL, SHORT, UNDEFINED, Directories, Tag, Tags
 
 DESCRIPTION, NODATA = 270, 42113
 YCBCR_COEFFICIENTS, YCBCR_RANGE, INK_SET = 529, 532, 332
-_XMP, _ICC, _ORIENTATION, _GDAL_METADATA = 700, 34675, 274, 42112
+_XMP, _ICC, ORIENTATION, _GDAL_METADATA = 700, 34675, 274, 42112
 _X_RESOLUTION, _Y_RESOLUTION, _UNIT = 282, 283, 296
-_RESOLUTION = (_X_RESOLUTION, _Y_RESOLUTION, _UNIT)
+RESOLUTION = (_X_RESOLUTION, _Y_RESOLUTION, _UNIT)
 # How the samples were stored, which the writer states anew.
 _STORAGE = {*range(254, 267), 273, *range(277, 282), 284, 288, 289, 292, 293, 317, 320, *range(322, 329), 330}
 _STORAGE |= {*range(338, 348), 400, *range(512, 522), 530, 531, *range(32995, 32999), 50674}
@@ -75,7 +75,7 @@ class Metadata:
         self.xmp = self.xmp or (tags[_XMP].text() if _XMP in tags else b"")
         self.resolution = self.resolution or _resolution(tags)
         if self.exif_order is None:
-            self.drop(*_RESOLUTION)
+            self.drop(*RESOLUTION)
         if dropped := [name for code, name in _OVERLAYS.items() if name and code in tags]:
             warn(f"its {' and '.join(dropped)} are dropped", stacklevel=1)
 
@@ -92,13 +92,13 @@ class Metadata:
         self.tags = {code: tag for code, tag in self.tags.items() if code not in codes}
 
     def orientation(self) -> int:
-        tag = self.tags.get(_ORIENTATION)
+        tag = self.tags.get(ORIENTATION)
         orientation = tag.numbers()[0] if tag else descriptions.xmp_orientation(self.xmp)
         return int(orientation) if orientation in TURNS else 1
 
     def follow(self, change: Change) -> None:
         """Makes everything true of the result."""
-        self.drop(_ORIENTATION)
+        self.drop(ORIENTATION)
         self.xmp = descriptions.fresh_xmp(self.xmp)
         move_georeferencing(self.tags, change)
         if _GDAL_METADATA in self.tags:
@@ -107,11 +107,11 @@ class Metadata:
         if (fresh := descriptions.fresh_description(description, change)) != description:
             self.drop(DESCRIPTION)
             self.tags |= {DESCRIPTION: Tag.of_text(fresh)} if fresh else {}
-        steps = change.steps if descriptions.is_calibrated(description) else (1, 1)
+        ratios = change.ratios if descriptions.is_calibrated(description) else (1, 1)
 
         def moved(old: Resolution) -> Resolution:
             x, y = (old.y, old.x) if change.transposes else (old.x, old.y)
-            return Resolution(x / steps[0], y / steps[1], old.unit)
+            return Resolution(x / ratios[0], y / ratios[1], old.unit)
 
         self.resolution = self.resolution and moved(self.resolution)
         if (stated := _resolution(self.tags)) and moved(stated) != stated:
@@ -123,7 +123,9 @@ class Metadata:
     def tiff_tags(self) -> Tags:
         tags = self.tags | (self.resolution.tags() if self.resolution else {})
         return tags | {
-            code: Tag.of(type, data) for code, type, data in [(_ICC, 7, self.icc), (_XMP, 1, self.xmp)] if data
+            code: Tag.of(type, data)
+            for code, type, data in [(_ICC, UNDEFINED, self.icc), (_XMP, BYTE, self.xmp)]
+            if data
         }
 
     def exif(self, limit: float = math.inf) -> bytes:
@@ -167,7 +169,7 @@ def _fresh_exif(old: Tags, change: Change) -> Tags:
     sensor = [tags.pop(code).numbers()[0] for code in (_SENSOR_X, _SENSOR_Y) if code in tags]
     if len(sensor) == 2 and all(0 < value < math.inf for value in sensor):
         x, y = sensor[::-1] if change.transposes else sensor
-        tags |= {_SENSOR_X: _rational(x / change.steps[0]), _SENSOR_Y: _rational(y / change.steps[1])}
+        tags |= {_SENSOR_X: _rational(x / change.ratios[0]), _SENSOR_Y: _rational(y / change.ratios[1])}
     if INTEROP in tags:
         tags[INTEROP] = Tag(LONG, {c: tag for c, tag in tags[INTEROP].values.items() if c not in _RELATED_SIZE})
     return tags
@@ -176,4 +178,4 @@ def _fresh_exif(old: Tags, change: Change) -> Tags:
 def _pixel_size(chunk: bytes, change: Change) -> bytes:
     """PNG's sCAL: a unit, and the width and height of the subject under one pixel."""
     width, height = map(float, chunk[1:].split(b"\0")[:: -1 if change.transposes else 1])
-    return chunk[:1] + b"%r\0%r" % (width * change.steps[0], height * change.steps[1])
+    return chunk[:1] + b"%r\0%r" % (width * change.ratios[0], height * change.ratios[1])

@@ -13,7 +13,7 @@ import tifffile
 from ...model.dtypes import Array
 from ...model.errors import InvalidArgument
 from .geometry import TURNS
-from .metadata import NODATA, YCBCR_COEFFICIENTS, YCBCR_RANGE
+from .metadata import NODATA, ORIENTATION, RESOLUTION, YCBCR_COEFFICIENTS, YCBCR_RANGE
 from .raster import Extra, Model, Raster, check_size
 from .tags import SHORT, Directories, Tag
 
@@ -110,7 +110,7 @@ def _unconverted(page: Any) -> Any:
 def _through_libtiff(page: Any, source: Path) -> Array:
     """RGBA of the two forms that tifffile leaves out. libtiff mirrors it by the orientation, but never transposes."""
     rgba = imagecodecs.tiff_decode(source.read_bytes(), index=page.index, asrgb=True)
-    _, row_step, column_step = TURNS[(page.tags.valueof(274, 1) - 1) % 4 + 1]
+    _, row_step, column_step = TURNS[(page.tags.valueof(ORIENTATION, 1) - 1) % 4 + 1]
     return rgba[::row_step, ::column_step]
 
 
@@ -171,7 +171,7 @@ def encode(raster: Raster) -> bytes:
     )
     # tifffile lays out the samples. What they mean is stated here, without the resolution that it always adds.
     directories = Directories(file)
-    tags = {code: tag for code, tag in directories.read().items() if code not in (282, 283, 296, _EXTRA_SAMPLES)}
+    tags = {code: tag for code, tag in directories.read().items() if code not in (*RESOLUTION, _EXTRA_SAMPLES)}
     tags[_PHOTOMETRIC] = Tag.of(SHORT, [raster.model])
     if raster.extras:
         tags[_EXTRA_SAMPLES] = Tag.of(SHORT, raster.extras)

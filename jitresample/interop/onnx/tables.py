@@ -46,7 +46,7 @@ class OnnxRule(FilterRule):
 
     def keeps(self, m: Any, axis: Axis) -> Any:
         is_whole = (axis.start == WHOLE[0]) & (axis.stop == WHOLE[1]) if self.transform == CROP else True
-        return (axis.size_in == axis.size_out) & (axis.scale_or_ratio(m) == 1) & is_whole
+        return (axis.size_in == axis.size_out) & (axis.effective_scale(m) == 1) & is_whole
 
     def picked(self, m: Any, axis: Axis, outputs: Any) -> Any:
         return ROUNDINGS[self.nearest_mode](m, self.centres(m, axis, outputs))
@@ -55,10 +55,10 @@ class OnnxRule(FilterRule):
         return filters.cubic(self.cubic_a) if self.mode == "cubic" else filters.LINEAR
 
     def widening(self, m: Any, axis: Axis) -> Any:
-        return m.maximum(1 / axis.scale_or_ratio(m), 1) if self.antialias else 1
+        return m.maximum(1 / axis.effective_scale(m), 1) if self.antialias else 1
 
     def centres(self, m: Any, axis: Axis, outputs: Any) -> Any:
-        size_in, size_out, scale = axis.size_in, axis.size_out, axis.scale_or_ratio(m)
+        size_in, size_out, scale = axis.size_in, axis.size_out, axis.effective_scale(m)
         if self.transform == "asymmetric":
             return outputs / scale
         if self.transform == "align_corners":

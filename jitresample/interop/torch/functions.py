@@ -110,7 +110,7 @@ def _interpolate_any(
 def _sizes_and_factors(
     old: Sequence[int], size: Any, factor: Any, recompute: bool | None
 ) -> tuple[list[int], list[float]]:
-    """A factor is 0 where the sizes decide the step."""
+    """A factor is 0 where the sizes decide the ratio."""
     rank = len(old)
     if size is None:
         factors = [_parse_factor(each) for each in _per_axis("scale_factor", factor, rank)]

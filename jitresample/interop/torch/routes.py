@@ -110,7 +110,7 @@ class _Sample(torch.autograd.Function):  # type: ignore[misc]
     def backward(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
         inputs, wanted = ctx.saved_tensors, ctx.needs_input_grad[:2]
         if is_plain(gradient) and not torch.is_grad_enabled():
-            gradients = sampling._run_backward(gradient, *inputs, *ctx.options, *wanted)
+            gradients = sampling.run_backward(gradient, *inputs, *ctx.options, *wanted)
         else:
             keeps_graph = torch.is_grad_enabled()
             with torch.enable_grad():

@@ -36,7 +36,7 @@ def _fake(x: Tensor, grid: Tensor, *options: Any) -> Tensor:
     return empty_result(x, grid.shape[1:-1])
 
 
-def _run_backward(
+def run_backward(
     gradient: Tensor,
     x: Tensor,
     grid: Tensor,
@@ -79,10 +79,7 @@ def _backward_primitive(
     src: Frame, dst: Frame, algorithm: str, padding: str, align_corners: bool, _isa_setting: object
 ) -> Primitive:
     spatial = "dhw"[2 - len(src.shape) :]
-    memories = (
-        src.memory("input", "nc" + spatial, spatial),
-        dst.memory("the gradient", "nc" + spatial, spatial),
-    )
+    memories = src.memory("input", "nc" + spatial, spatial), dst.memory("the gradient", "nc" + spatial, spatial)
     return GridSampleDesc(*memories, algorithm, padding=padding, align_corners=align_corners).backward().create()
 
 
@@ -115,7 +112,7 @@ operator.register_autograd(_backward, setup_context=_remember)
 operator.register_vmap(_vmap)
 
 _backward_operator = torch.library.custom_op(
-    "jitresample::grid_sample_backward", _run_backward, mutates_args=(), device_types="cpu"
+    "jitresample::grid_sample_backward", run_backward, mutates_args=(), device_types="cpu"
 )
 _backward_operator.register_fake(_fake_backward)
 _backward_operator.register_autograd(_refuse_second_derivative)

@@ -11,7 +11,7 @@ from ...model.rules import FilterRule, Footprints, Rule
 
 @frozen
 class TorchRule(FilterRule):
-    """An axis's scale is the user's `scale_factor`, or 0 if the sizes decide the step."""
+    """An axis's scale is the user's `scale_factor`, or 0 if the sizes decide the ratio."""
 
     mode: str
     align_corners: bool
@@ -31,21 +31,21 @@ class TorchRule(FilterRule):
         """Formed in float64 and then rounded, a product and a sum are the fused multiply-add that PyTorch uses."""
         return x if self.in_double else m.as_f32(x)
 
-    def _step(self, m: Any, axis: Axis) -> Any:
+    def _ratio(self, m: Any, axis: Axis) -> Any:
         if self.align_corners:
             gaps = self._real(m, m.maximum(axis.size_out - 1, 1))
             return m.where(axis.size_out > 1, self._real(m, self._real(m, axis.size_in - 1) / gaps), 0)
-        ratio = self._real(m, axis.size_in) / self._real(m, axis.size_out)
-        return self._real(m, m.where(axis.scale > 0, 1 / axis.scale_or_ratio(m), ratio))
+        of_sizes = self._real(m, axis.size_in) / self._real(m, axis.size_out)
+        return self._real(m, m.where(axis.scale > 0, 1 / axis.effective_scale(m), of_sizes))
 
     def keeps(self, m: Any, axis: Axis) -> Any:
-        ignores_step = self.antialias or self.mode.endswith("linear")
-        return (axis.size_in == axis.size_out) & ((self._step(m, axis) == 1) | ignores_step)
+        ignores_ratio = self.antialias or self.mode.endswith("linear")
+        return (axis.size_in == axis.size_out) & ((self._ratio(m, axis) == 1) | ignores_ratio)
 
     def picked(self, m: Any, axis: Axis, outputs: Any) -> Any:
         if self.mode == "nearest":
-            return m.floor(m.as_f32(outputs * self._step(m, axis)))
-        return m.floor(m.as_f32(self._real(m, (outputs + 0.5) * self._step(m, axis) - 0.5) + 0.5))
+            return m.floor(m.as_f32(outputs * self._ratio(m, axis)))
+        return m.floor(m.as_f32(self._real(m, (outputs + 0.5) * self._ratio(m, axis) - 0.5) + 0.5))
 
     def filter(self, m: Any, axis: Axis) -> Filter:
         if self.mode == "bicubic":
@@ -53,30 +53,20 @@ class TorchRule(FilterRule):
         return filters.lanczos(3) if self.mode == "lanczos" else filters.LINEAR
 
     def widening(self, m: Any, axis: Axis) -> Any:
-        return m.maximum(self._step(m, axis), 1) if self.antialias else 1
+        return m.maximum(self._ratio(m, axis), 1) if self.antialias else 1
 
     def centres(self, m: Any, axis: Axis, outputs: Any) -> Any:
-        step = self._step(m, axis)
+        ratio = self._ratio(m, axis)
         if self.antialias:
-            return self._real(m, (outputs + 0.5) * step) - 0.5
-        return self._real(m, outputs * step if self.align_corners else (outputs + 0.5) * step - 0.5)
+            return self._real(m, (outputs + 0.5) * ratio) - 0.5
+        return self._real(m, outputs * ratio if self.align_corners else (outputs + 0.5) * ratio - 0.5)
 
 
 @frozen
 class TorchArea(Rule):
     """Equal weights on every sample that an output touches, however little. The sizes alone place them."""
 
-    @property
-    def picks(self) -> bool:
-        return False
-
-    @property
-    def drops_outside(self) -> bool:
-        return True
-
-    @property
-    def averages(self) -> bool:
-        return True
+    drops_outside = averages = True
 
     def fits_f64(self, axis: Axis) -> Any:
         return axis.is_exact
