@@ -34,3 +34,11 @@ def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
         # Blank lines in front make a traceback point at the line of the page.
         code = "\n" * text.count("\n", 0, block.start(1)) + block[1]
         exec(compile(code, str(page), "exec"), namespace)
+
+
+@pytest.mark.parametrize(("page", "root"), [("architecture.md", ""), ("guarantees.md", "tests/")])
+def test_the_files_that_a_page_names_exist(page, root):
+    files = [path.as_posix() for folder in ("jitresample", "tests") for path in (CHECKOUT / folder).rglob("*.py")]
+    names = re.findall(r"`([\w/]+\.py)`", (CHECKOUT / "docs" / page).read_text())
+    assert names
+    assert [name for name in names if not any(path.endswith(f"/{root}{name}") for path in files)] == []
