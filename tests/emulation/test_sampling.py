@@ -12,6 +12,7 @@ from jitresample.specs.sampling.kernel import TAPS, Extension, SampleSpec
 from jitresample.specs.sampling.positions import Confinement, MatrixPositions, StoredPositions
 from tests import reference
 from tests.guards import guarded_copy
+from tests.kernels import test_sampling_bytes
 from tests.running import plan
 from tests.sampling_problems import BORDERS, Problem
 
@@ -40,6 +41,13 @@ def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
     assert choices(tasks, "footprints.extension") == set(Extension)
     assert choices(tasks, "footprints.algorithm") == set(TAPS)
     assert choices(tasks, "src_dtype") == set(reference.DTYPES)
+
+
+@pytest.mark.parametrize("name", test_sampling_bytes.CASES)
+def test_bytes_are_those_of_the_host(name, request, isa):
+    expected = test_sampling_bytes.sampled(name, "generic")
+    request.getfixturevalue("tasks")
+    np.testing.assert_array_equal(test_sampling_bytes.sampled(name, isa), expected)
 
 
 @pytest.mark.usefixtures("tasks")

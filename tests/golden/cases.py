@@ -195,7 +195,7 @@ def torch_interpolate():
 
 @group
 def sampling():
-    """Positions are binary fractions. Others are rounded, and float sums are fused, as the ISA has it."""
+    """Positions are binary fractions, which need no rounding."""
     image, matrix = noise(*SOURCE, 3), np.array([[59, -17, 400], [15, 63, -500]]) / 64
     for algorithm in ("nearest", "linear"):
         yield f"warp {algorithm}", jr.warp(image, matrix, (50, 70), algorithm, layout="hwc", fill=(0, 9, 255))

@@ -4,6 +4,7 @@ import operator
 from functools import reduce
 
 from ...model.dtypes import DType
+from ...specs.sampling.kernel import FootprintSpec
 from ..lang import Value
 from ..lang.convert import convert
 from ..lang.ops import fma, where
@@ -54,18 +55,22 @@ def _weighted_sums(taps: Taps, *, slopes: bool) -> list[list[Value]]:
                 terms.append((inner[0], footprint.slope(axis, tap), footprint.needs_masks))
             for totals, (values, factor, may_vanish) in zip(sums, terms, strict=True):
                 for total, value in zip(totals, values, strict=True):
-                    total.set((_fma_unless_zero if may_vanish else fma)(value, factor, total.get()))
+                    total.set(_add_term(spec, total.get(), value, factor, may_vanish))
         return [[total.get() for total in totals] for totals in sums]
 
     return along(spec.rank - 1, ())
 
 
-def _fma_unless_zero(value: Value, factor: Value, total: Value) -> Value:
-    """A factor of zero adds nothing, even of a value that is not finite."""
+def _add_term(spec: FootprintSpec, total: Value, value: Value, factor: Value, may_vanish: bool) -> Value:
+    """With `may_vanish`, a factor of zero adds nothing, even of a value that is not finite."""
+
+    def added(value: Value) -> Value:
+        return fma(value, factor, total) if spec.may_fuse else value * factor + total
+
+    if not may_vanish:
+        return added(value)
     counts = factor.splat(value.lanes) != 0
-    if value.k.isa.has_masks:
-        return where(counts, fma(value, factor, total), total)
-    return fma(where(counts, value, 0), factor, total)
+    return where(counts, added(value), total) if value.k.isa.has_masks else added(where(counts, value, 0))
 
 
 def _in_fixed_point(taps: Taps, dtype: DType) -> list[Value]:

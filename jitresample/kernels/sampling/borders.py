@@ -6,7 +6,7 @@ from ...model.dtypes import DType
 from ...specs.sampling.kernel import FootprintSpec
 from ..lang import Value
 from ..lang.ops import clamp, floor, minimum, where
-from .positions import Axis, Coordinate, base_of
+from .positions import Axis, Coordinate, base_of, fraction_of
 
 # Up to here, float64 takes a whole number modulo a period exactly.
 _FARTHEST = 2.0**52
@@ -35,7 +35,7 @@ def filled(spec: FootprintSpec, at: Coordinate, touches: Value) -> AxisFootprint
 def clamped(spec: FootprintSpec, position: Value, size: Value) -> AxisFootprint:
     position = clamp(position, -spec.taps, (size + spec.taps).cast(position.dtype))
     indices = [clamp(index, 0, size - 1) for index in _around(base_of(position, spec), spec)]
-    return AxisFootprint(indices, position - floor(position))
+    return AxisFootprint(indices, fraction_of(position, spec))
 
 
 def repeated(spec: FootprintSpec, position: Value, axis: Axis) -> AxisFootprint:
@@ -45,4 +45,4 @@ def repeated(spec: FootprintSpec, position: Value, axis: Axis) -> AxisFootprint:
     phases = [as_index(first - floor(first / length) * length, spec)]
     while len(phases) < spec.taps:
         phases.append(where(phases[-1] + 1 == period, 0, phases[-1] + 1))
-    return AxisFootprint([minimum(phase, mirror - phase) for phase in phases], position - floor(position))
+    return AxisFootprint([minimum(phase, mirror - phase) for phase in phases], fraction_of(position, spec))

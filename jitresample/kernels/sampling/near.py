@@ -62,7 +62,7 @@ def _crossings(footprints: Footprints, tile: Tile, ys: Value) -> tuple[Value, Va
     lines = matrix_lines(k, footprints.sizes.positions, spec.rank, spec.rank, tile.place._replace(h=ys))
     for axis, (step, origin) in zip(footprints.axes, lines, strict=True):
         edges = (-reach, axis.size.cast(DType.F64) + (reach - 1))
-        a, b = ((edge - origin) / step for edge in edges)
+        a, b = ((edge - origin) / step - k.index(tile.place.w).cast(DType.F64) for edge in edges)
         # A crossing that is NaN narrows nothing.
         begin, end = maximum(minimum(a, b), begin), minimum(maximum(a, b) + 1, end)
     return minimum(begin, width).cast(DType.S32), maximum(end, 0).cast(DType.S32)

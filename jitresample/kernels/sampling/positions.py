@@ -37,6 +37,18 @@ def base_of(position: Value, spec: FootprintSpec) -> Value:
     return rint(position) if spec.algorithm is Algorithm.NEAREST else floor(position)
 
 
+def fraction_of(position: Value, spec: FootprintSpec) -> Value:
+    """Of a finite position. It gives the weights that its `Coordinate` does, so that no result depends on its zone."""
+    fraction = position - floor(position)
+    if not spec.positions.as_words:
+        return fraction
+    return _word_as_fraction((fraction * 2**24).cast(DType.S32).bitcast(DType.U32) << 8, spec)
+
+
+def _word_as_fraction(word: Value, spec: FootprintSpec) -> Value:
+    return word if spec.is_fixed_point else (word >> 8).bitcast(DType.S32).cast(DType.F32) * 2.0**-24
+
+
 def _coordinate(position: Value, slope: Value, spec: FootprintSpec) -> Coordinate:
     return Coordinate(position, base_of(position, spec), position - floor(position), slope)
 
@@ -80,15 +92,15 @@ class _Reader:
 def matrix_lines(
     k: Kernel, matrices: TensorArguments[Value], rank: int, rows: int, place: Place
 ) -> list[tuple[Value, Value]]:
-    """For each of a matrix's first `rows`: its step from one output to the next, and its value at `place`."""
+    """For each of a matrix's first `rows`: its step along the row of `place`, and its value at column 0."""
     view, lines = TensorView(k, matrices, DType.F64), []
-    coordinates = [each if isinstance(each, Value) else k.index(each) for each in (place.w, place.h, place.d)]
+    outer = [each if isinstance(each, Value) else k.index(each) for each in (place.h, place.d)[: rank - 1]]
     for index in range(rows):
         row = view.at(Place(place.n, index, 0, 0, 0))
-        *factors, origin = [row[column] for column in range(rank + 1)]
-        for axis in reversed(range(rank)):
-            origin = fma(factors[axis], coordinates[axis].cast(DType.F64), origin)
-        lines.append((factors[0], origin))
+        step, *factors, origin = [row[column] for column in range(rank + 1)]
+        for factor, coordinate in zip(factors, outer, strict=True):
+            origin += factor * coordinate.cast(DType.F64)
+        lines.append((step, origin))
     return lines
 
 
@@ -96,7 +108,7 @@ class _FromMatrix(_Reader):
     source: MatrixPositions
 
     def along(self, stretch: Stretch) -> Positions:
-        """Steps along the row. In float64, one stretch gathers an error far below a millionth of a pixel."""
+        """A position is worked out from its own column, unfused. So it depends on neither the tiles nor the ISA."""
         k, spec, source = self.k, self.spec, self.source
         # In this order of lanes, picking one word of each puts them back in order without crossing segments.
         order = sorted(range(spec.lanes), key=lambda lane: lane & 2)
@@ -105,8 +117,7 @@ class _FromMatrix(_Reader):
         lines = matrix_lines(
             k, self.arguments.sizes.positions, spec.rank, spec.rank + source.perspective, stretch.place
         )
-        starts = [fma(step, k.vector(order, DType.F64), origin) for step, origin in lines]
-        rows = [k.variable(start if source.perspective else start + bias) for start in starts]
+        columns = k.variable(k.index(stretch.place.w).cast(DType.F64) + k.vector(order, DType.F64))
 
         def coordinate(biased: Value) -> Coordinate:
             position = shuffle(biased, [order.index(lane) for lane in range(spec.lanes)]) - bias
@@ -115,18 +126,18 @@ class _FromMatrix(_Reader):
                 return plain
             words = (rint(biased) if spec.algorithm is Algorithm.NEAREST else biased).bitcast(DType.U32)
             low, high = deinterleave(*split(words, spec.lanes))
-            fraction = low if spec.is_fixed_point else (low >> 8).bitcast(DType.S32).cast(DType.F32) * 2.0**-24
-            return plain._replace(base=high.bitcast(DType.S32) - high_word_of_bias, fraction=fraction)
+            return plain._replace(
+                base=high.bitcast(DType.S32) - high_word_of_bias, fraction=_word_as_fraction(low, spec)
+            )
 
         def following(x: Span) -> list[Coordinate]:
-            mapped = [row.get() for row in rows]
-            for row, (step, _) in zip(rows, lines, strict=True):
-                row.set(row.get() + (step * x.lanes).splat(x.lanes))
-            if source.perspective:
-                divisor = mapped.pop()
-                scale = 1 / where(divisor == 0, math.nan, divisor)
-                mapped = [fma(each, scale, bias) for each in mapped]
-            return [coordinate(each) for each in mapped]
+            xs = columns.get()
+            columns.set(xs + x.lanes)
+            if not source.perspective:
+                return [coordinate(step * xs + (origin + bias)) for step, origin in lines]
+            *mapped, divisor = [step * xs + origin for step, origin in lines]
+            scale = 1 / where(divisor == 0, math.nan, divisor)
+            return [coordinate(each * scale + bias) for each in mapped]
 
         return following
 
@@ -157,10 +168,12 @@ class _FromArray(_Reader):
             return given, self.k.constant(1, given.dtype, given.lanes)
         # Rounding decides ties, so it is PyTorch's: fused in 2D only.
         low, half_span, confinement = self._low, span * 0.5, self.source.confinement
-        position = fma(given + 1, half_span, low) if self.spec.rank == 2 else (given + 1) * half_span + low
+        position = (
+            _fused(self.spec, given + 1, half_span, low) if self.spec.rank == 2 else (given + 1) * half_span + low
+        )
         at = position, half_span.splat(given.lanes)
         if confinement is Confinement.MIRROR:
-            at = _mirrored(*at, low, span * 2)
+            at = _mirrored(self.spec, *at, low, span * 2)
         return at if confinement is Confinement.NONE else _clamped(*at, last)
 
     def prefetch(self, stretch: Stretch, x: Span) -> None:
@@ -175,9 +188,17 @@ class _FromArray(_Reader):
 READERS: dict[type, type[_Reader]] = {MatrixPositions: _FromMatrix, StoredPositions: _FromArray}
 
 
-def _mirrored(position: Value, slope: Value, low: Value, period: Value) -> tuple[Value, Value]:
+def _fused(spec: FootprintSpec, a: Value, b: Value, c: Value) -> Value:
+    """a * b + c for a grid, with the same bits on every ISA unless the spec lets them differ."""
+    if spec.may_fuse or (a.dtype is DType.F32 and a.k.isa.has_fma):
+        return fma(a, b, c)
+    # Float64 holds the product of two float32 exactly, and so it does the sums that are taken here.
+    return (a.cast(DType.F64) * b.cast(DType.F64) + c.cast(DType.F64)).cast(a.dtype)
+
+
+def _mirrored(spec: FootprintSpec, position: Value, slope: Value, low: Value, period: Value) -> tuple[Value, Value]:
     distance = abs(position - low)
-    phase = fma(-floor(distance / period), period, distance)
+    phase = _fused(spec, -floor(distance / period), period, distance)
     is_reversed = (phase > period - phase) ^ (position < low)
     return minimum(phase, period - phase) + low, where(is_reversed, -slope, slope)
 

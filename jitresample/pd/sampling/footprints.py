@@ -37,6 +37,7 @@ def plan_footprints(
     *,
     tap_dtype: DType | None = None,
     slopes: bool = False,
+    may_fuse: bool = True,
 ) -> FootprintSpec:
     """Footprints whose offsets follow the strides of `src`. `pitch` is that of the fetch."""
     algorithm, longest = sampling.algorithm, max(sampling.src_sizes)
@@ -57,6 +58,7 @@ def plan_footprints(
         # Under any other border, the two taps of a row are one pixel or neighbours.
         loads_pairs=pitch > 0 and algorithm is Algorithm.LINEAR and border is not Border.WRAP,
         is_finite=not src.dtype.is_float and all(abs(value) < _MODEST_FILL for value in sampling.fill),
+        may_fuse=may_fuse,
     )
 
 

@@ -36,7 +36,9 @@ def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, machine: Ma
     sample_dtype = (tensor.dtype if stores_in_place or tap_dtype is not working else working).stored
 
     fetch, cost, offers = choose_fetch(Loads(sampling.algorithm, src, runs.src), tap_dtype, machine)
-    footprints = plan_footprints(sampling, src, fetch.pitch, working, machine, tap_dtype=tap_dtype.stored)
+    footprints = plan_footprints(
+        sampling, src, fetch.pitch, working, machine, tap_dtype=tap_dtype.stored, may_fuse=not tensor.dtype.is_byte
+    )
 
     if stores_in_place and isinstance(fetch, AcrossChannels):
         tiles, stepping = plan_tiles(sampling, machine, channels // runs.src), fetch.stepping

@@ -48,6 +48,8 @@ class FootprintSpec:
     loads_pairs: bool
     #: Whether nothing that is weighed can be NaN or infinite, so that a weight of zero needs no care.
     is_finite: bool
+    #: Whether a multiply-add rounds once on the ISAs that can. If not, all ISAs give the same bits.
+    may_fuse: bool
 
     @property
     def axes(self) -> range:

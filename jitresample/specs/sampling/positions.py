@@ -33,6 +33,7 @@ class StoredPositions:
     confinement: Confinement
 
     is_affine: ClassVar[bool] = False
+    as_words: ClassVar[bool] = False
 
     def __str__(self) -> str:
         return f"a {'grid' if self.normalised else 'map'}, {self.reading.name.lower()}"
