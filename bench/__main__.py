@@ -8,6 +8,8 @@ Other commands, each as `python -m bench.NAME`:
   interop     the drop-in functions against their originals
   processors  Hugging Face's image processors, thumbnails, and a network under patch()
   jobs        boxes, faces, video frames and patches for a model
+  outputs     argmax and threshold of resized logits
+  startup     from `python` to a first result
   costs       first call, memory, size and thread scaling
   report      all of these, into docs/performance.md
   against     the workloads and the first compile, in turn with another commit

@@ -46,13 +46,12 @@ def time_row(problem, packages, settings):
 
 
 def time_start_up(trees):
-    """For each step, the least seconds of each tree."""
-    samples = [[] for _ in trees]
+    """For each step, the least seconds of each tree. The import counts, since a tree may put off any part of it."""
+    steps, samples = ["import and first compile", "the same from the disk cache"], [[] for _ in trees]
     for _ in range(PROCESSES):
         for tree, seconds in zip(trees, samples, strict=True):
             with tempfile.TemporaryDirectory() as cache:
-                seconds.append([*costs.start_up(cache, tree)[1:], costs.start_up(cache, tree)[-1]])
-    steps = ["import", "first compile", "first create, from the disk cache"]
+                seconds.append([sum(costs.start_up(cache, tree)[1:]) for _ in steps])
     return dict(zip(steps, np.min(samples, axis=1).T, strict=True))
 
 

@@ -21,7 +21,7 @@ from . import ours, rows
 from .cases import Case, aligned
 from .contest import Settings, our_call
 from .problems import Problem, workloads
-from .process import all_threads, run_fresh, settle_heap
+from .process import all_threads, run_fresh, settle_heap, write_bytecode
 from .rivals.native import CHECKOUT
 from .tables import Table, microseconds, times
 from .timing import race
@@ -44,6 +44,7 @@ print(*numpy.diff(clock))
 
 def start_up(cache, tree=CHECKOUT):
     """In a new process, the seconds to import NumPy, to import the package and to create a primitive."""
+    write_bytecode(tree)
     environment = os.environ | {"JITRESAMPLE_CACHE_DIR": cache}
     output = subprocess.check_output([sys.executable, "-c", START_UP], cwd=tree, env=environment)
     return [float(word) for word in output.split()]

@@ -1,4 +1,4 @@
-"""Reading a model's output, on one thread. PyTorch resizes and then takes `max` or compares; both sides allocate."""
+"""Logits to labels and masks, on one thread. PyTorch resizes and then takes `max` or compares; both sides allocate."""
 
 from functools import partial
 

@@ -60,6 +60,11 @@ def run_fresh(function, *arguments, disk_cache=None):
         return executor.submit(function, *arguments).result()
 
 
+def write_bytecode(tree):
+    """An installed package has bytecode, which a checkout may lack."""
+    compileall.compile_dir(tree / "jitresample", quiet=1)
+
+
 @functools.cache
 def _warmed_up():
     folder = tempfile.TemporaryDirectory()
@@ -72,8 +77,7 @@ def _warmed_up():
 
 def run_warmed_up(function, *arguments, filled_cache=None):
     """As `run_fresh`, on a copy of what a plain `jitresample warmup` leaves, so that no run gains from another."""
-    # An installed package has bytecode, which a checkout may lack.
-    compileall.compile_dir(Path(__file__).parents[1] / "jitresample", quiet=1)
+    write_bytecode(Path(__file__).parents[1])
     with tempfile.TemporaryDirectory() as copy:
         shutil.copytree(filled_cache or _warmed_up().name, copy, dirs_exist_ok=True)
         return run_fresh(function, *arguments, disk_cache=copy)

@@ -10,7 +10,22 @@ from pathlib import Path
 
 import jitresample as jr
 
-from . import chart, costs, interop, jobs, loader, orders, ours, processors, rivals, rows, streams, sweep
+from . import (
+    chart,
+    costs,
+    interop,
+    jobs,
+    loader,
+    orders,
+    ours,
+    outputs,
+    processors,
+    rivals,
+    rows,
+    startup,
+    streams,
+    sweep,
+)
 from .contest import CLOSE, DIFFERS, NEAR_STREAM, TIE, Settings
 from .problems import workloads
 from .process import all_threads, cpu_name, run_fresh
@@ -124,7 +139,9 @@ SECTIONS = {
     ),
     "interop": ("Drop-in functions", lambda: [interop.__doc__, interop.run()]),
     "jobs": ("Feeding a model", lambda: [jobs.__doc__.strip(), jobs.run()]),
+    "outputs": ("Reading a model's output", lambda: [outputs.__doc__, outputs.run()]),
     "processors": ("Around a model", lambda: [processors.__doc__.strip(), processors.run()]),
+    "startup": ("Start-up", lambda: [startup.__doc__, startup.run()]),
     "costs": ("Other costs", lambda: [part for pair in costs.run().items() for part in pair]),
     "method": ("Method", lambda: [METHOD]),
 }

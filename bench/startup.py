@@ -1,4 +1,4 @@
-"""The time from `python` to a first resized image, with a warm kernel cache: `python -m bench.startup [ROUNDS]`."""
+"""The time from `python` to a first resized image, with a warm kernel cache."""
 
 import os
 import statistics
@@ -7,8 +7,10 @@ import sys
 import tempfile
 from functools import partial
 
+from .tables import Table, times
 from .timing import timed
 
+ROUNDS = 30
 IMAGE = "import numpy; image = numpy.zeros((480, 640, 3), numpy.uint8)"
 RIVAL = "cv2.resize"
 PROGRAMS = {
@@ -26,21 +28,21 @@ def measure(rounds):
     with tempfile.TemporaryDirectory() as folder:
         # An installed package has bytecode, which a checkout may lack.
         caches = {"JITRESAMPLE_CACHE_DIR": "", "XDG_CACHE_HOME": folder, "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
-        run = partial(subprocess.run, env=os.environ | caches | {"PYTHONDONTWRITEBYTECODE": ""}, check=True)
+        start = partial(subprocess.run, env=os.environ | caches | {"PYTHONDONTWRITEBYTECODE": ""}, check=True)
         calls = {
-            name: partial(run, [sys.executable, "-c", f"{IMAGE}\n{code}\n{LEAVE}"]) for name, code in PROGRAMS.items()
+            name: partial(start, [sys.executable, "-c", f"{IMAGE}\n{code}\n{LEAVE}"]) for name, code in PROGRAMS.items()
         }
         turns = [{name: timed(call) for name, call in calls.items()} for _ in range(1 + rounds)]
     return {name: [turn[name] for turn in turns[1:]] for name in calls}
 
 
-def main(rounds=30):
-    seconds = measure(int(rounds))
-    print("| Program | Least, ms | Median, ms | Over OpenCV's, median of rounds |\n|---|--:|--:|--:|")
+def run(rounds=ROUNDS):
+    seconds, table = measure(rounds), Table({"Program": "<22", "Median, ms": ">10", "Time over OpenCV's": ">18"})
     for name, ours in seconds.items():
         ratio = statistics.median(each / theirs for each, theirs in zip(ours, seconds[RIVAL], strict=True))
-        print(f"| {name} | {1000 * min(ours):.0f} | {1000 * statistics.median(ours):.0f} | {ratio:.2f} |")
+        table.add(name, f"{1000 * statistics.median(ours):.0f}", times(ratio))
+    return table
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    run()

@@ -44,7 +44,7 @@ class Kin:
     def __init__(self, like: Resize, rule: Rule, rank: int, machine: Machine) -> None:
         self.like, self.rule, self.rank, self.machine = like, rule, rank, machine
         src, dst = like.src.dtype, like.dst.result_dtype
-        precision = like.arithmetic.precision or (
+        precision = like.arithmetic.given_precision or (
             Precision.BITS if rule.picks else precisions(src, dst, rule.averages)[0]
         )
         self.spec = PrepareSpec(rule, rank, precision, precision.row_dtype(src), like.arithmetic.height_last)

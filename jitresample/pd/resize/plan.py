@@ -49,9 +49,9 @@ def plan_resize(resize: Resize, machine: Machine) -> Stage:
 def numerics_of(resize: Resize) -> Numerics:
     height_last = resize.arithmetic.has_height_last(*resize.axes)
     dtypes = resize.src.dtype, resize.dst.result_dtype
-    stage = resize.arithmetic.source_stage
-    given = resize.arithmetic.precision or (stage.precision if stage else None)
-    return Numerics(given or choose_precision(*dtypes, resize.axes, height_last), height_last)
+    return Numerics(
+        resize.arithmetic.given_precision or choose_precision(*dtypes, resize.axes, height_last), height_last
+    )
 
 
 class Passes(NamedTuple):

@@ -23,6 +23,10 @@ class Arithmetic(NamedTuple):
     #: Whether the height is blended after the width, or what tells that from the sizes.
     height_last: bool | PillowOrder | None = None
 
+    @property
+    def given_precision(self) -> Precision | None:
+        return self.precision or (self.source_stage.precision if self.source_stage else None)
+
     def has_height_last(self, depth: AxisTaps, height: AxisTaps, width: AxisTaps) -> bool:
         order = self.height_last
         if isinstance(order, PillowOrder):
