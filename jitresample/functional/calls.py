@@ -23,6 +23,7 @@ from .frames import Frame, NewArray, frame_of, has_channels_last, parse_out_axes
 Options = tuple[tuple[str, Any], ...]
 NO_OPERANDS: tuple[Any, ...] = ()
 _NUMBERS = frozenset([int, float])
+_PLAIN = frozenset([type(None), bool, int, str])
 _FROZEN = (str, int, PostOp, np.dtype, type)
 
 
@@ -40,6 +41,10 @@ def freeze_options(function: str, options: Mapping[str, object], allowed: Sequen
         if name not in allowed:
             raise InvalidArgument(f"{function} has no option {name!r}; it takes {', '.join(allowed)}")
     return tuple([(name, freeze(name, value)) for name, value in options.items()])
+
+
+def freeze_each(names: Sequence[str], values: Sequence[object]) -> list[Hashable]:
+    return [each if type(each) in _PLAIN else freeze(name, each) for name, each in zip(names, values, strict=True)]
 
 
 def freeze(name: str, value: Any, depth: int = 2) -> Hashable:

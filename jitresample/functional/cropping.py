@@ -9,17 +9,17 @@ from ..descs.positions import matrix_values
 from ..model import filters
 from ..model.dtypes import Array, DType, parse_dtype
 from ..model.errors import InvalidArgument, TooLarge
-from ..model.parsing import flag, invalid, require_one_of
+from ..model.parsing import invalid, require_one_of
 from ..model.rules import AxisRule
 from ..pd.resize.batches import FIRST_SOURCE_SLOT, decoded_source
 from ..specs.resize.decoding import WIDEST_STEP
 from .aligning import warp_batch
-from .calls import freeze
+from .calls import out_frame
 from .decoded import Decoded
-from .images import Image, batch_channels, crops_of, parse_image, refuse_planar
+from .images import Image, batch_channels, crops_of, parse_image
 from .modes import AS_GIVEN
 from .placing import Constants, Placer
-from .targets import constants_of, target_of
+from .targets import Given
 
 #: Edges move to multiples of this, so that float64 holds every position exactly, as planning in a kernel needs.
 #: That changes a result by less than a tenth of float32's allowance.
@@ -59,14 +59,13 @@ def crops(
         fill: What lies outside the frame, in source units.
     """
     require_one_of("boxes and matrices", boxes is not None, matrices is not None)
-    frame, reverse = parse_image("image", image, AS_GIVEN), flag("reverse_channels", reverse_channels)
-    numbers = (freeze("scale", scale), freeze("mean", mean), freeze("std", std), freeze("fill", fill))
-    refuse_planar([frame.shape], numbers, "image")
-    channels, dtype = batch_channels(None, [frame.shape], numbers), parse_dtype("out_dtype", out_dtype)
-    constants = constants_of((frame.dtype,), dtype, channels, *numbers)[frame.dtype]
+    options = (algorithm, antialias, scale, mean, std, fill, reverse_channels, patches, out_dtype, out_layout, threads)
+    recipe = Given(*options).recipe(size)
+    frame = parse_image("image", image, AS_GIVEN)
+    channels = batch_channels(None, [frame], recipe.numbers, name="image")
     parts = _parse_boxes(boxes, frame.shape[:2]) if matrices is None else _parse_matrices(matrices)
-    names = (freeze("algorithm", algorithm), freeze("antialias", antialias), "stretch", None, None)
-    target = target_of(names, len(parts), channels, size, patches, dtype, out_layout, out, threads)
+    target = recipe.target(len(parts), channels, (frame.dtype,), out_frame(out))
+    reverse, constants = recipe.reverses, target.constants[frame.dtype]
     dst = target.array(out, [frame], "image")
     if matrices is not None:
         warp_batch(frame, parts, reverse, constants, target, dst, threads)

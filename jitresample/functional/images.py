@@ -1,6 +1,7 @@
 """Reads the images of `preprocess`, with their boxes and flips."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -70,34 +71,36 @@ def parse_image(name: str, image: Any, reading: Reading) -> Image:
     return reading.in_mode(name, array) if reading.channels else array
 
 
-def refuse_planar(shapes: list[tuple[int, ...]], per_channel: tuple[Any, ...], name: str = "images[{}]") -> None:
-    """Refuses what is far likelier (C, H, W) than (H, W, C), unless an option or another image has that C too."""
-    suspects = [index for index, shape in enumerate(shapes) if shape[0] <= _MOST_COLOURS and _looks_planar(*shape)]
-    if not suspects:
-        return
-    known = {len(values) for values in per_channel if is_sequence(values)}
-    known |= {shape[2] for shape in shapes if shape[0] > _MOST_COLOURS}
-    for index in suspects:
-        if (shape := shapes[index])[2] not in known:
-            raise InvalidArgument(
-                f"{name.format(index)} must be (H, W, C), but its shape {shape} looks planar, (C, H, W). Pass the view "
-                "np.moveaxis(x, -3, -1), or x.movedim(-3, -1) of a tensor, which puts the channels last without a "
-                f"copy. If it does have {shape[2]} channels, give mean one value for each"
-            )
-
-
-def _looks_planar(rows: int, columns: int, channels: int) -> bool:
-    return rows <= _MOST_COLOURS < columns and (channels > _MOST_BANDS or channels >= columns >= 2 * _MOST_COLOURS)
-
-
-def batch_channels(images: Any, shapes: list[tuple[int, ...]], per_channel: tuple[Any, ...]) -> int:
+def batch_channels(
+    images: Any, arrays: list[Image], per_channel: Sequence[Any], wanted: int = 0, name: str = "images[{}]"
+) -> int:
     """Those of most colour images, so that an error names the odd one. Without any, those of the options."""
-    if colours := [shape[2] for shape in shapes if shape[2] > 1]:
-        return int(max(dict.fromkeys(colours), key=colours.count))
-    if not shapes and hasattr(images, "shape"):
+    colours = []
+    for index, array in enumerate(arrays):
+        rows, columns, channels = array.shape[-3:]
+        if rows <= _MOST_COLOURS < columns and (channels > _MOST_BANDS or channels >= columns >= 2 * _MOST_COLOURS):
+            _refuse_planar(name.format(index), (rows, columns, channels), arrays, per_channel)
+        if channels > 1:
+            colours.append(channels)
+    if wanted or len(colours) == 1:
+        return wanted or colours[0]
+    if colours:
+        return max(dict.fromkeys(colours), key=colours.count)
+    if not arrays and hasattr(images, "shape"):
         return int(images.shape[3])
     lengths = [len(values) for values in per_channel if is_sequence(values)]
-    return max([1, *lengths]) if shapes or lengths else 3
+    return max([1, *lengths]) if arrays or lengths else 3
+
+
+def _refuse_planar(name: str, shape: tuple[int, ...], arrays: list[Image], per_channel: Sequence[Any]) -> None:
+    """Refuses what is far likelier (C, H, W) than (H, W, C), unless an option or another image has that C too."""
+    known = {len(values) for values in per_channel if is_sequence(values)}
+    if shape[2] not in known and not any(a.shape[-1] == shape[2] and a.shape[-3] > _MOST_COLOURS for a in arrays):
+        raise InvalidArgument(
+            f"{name} must be (H, W, C), but its shape {shape} looks planar, (C, H, W). Pass the view "
+            "np.moveaxis(x, -3, -1), or x.movedim(-3, -1) of a tensor, which puts the channels last without a "
+            f"copy. If it does have {shape[2]} channels, give mean one value for each"
+        )
 
 
 def crops_of(
@@ -107,10 +110,9 @@ def crops_of(
     crops: dict[Form, list[Crop]] = {}
     sources: list[Any] = arrays.copy()
     weighs_by_alpha = channels in (2, 4) and presizer and presizer.premultiplies
-    each_image = zip(
-        arrays, _one_each("boxes", boxes, len(arrays)), _one_each("flips", flips, len(arrays)), strict=True
-    )
-    for index, (array, box, flip) in enumerate(each_image):
+    boxes = repeat(None) if boxes is None else _one_each("boxes", boxes, len(arrays))
+    flips = repeat(None) if flips is None else _one_each("flips", flips, len(arrays))
+    for index, (array, box, flip) in enumerate(zip(arrays, boxes, flips, strict=False)):
         shape = array.shape
         count, height, width, own_channels = shape if len(shape) == 4 else (1, *shape)
         if own_channels != channels and own_channels != 1:
@@ -147,8 +149,6 @@ def crops_of(
 
 
 def _one_each(name: str, given: Any, count: int) -> Sequence[Any]:
-    if given is None:
-        return [None] * count
     if not is_sequence(given) or len(given) != count:
         raise invalid(name, given, f"one for each of the {count} images")
     items: Sequence[Any] = given.tolist() if hasattr(given, "tolist") else given

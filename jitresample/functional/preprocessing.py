@@ -1,17 +1,19 @@
 """`preprocess` and `placement`."""
 
 from collections.abc import Sequence
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
-from ..model.dtypes import parse_dtype
 from ..model.errors import InvalidArgument
 from ..model.fitting import Fitting, Placement, centred
 from ..model.geometry import check_axis_limit
-from ..model.parsing import flag, integer
-from .calls import freeze
-from .images import batch_channels, crops_of, parse_images, refuse_planar
+from .calls import out_frame
+from .images import batch_channels, crops_of, parse_images
 from .modes import AS_GIVEN, Reading
-from .targets import constants_of, parse_fitting, parse_size, target_of
+from .targets import Given, parse_fitting, parse_size
+
+_DTYPE = attrgetter("dtype")
 
 
 def placement(
@@ -73,29 +75,22 @@ def preprocess(
         mean, std, fill: One number, or one per output channel. `fill` is the letterbox's, in source units.
         patches: The side of square patches. The result is then `(N, patches of an image, C * side * side)`.
     """
+    options = (algorithm, antialias, scale, mean, std, fill, reverse_channels, patches, out_dtype, out_layout, threads)
+    recipe = Given(*options, fit, short_side, match).recipe(size)
     is_as_given = mode is None and background is None and upright is False
     reading = AS_GIVEN if is_as_given else Reading.of(mode, background, upright)
     arrays = parse_images(images, boxes is None and flips is None, reading)
-    shapes = [array.shape[-3:] for array in arrays]
-    numbers = (freeze("scale", scale), freeze("mean", mean), freeze("std", std), freeze("fill", fill))
-    refuse_planar(shapes, numbers)
-    channels = reading.channels or batch_channels(images, shapes, numbers)
-    result_dtype = parse_dtype("out_dtype", out_dtype)
-    constants = constants_of(tuple(dict.fromkeys([array.dtype for array in arrays])), result_dtype, channels, *numbers)
-
+    channels = batch_channels(images, arrays, recipe.numbers, reading.channels)
     count = arrays[0].shape[0] if arrays and arrays[0].ndim == 4 else len(arrays)
-    short = None if short_side is None else integer("short_side", short_side, 1)
-    names = (freeze("algorithm", algorithm), freeze("antialias", antialias), freeze("fit", fit))
-    recipe = (*names, short, None if match is None else freeze("match", match))
-    target = target_of(recipe, count, channels, size, patches, result_dtype, out_layout, out, threads)
-    crops, sources = crops_of(
-        arrays, boxes, flips, channels, flag("reverse_channels", reverse_channels), target.placer.presizer
-    )
-    for index, _, _, height, width in [crop for each in crops.values() for crop in each] if short else ():
-        _covering_size(f"images[{index}]", target.placer.fitting, height, width)
+    types = tuple(dict.fromkeys(map(_DTYPE, arrays)))
+    target = recipe.target(count, channels, types, None if out is None else out_frame(out))
+    crops, sources = crops_of(arrays, boxes, flips, channels, recipe.reverses, target.placer.presizer)
+    if short_side is not None:
+        for index, _, _, height, width in chain(*crops.values()):
+            _covering_size(f"images[{index}]", recipe.fitting, height, width)
     dst = target.array(out, arrays, "images[{}]")
     for form, its_crops in crops.items():
-        target.placer.place(form, its_crops, constants[form[0]], dst, sources)
+        target.placer.place(form, its_crops, target.constants[form[0]], dst, sources)
     return dst if out is None else out
 
 

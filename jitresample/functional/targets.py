@@ -1,4 +1,4 @@
-"""What `preprocess` and `crops` share: the batch that they write, and the constants that normalise it."""
+"""What `preprocess` and `crops` share: their options, the batch that they write, and how it is normalised."""
 
 import math
 from collections.abc import Hashable, Sequence
@@ -16,7 +16,7 @@ from ..model.geometry import check_axis_limit
 from ..model.matching import COUNTERPARTS
 from ..model.memory import MemoryDesc
 from ..model.options import Fit, Match
-from ..model.parsing import integer, invalid, is_sequence, lookup, one_or_each, option, two_sides
+from ..model.parsing import flag, integer, invalid, is_sequence, lookup, one_or_each, option, two_sides
 from ..pd import memo
 from ..pd.output import PLAIN, Ending
 from ..pd.tensors import Tensor
@@ -25,7 +25,7 @@ from ..runtime.cpu import choose_machine
 from ..runtime.environment import isa_setting
 from ..runtime.threads import threads_or_default
 from ..specs.stages import PLACE_BITS, Patches
-from .calls import freeze, out_frame, result_memory, writable
+from .calls import freeze_each, result_memory, writable
 from .decoded import Decoded
 from .frames import Frame, NewArray
 from .images import Image
@@ -35,9 +35,6 @@ _LAYOUTS = {"nchw": "nchw", "nhwc": "nhwc", "ncsp": "nchw", "nspc": "nhwc"}
 #: A row of a patch is copied by unrolled code.
 _LARGEST_PATCH = 1024
 
-#: The algorithm, antialias, fit, short_side and match of a call, frozen.
-Names = tuple[Hashable, Hashable, Hashable, Hashable, Hashable]
-
 
 class Target(NamedTuple):
     result: NewArray
@@ -45,6 +42,8 @@ class Target(NamedTuple):
     is_channels_last: bool
     #: Their side, or 0.
     patches: int
+    #: Those of each source type.
+    constants: dict[np.dtype[Any], Constants]
 
     def array(self, out: object, images: Sequence[Image], name: str) -> Array:
         """A new result, or `out` as an array that is about to be written. `name` may have a `{}` for an index."""
@@ -73,8 +72,7 @@ def parse_fitting(frame: tuple[int, int], fit: object, short_side: object, match
     return fitting
 
 
-@memo.memoised
-def constants_of(
+def _constants(
     types: tuple[np.dtype[Any], ...],
     out_dtype: DType,
     channels: int,
@@ -83,7 +81,6 @@ def constants_of(
     std: Hashable,
     fill: Hashable,
 ) -> dict[np.dtype[Any], Constants]:
-    """Those of each source type."""
     dtypes = [parse_dtype("dtype", each) for each in types]
 
     def per_channel(name: str, given: object) -> Array:
@@ -115,50 +112,64 @@ def constants_of(
     }
 
 
-def target_of(
-    names: Names,
-    count: int,
-    channels: int,
-    size: object,
-    patches: object,
-    dtype: DType,
-    out_layout: object,
-    out: object,
-    threads: object,
-) -> Target:
-    dims, layout = (count, channels, *parse_size("size", size)), freeze("out_layout", out_layout)
-    side = 0 if patches is None else integer("patches", patches, 1)
-    return _target(names, dims, side, dtype, layout, out_frame(out), threads_or_default(threads), isa_setting())
+class Given(NamedTuple):
+    """The options of a call as they come, with the names that the caller knows."""
+
+    algorithm: Any
+    antialias: Any
+    scale: Any
+    mean: Any
+    std: Any
+    fill: Any
+    reverse_channels: Any
+    patches: Any
+    out_dtype: Any
+    out_layout: Any
+    threads: Any
+    fit: Any = "stretch"
+    short_side: Any = None
+    match: Any = None
+
+    def recipe(self, size: object) -> "Recipe":
+        return _recipe(isa_setting(), parse_size("size", size), *freeze_each(self._fields, self))
 
 
-@memo.memoised
-def _target(
-    names: Names,
-    dims: tuple[int, int, int, int],
-    side: int,
-    dtype: DType,
-    out_layout: Hashable,
-    out: Frame | None,
-    threads: int | None,
-    _isa_setting: object,
-) -> Target:
-    """Batches of every length share a placer."""
-    rule, layout = parse_rule(names[0], antialias=names[1]), lookup("out_layout", out_layout, _LAYOUTS)
-    fitting = parse_fitting(dims[2:], *names[2:])
-    if fitting.match and rule.algorithm not in COUNTERPARTS:
-        raise invalid("algorithm", names[0], f"one of {', '.join(COUNTERPARTS)}, as match is given")
-    if fitting.match is Match.PILLOW and not (rule.antialias or rule.picks):
-        raise invalid("antialias", names[1], "True with match='pillow', since Pillow always antialiases")
-    if dtype.is_label:
-        raise Unsupported(f"out_dtype must be a float type, an integer type of up to 16 bits, or s32; got {dtype}")
-    if side:
-        result, dst, ending = _tokens(dims, side, dtype, layout, out)
-    else:
-        memory, result = result_memory(MemoryDesc((*dims[:2], 1, 1)), "nchw", dims[2:], out, dtype, layout)
-        dst, ending = Tensor.of(0, parse_destination("out", memory)), PLAIN
-        dst = dst._replace(n=math.prod(dims[1:]) if out is None else out.strides[0] // dtype.size)
-    placer = placer_of(choose_machine(), rule, fitting, dims[1], dst, ending, threads)
-    return Target(result, placer, layout == "nhwc", side)
+class Recipe:
+    """Those options, parsed once for all the calls that share them."""
+
+    def __init__(self, _isa_setting: object, size: tuple[int, int], *options: Hashable) -> None:
+        given = Given(*options)
+        self.rule = parse_rule(given.algorithm, antialias=given.antialias)
+        self.fitting = parse_fitting(size, given.fit, given.short_side, given.match)
+        if self.fitting.match and self.rule.algorithm not in COUNTERPARTS:
+            raise invalid("algorithm", given.algorithm, f"one of {', '.join(COUNTERPARTS)}, as match is given")
+        if self.fitting.match is Match.PILLOW and not (self.rule.antialias or self.rule.picks):
+            raise invalid("antialias", given.antialias, "True with match='pillow', since Pillow always antialiases")
+        self.numbers = given.scale, given.mean, given.std, given.fill
+        self.reverses = flag("reverse_channels", given.reverse_channels)
+        self._side = 0 if given.patches is None else integer("patches", given.patches, 1)
+        self._layout = lookup("out_layout", given.out_layout, _LAYOUTS)
+        self._threads = threads_or_default(given.threads)
+        self._dtype = dtype = parse_dtype("out_dtype", given.out_dtype)
+        if dtype.is_label:
+            raise Unsupported(f"out_dtype must be a float type, an integer type of up to 16 bits, or s32; got {dtype}")
+
+    @memo.memoised
+    def target(self, count: int, channels: int, types: tuple[np.dtype[Any], ...], out: Frame | None) -> Target:
+        """That of so many images of these types. Batches of every length share a placer."""
+        dims, dtype, layout = (count, channels, *self.fitting.frame), self._dtype, self._layout
+        constants = _constants(types, dtype, channels, *self.numbers)
+        if self._side:
+            result, dst, ending = _tokens(dims, self._side, dtype, layout, out)
+        else:
+            memory, result = result_memory(MemoryDesc((*dims[:2], 1, 1)), "nchw", dims[2:], out, dtype, layout)
+            dst, ending = Tensor.of(0, parse_destination("out", memory)), PLAIN
+            dst = dst._replace(n=math.prod(dims[1:]) if out is None else out.strides[0] // dtype.size)
+        placer = placer_of(choose_machine(), self.rule, self.fitting, channels, dst, ending, self._threads)
+        return Target(result, placer, layout == "nhwc", self._side, constants)
+
+
+_recipe = memo.kinds(Recipe)
 
 
 def _tokens(

@@ -17,9 +17,7 @@ CACHE_LINE = 64
 
 def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     raw = np.empty(math.prod(shape) * dtype.itemsize + CACHE_LINE, np.uint8)
-    # For a writable array this is several times faster than `address_of`.
-    address = ctypes.addressof(ctypes.c_char.from_buffer(raw.data))
-    return np.ndarray(shape, dtype, raw, -address % CACHE_LINE)
+    return np.ndarray(shape, dtype, raw, -address_of(raw) % CACHE_LINE)
 
 
 def require_memory(what: str, shape: Iterable[int], itemsize: int) -> None:

@@ -68,7 +68,7 @@ def memoised(function: Callable[[*_Ts], _T]) -> Callable[[*_Ts], _T]:
 
 def kinds(function: Callable[..., _T]) -> Callable[..., _T]:
     """Caches what stands for a kind of call. Such objects are small and few, and every call looks one up."""
-    _kinds.append(cached := lru_cache(maxsize=_MOST_KINDS)(function))
+    _kinds.append(cached := lru_cache(maxsize=_MOST_KINDS, typed=True)(function))
     return cached
 
 
