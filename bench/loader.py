@@ -2,7 +2,7 @@
 
 Nearly every crop has a new shape, so planning is part of the time. A first pass starts with the first call of a
 new process: once with an empty disk cache, and once after `jitresample warmup`. The second pass follows that.
-Each pass has other crops.
+Each pass has other crops. No library's import is timed.
 """
 
 import argparse
@@ -59,13 +59,13 @@ def random_images():
 
 
 def with_jitresample(images):
-    import jitresample as jr
+    from jitresample import preprocess
 
     mean, std = (MEAN / 255).tolist(), (STD / 255).tolist()
 
     def load(crops, out):
         sources, boxes = [images[index] for index, _ in crops], [box for _, box in crops]
-        jr.preprocess(sources, SIZE, boxes=boxes, mean=mean, std=std, out=out, threads=1)
+        preprocess(sources, SIZE, boxes=boxes, mean=mean, std=std, out=out, threads=1)
 
     return load
 
@@ -233,7 +233,9 @@ def in_workers(method, count):
 
 
 def start_worker(_number):
-    """A program imports OpenCV before its first item. Page faults would fall on whichever transform grows the heap."""
+    """A program imports before its first item. Page faults would fall on whichever transform grows the heap."""
+    from jitresample import preprocess  # noqa: F401
+
     settle_heap()
     stream_calls.one_threaded_cv2()
 

@@ -8,7 +8,7 @@ import pytest
 import jitresample as jr
 from jitresample.interop import pillow
 from jitresample.model.precision import Precision
-from jitresample.specs.resize.fetches import Fetch, Shuffle
+from jitresample.specs.resize.fetches import Fetch, Shuffle, WindowFetch
 from jitresample.specs.resize.kernel import Strategy
 from jitresample.specs.resize.reducers import Blend
 from jitresample.specs.stages import Access, Tail
@@ -49,7 +49,7 @@ def test_every_strategy_keeps_the_accuracy_rules(isa, tasks):
     shuffles = {Shuffle.NONE, Shuffle.SEGMENT, *([Shuffle.WIDE] if isa.permute_sizes else [])}
     tails = {Tail.OVERLAP, Tail.KEEP, *([Tail.MASK] if isa.has_masks else [])}
     assert choices(tasks, "strategy") == set(Strategy)
-    assert choices(tasks, "fetch") == set(Fetch.__subclasses__())
+    assert choices(tasks, "fetch") == {*Fetch.__subclasses__(), *WindowFetch.__subclasses__()}
     assert choices(tasks, "fetch.shuffle") >= shuffles
     assert choices(tasks, "height.blend") == set(Blend)
     assert choices(tasks, "precision") >= {Precision.BITS, Precision.F32, Precision.F64, Precision.FIXED}
