@@ -138,8 +138,15 @@ class _Argmax(_Judge):
         largest, channel = k.scratch(self.arguments.joined.offset, value.dtype), k.index(self.channel)
         index = channel.cast(self.spec.dtype).splat(x.lanes)
         for is_first in k.either(channel == 0, likely=False):
-            self.dst.store(self.first, x, index if is_first else where(value > largest[x], index, self[x]))
-            largest[x] = value if is_first else maximum(value, largest[x])
+            if is_first:
+                chosen, kept = index, value
+            else:
+                # A store of what was loaded from the same address becomes a masked one, which is slow on AMD's cores.
+                before = largest.opaque()[x]
+                chosen = where(value > before, index, self.dst.load(self.first.opaque(), x))
+                kept = maximum(value, before)
+            self.dst.store(self.first, x, chosen)
+            largest[x] = kept
 
 
 @dataclass(eq=False)

@@ -133,3 +133,9 @@ def test_no_resized_logits_are_held():
 def test_refusals(shape, options, message):
     with pytest.raises((jr.InvalidArgument, jr.Unsupported), match=message):
         jr.resize(random(shape), (8, 8), layout="chw"[-len(shape) :], **options)
+
+
+@pytest.mark.parametrize("channels", [60, 300])
+def test_argmax_takes_no_masked_store_without_mask_registers(channels):
+    desc = jr.ResamplingDesc(jr.MemoryDesc((1, channels, 32, 32)), factors=4, reduce="argmax")
+    assert "maskmov" not in desc.assembly("avx2")

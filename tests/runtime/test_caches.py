@@ -98,7 +98,8 @@ def test_new_constants_need_no_new_batch_plan(monkeypatch):
 
 def growth_during(desc, *operands):
     """How much the peak grows beyond the arrays, while a primitive is created and run."""
-    doubling((1, 1, 2, 2, 2)).create().assembly()  # loads the compiler, whatever the disk cache holds
+    doubling((1, 1, 2, 2, 2)).create()
+    doubling((1, 1, 2, 2, 2)).assembly()  # loads the compiler, whatever the disk cache holds
     arrays = [np.ones(memory.shape, np.float32) for memory in (desc.src, desc.dst, *operands)]
     before = peak_memory()
     result = desc.create().execute(*arrays)
