@@ -18,7 +18,8 @@ from .resize.prepare import prepare
 from .resize.separable import resample
 from .sampling.fit import fit
 from .sampling.forward import sample
-from .sampling.gradients import position_gradient, source_gradient
+from .sampling.gradients import position_gradient
+from .sampling.scatter import source_gradient
 from .transpose import transpose
 
 _KERNELS: dict[type[Spec], Callable[[Kernel, Any], Value | None]] = {

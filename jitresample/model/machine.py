@@ -76,6 +76,10 @@ class SamplingTuning(NamedTuple):
     #: Mapping by a matrix is all arithmetic, and fetching one channel nearly all loads, so one loop overlaps them.
     #: Locating is this many vectors ahead, which hides its latency. Wider pixels leave it too few registers.
     locating_lead: int = 3
+    #: Looking for windows costs about what they spare three planes, and a map may have none.
+    window_planes: int = 8
+    #: In a narrower vector, two windows take as many loads as the outputs' own pieces.
+    window_lanes: int = 8
 
     #: Each share of the source's gradient costs a pass over all positions, which this many planes make up for.
     slab_planes: int = 8
@@ -84,6 +88,9 @@ class SamplingTuning(NamedTuple):
     #: Until there are enough shares, a slab is cut once for each this many channels or part of them.
     channels_per_share: int = 4
     enough_shares: int = 16
+    #: Planes are interleaved for their sums if these fit so much scratch, and have at most so many pixels an output.
+    interleaved_bytes: int = 4 * 2**20
+    interleaved_pixels_per_output: int = 4
 
     #: Rough times, which decide how many threads a call is worth: for a position, and for a tap of one channel.
     locating_nanoseconds: float = 0.4

@@ -108,6 +108,20 @@ def test_an_affine_matrix_fills_only_what_misses_the_source(dtype, channels, alg
             reference.assert_accurate(reference.from_layout(out, "nspc"), exact, np.append(x, fill), wide=True)
 
 
+@pytest.mark.parametrize("algorithm", slow_but("linear", ALGORITHMS))
+@pytest.mark.parametrize("dtype", slow_but("f32", ["f32", "u8", "f16"]))
+def test_many_planes_have_the_bits_of_one(dtype, algorithm):
+    """Only many look for windows. These maps have one, two or more to a vector, and reach each corner."""
+    x, points = image((9, 12, 40), dtype), np.stack(np.meshgrid(np.arange(48.0), np.arange(14.0)), axis=-1)
+    if dtype != "u8":
+        x[:, 5, 20] = math.nan
+    slopes = itertools.product([1, 0.9, 1.1, 1 / 7, -1], [0, 0.1, -0.1, 0.3])
+    for (across, down), shift, at_end in itertools.product(slopes, [(0, 0), (0.3, -0.6), (32.5, -0.4)], [False, True]):
+        src, map_xy = guarded_copy(x, at_end=at_end), (points @ [[across, down], [0, 1]] + shift).astype(np.float32)
+        expected = [jr.remap(plane, map_xy, algorithm, border="constant") for plane in x]
+        np.testing.assert_array_equal(jr.remap(src, map_xy, algorithm, layout="chw", border="constant"), expected)
+
+
 def test_positions_are_not_quantised_or_limited():
     assert along_a_row(np.arange(40000, dtype=np.float32), [39998.5]) == 39998.5
     assert along_a_row(np.float32([0, 1000]), [0.01]) == pytest.approx(10, abs=1e-5)

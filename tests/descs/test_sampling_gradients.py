@@ -55,7 +55,9 @@ def test_finite_differences(algorithm, size, padding):
         np.testing.assert_allclose(diff_grid[..., axis], slope, atol=1e-6)
 
 
-@pytest.mark.parametrize(("layout", "channels", "dtype"), [("ncsp", 1, "f32"), ("nspc", 20, "bf16")])
+@pytest.mark.parametrize(
+    ("layout", "channels", "dtype"), [("ncsp", 1, "f32"), ("ncsp", 17, "f32"), ("nspc", 20, "bf16")]
+)
 def test_bits_do_not_depend_on_threads(layout, channels, dtype):
     desc = jr.GridSampleDesc(*(jr.MemoryDesc((2, channels, size, size), dtype, layout) for size in (24, 256)))
     diff_dst, src, grid = arrays_for(desc, batch=1)
@@ -64,6 +66,22 @@ def test_bits_do_not_depend_on_threads(layout, channels, dtype):
         one, *others = (gradients(desc, diff_dst, src, points, threads=count) for count in (1, 2, 4))
         for other in others:
             assert [each.tobytes() for each in other] == [each.tobytes() for each in one]
+
+
+@pytest.mark.parametrize(
+    ("isa", "dtype", "algorithm", "size"),
+    [
+        (None, "f32", "linear", (13, 41)),
+        pytest.param(None, "f16", "cubic", (9, 3), marks=pytest.mark.slow),
+        *(pytest.param(isa, "f32", "linear", (5, 7, 19), marks=pytest.mark.slow) for isa in jr.available_isas()),
+    ],
+)
+def test_many_planes_are_summed_side_by_side(isa, dtype, algorithm, size):
+    for channels in (16, 19):
+        memory = jr.MemoryDesc((2, channels, *size), dtype)
+        desc = jr.GridSampleDesc(memory, memory, algorithm)
+        assert "planes interleaved" in desc.backward().explain(isa)
+        Problem(desc, isa, np.random.default_rng(0), is_backward=True).check()
 
 
 def test_a_16_bit_gradient_is_summed_in_float32():

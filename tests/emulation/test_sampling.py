@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jitresample as jr
-from jitresample.specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
+from jitresample.specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec, Sums
 from jitresample.specs.sampling.kernel import TAPS, Extension, SampleSpec
 from jitresample.specs.sampling.positions import Confinement, MatrixPositions, StoredPositions
 from tests import reference
@@ -40,6 +40,7 @@ def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
     assert choices(tasks, "footprints.positions.confinement") == set(Confinement)
     assert choices(tasks, "footprints.extension") == set(Extension)
     assert choices(tasks, "footprints.algorithm") == set(TAPS)
+    assert choices(tasks, "sums") == set(Sums)
     assert choices(tasks, "src_dtype") == set(reference.DTYPES)
 
 

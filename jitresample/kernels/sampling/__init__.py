@@ -2,5 +2,5 @@
 
     walk -> positions -> locate -> footprints (offsets and weights) -> for each channel: fetch -> blend -> output
 
-`forward` is that pipeline. `gradients` ends it in two other ways.
+`forward` is that pipeline. `gradients` and `scatter` end it in two other ways.
 """

@@ -1,15 +1,17 @@
 """The ways to load the taps of a footprint."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
-from ...specs.sampling.fetches import PIXEL_LANES, AcrossPixels, WholePixels
+from ...model.dtypes import DType
+from ...specs.sampling.fetches import PAIR_BYTES, PIXEL_LANES, AcrossPixels, BytePairs, WholePixels
 from ..lang import Pointer, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import where
-from ..lang.shuffles import concat, shuffle
+from ..lang.shuffles import concat, from_scalars, shuffle
 from .footprints import Footprint, Tap, Zone
-from .pixels import load_columns, load_ends, load_pixel, pixel_bytes
+from .pixels import load_columns, load_pixel, load_word, picked_bytes
 
 #: For each tap along x, the vectors that share its weight.
 TapRow = list[list[Value]]
@@ -47,6 +49,10 @@ def across_pixels(footprint: Footprint, fetch: AcrossPixels, plane: Pointer, fil
     along_x, is_interior = range(footprint.spec.taps), footprint.zone is Zone.INTERIOR
 
     def load(outer: Sequence[Tap]) -> TapRow:
+        if footprint.zone is Zone.WINDOWS:
+            spec, windows = footprint.spec, footprint.addresses(plane, (0, *outer))
+            taps = [[convert((each + tap).load(spec.lanes), spec.tap_dtype) for each in windows] for tap in along_x]
+            return [[where(footprint.is_in_first_window, *both)] for both in taps]
         if fetch.pitch and (is_interior or footprint.spec.loads_pairs):
             count = fetch.piece if is_interior else fetch.pitch + fetch.run
             columns = load_columns(footprint.addresses(plane, (0, *outer)), count)
@@ -60,21 +66,50 @@ def across_pixels(footprint: Footprint, fetch: AcrossPixels, plane: Pointer, fil
 def whole_pixels(footprint: Footprint, fetch: WholePixels, lanes: Sequence[int], plane: Pointer, fill: Value) -> Taps:
     """One vector: the whole pixels of some `lanes` of the footprint's outputs."""
     part = footprint.part(lanes, PIXEL_LANES)
-    along_x, is_interior = range(footprint.spec.taps), footprint.zone is Zone.INTERIOR
+    count = fetch.piece if footprint.zone is Zone.INTERIOR else fetch.run
 
     def load(outer: Sequence[Tap]) -> TapRow:
-        if is_interior and fetch.pitch:
-            segments = concat([pixel.load(fetch.piece) for pixel in part.addresses(plane, (0, *outer))])
-            return [[pixel_bytes(segments, tap * fetch.pitch)] for tap in along_x]
-        if footprint.spec.loads_pairs:
-            pairs = part.addresses(plane, (0, *outer))
-            segments = concat([load_ends(pair, fetch.pitch + fetch.run) for pair in pairs])
-            return [[pixel_bytes(segments, first)] for first in (0, 2 * PIXEL_LANES - fetch.run)]
-        count = fetch.piece if is_interior else fetch.run
-        taps = [part.addresses(plane, (tap, *outer)) for tap in along_x]
+        taps = [part.addresses(plane, (tap, *outer)) for tap in range(footprint.spec.taps)]
         return [[concat([load_pixel(pixel, count) for pixel in pixels])] for pixels in taps]
 
     return Taps(part, [concat([fill] * len(lanes))], load)
+
+
+def byte_pairs(footprint: Footprint, fetch: BytePairs, plane: Pointer, fill: Value) -> Iterator[Taps]:
+    """As many vectors as a pixel has channels. The samples of four outputs fill the same segment of each in turn."""
+    is_interior, loads_pairs = footprint.zone is Zone.INTERIOR, footprint.spec.loads_pairs
+    second_tap = fetch.pitch if is_interior else PAIR_BYTES - fetch.run if loads_pairs else PIXEL_LANES
+    groups, target = range(0, footprint.spec.lanes, PIXEL_LANES), footprint.k.target
+
+    @cache
+    def pairs(outer: tuple[Tap, ...], first: int) -> Value:
+        """Each segment has the pairs of two outputs of its four, from `first` on."""
+        if first == 1:
+            low, high = pairs(outer, 0), pairs(outer, 2)
+            picks = [lane for start in range(0, low.lanes, 2) for lane in (start + 1, low.lanes + start)]
+            return target.pinned(shuffle(low, picks, high))
+        part = footprint.part([group + first + output for group in groups for output in range(2)], 1)
+        starts = part.addresses(plane, (0, *outer))
+        if is_interior:
+            return target.pinned(from_scalars([start.cast(DType.F64).load() for start in starts]))
+        if loads_pairs:
+            # The first four bytes and the last four, so that nothing is read past the second tap.
+            words = [load_word(start + skip, 4) for start in starts for skip in (0, fetch.pitch + fetch.run - 4)]
+        else:
+            taps = zip(starts, part.addresses(plane, (1, *outer)), strict=True)
+            words = [load_word(tap, fetch.run) for both in taps for tap in both]
+        return from_scalars(words).bitcast(DType.F64)
+
+    def load(samples: Sequence[tuple[int, int]], outer: Sequence[Tap]) -> TapRow:
+        first = 0 if samples[-1][0] < 2 else min(samples[0][0], 2)
+        places = [(output - first) * PAIR_BYTES + channel for output, channel in samples]
+        segments = pairs(tuple(outer), first).bitcast(plane.dtype)
+        return [[picked_bytes(segments, [place + tap for place in places])] for tap in (0, second_tap)]
+
+    for start in range(0, PIXEL_LANES * fetch.run, PIXEL_LANES):
+        samples = [divmod(start + lane, fetch.run) for lane in range(PIXEL_LANES)]
+        part = footprint.part([group + output for group in groups for output, _ in samples], 1)
+        yield Taps(part, [shuffle(fill, [channel for _ in groups for _, channel in samples])], partial(load, samples))
 
 
 def across_channels(footprint: Footprint, channels: Span, plane: Pointer, fill: Pointer) -> Taps:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from functools import reduce
 
+from ...model.dtypes import DType
 from ...model.options import Algorithm
 from ...specs.sampling.arguments import FootprintArguments
 from ...specs.sampling.fetches import PIXEL_LANES
@@ -26,6 +27,8 @@ Watch = Callable[[Value], None]
 class Zone(IntEnum):
     """Where the footprints of one vector of positions lie."""
 
+    #: As `INTERIOR`, and one of two windows has a tap of each output in that output's own lane.
+    WINDOWS = -1
     #: All taps are inside, so one offset locates a footprint.
     INTERIOR = 0
     #: Taps have offsets of their own, and perhaps flags.
@@ -47,9 +50,11 @@ class Footprints:
         self.strides = (src.w, src.h, src.d)[: spec.rank]
         self._ahead = src.d + arguments.planes_ahead * src.c + arguments.rows_ahead * src.h
         self.taps_may_be_outside = within_share or spec.extension is Extension.FILL
-        self._integers = k.scratch(arguments.offsets, spec.offset_dtype)
-        self._weights = k.scratch(arguments.weights, spec.tap_dtype)
+        self._integers = k.scratch(arguments.tables, spec.offset_dtype)
+        self._weights = (self._integers.cast(DType.U8) + spec.integer_bytes).cast(spec.tap_dtype)
         self.zones, self.first_offsets = self._integers, self._integers + TABLE_PITCH
+        omitted = {Zone.WINDOWS: not spec.finds_windows, Zone.OUTSIDE: spec.extension is not Extension.FILL}
+        self._zones = [zone for zone in Zone if not omitted.get(zone)]
         #: Whether a weight of zero may meet a value that is not finite.
         self.needs_masks = spec.taps > 1 and not spec.is_finite
 
@@ -71,7 +76,10 @@ class Footprints:
         yield unmasked, watch
         seen = shuffle(total.get(), [lane if lane % PIXEL_LANES < channels else 0 for lane in range(lanes)])
         with self.k.when(~all_lanes(seen == seen)):
-            yield self, lambda result: None
+            # This is rare, so it is spared the code for windows.
+            masked = copy.copy(self)
+            masked._zones = [zone for zone in self._zones if zone is not Zone.WINDOWS]
+            yield masked, lambda result: None
 
     def entries(self, taps: Sequence[Tap]) -> list[Tap]:
         """The entries whose offsets add up to that of a tap at the border."""
@@ -86,6 +94,11 @@ class Footprints:
     def is_inside(self, entry: Tap) -> Pointer:
         """Flags are negative for true."""
         return self.offsets(entry) + TABLE_PITCH
+
+    @property
+    def is_in_first_window(self) -> Pointer:
+        """It shares a table that only the border uses."""
+        return self.is_inside(0)
 
     def is_second(self, tap: int) -> Pointer:
         """Whether a tap along x is the second of the pair of pixels that is loaded."""
@@ -114,13 +127,13 @@ class Footprints:
 
     def each(self, at: Span | Value) -> Iterator["Footprint"]:
         """Emits the body once for each zone, under the test that the footprints `at` lie there."""
-        zone = self.zones[at.offset if isinstance(at, Span) else at]
-        for is_interior in self.k.either(zone == Zone.INTERIOR, likely=True):
-            if is_interior or self.spec.extension is not Extension.FILL:
-                yield Footprint(self, at, Zone.INTERIOR if is_interior else Zone.BORDER)
-            else:
-                for is_border in self.k.either(zone == Zone.BORDER):
-                    yield Footprint(self, at, Zone.BORDER if is_border else Zone.OUTSIDE)
+        found = self.zones[at.offset if isinstance(at, Span) else at]
+
+        def among(zone: Zone, *later: Zone) -> Iterator[Footprint]:
+            for is_there in self.k.either(found <= zone, likely=zone is Zone.INTERIOR or None) if later else [True]:
+                yield from [Footprint(self, at, zone)] if is_there else among(*later)
+
+        return among(*self._zones)
 
     def touching(self, at: Span | Value) -> Iterator["Footprint"]:
         return (footprint for footprint in self.each(at) if footprint.zone is not Zone.OUTSIDE)
@@ -146,11 +159,15 @@ class Footprint:
         self._spread = [lane for lane in lanes for _ in range(copies)]
         self._pixels = [at.offset + lane for lane in lanes or range(at.lanes)] if isinstance(at, Span) else [at]
         #: Whether some taps may be outside.
-        self.meets_fill = zone is not Zone.INTERIOR and tables.taps_may_be_outside
+        self.meets_fill = zone > Zone.INTERIOR and tables.taps_may_be_outside
         self.needs_masks = tables.needs_masks
         # These are loaded here so that a loop over channels need not.
         if zone is Zone.INTERIOR:
             self._first_offsets = [tables.first_offsets[pixel] for pixel in self._pixels]
+        elif zone is Zone.WINDOWS:
+            first, *_, last = [self.k.index(tables.first_offsets[pixel]) for pixel in self._pixels]
+            self._first_offsets = [first, last - (self.spec.lanes - 1)]
+            self.is_in_first_window = self._read(tables.is_in_first_window) < 0
         if self.spec.is_fixed_point:
             self.weight_pairs = [self._read(tables.weight_pairs(row)) for row in range(2)]
         elif self.spec.algorithm is Algorithm.LINEAR:
@@ -199,9 +216,9 @@ class Footprint:
         return self._read(self._tables.fill_weights)
 
     def addresses(self, plane: Pointer, taps: Sequence[Tap]) -> list[Pointer]:
-        """Where one tap lies for each output. That of a tap outside is safe to read."""
+        """Where one tap lies for each output, or where its windows start. That of a tap outside is safe to read."""
         tables = self._tables
-        if self.zone is Zone.INTERIOR:
+        if self.zone <= Zone.INTERIOR:
             for stride, tap in zip(tables.strides, taps, strict=True):
                 plane += stride * tap
             return [plane + offset for offset in self._first_offsets]

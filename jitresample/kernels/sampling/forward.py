@@ -6,9 +6,10 @@ from functools import partial
 from typing import NamedTuple
 
 from ...model.dtypes import DType
+from ...model.isa import SEGMENT_BYTES
 from ...specs.arguments import ScratchRows
 from ...specs.sampling.arguments import SampleArguments
-from ...specs.sampling.fetches import PIXEL_LANES, AcrossChannels, AcrossPixels, Pieces, WholePixels
+from ...specs.sampling.fetches import PIXEL_LANES, AcrossChannels, AcrossPixels, BytePairs, Pieces, WholePixels
 from ...specs.sampling.kernel import SampleSpec
 from ...specs.stages import Relayout
 from ..lang import Kernel, Pointer, Span, Value
@@ -19,11 +20,11 @@ from ..output import Output, OutputRow
 from ..relayout import channel_runs, relayout
 from ..tensors import Place, TensorView
 from .blend import interpolate
-from .fetches import across_channels, across_pixels, whole_pixels
+from .fetches import across_channels, across_pixels, byte_pairs, whole_pixels
 from .footprints import Footprint, Footprints, Watch, Zone
 from .locate import locate, locate_ahead
 from .near import Near, near_source
-from .pixels import interleaved, prefetch_lines
+from .pixels import interleaved, joined_bytes, prefetch_lines
 from .walk import Stretch
 
 #: Some of the samples of a vector of outputs, with the place of the first among them all.
@@ -176,8 +177,24 @@ def _in_order(
     return [(x * fetch.run, pixel) for x, pixel in enumerate(pixels)]
 
 
+def _without_gaps(
+    footprint: Footprint, fetch: BytePairs, plane: Pointer, fill: Value, dtype: DType, watch: Watch
+) -> list[_Piece]:
+    parts = [interpolate(taps, dtype, watch)[0] for taps in byte_pairs(footprint, fetch, plane, fill)]
+    if dtype.size > 1:
+        pieces = [piece for group in zip(*[split(part, PIXEL_LANES) for part in parts], strict=True) for piece in group]
+        return [(number * PIXEL_LANES, piece) for number, piece in enumerate(pieces)]
+    joined, used = joined_bytes(parts), PIXEL_LANES * fetch.run
+    if used == SEGMENT_BYTES:
+        return [(0, joined)]
+    # The spare bytes of a segment are overwritten by the next; the last has none to follow it.
+    *others, last = split(joined, SEGMENT_BYTES)
+    return [(number * used, piece) for number, piece in enumerate([*others, resized(last, used)])]
+
+
 _FETCHES: dict[type, Callable[..., None]] = {
     AcrossChannels: _Sampler.pixel_by_pixel,
     AcrossPixels: partial(_Sampler.by_vectors, pixels=_transposed),
+    BytePairs: partial(_Sampler.by_vectors, pixels=_without_gaps),
     WholePixels: partial(_Sampler.by_vectors, pixels=_in_order),
 }

@@ -10,6 +10,7 @@ from ...model.options import Algorithm
 from ...specs.sampling.kernel import Extension
 from ..lang import Span, Value
 from ..lang.ops import all_lanes, any_lane, clamp, minimum, where
+from ..lang.shuffles import shuffle
 from . import borders
 from .borders import AxisFootprint, as_index
 from .footprints import Footprints, Zone
@@ -98,9 +99,23 @@ class _Locator:
             (as_index(each.base, spec) - spec.taps_before) * axis.stride
             for each, axis in zip(coordinates, self.axes, strict=True)
         ]
-        tables.zones[x] = Zone.INTERIOR
-        tables.first_offsets[x] = reduce(operator.add, offsets)
+        first_offsets = reduce(operator.add, offsets)
+        tables.first_offsets[x] = first_offsets
+        if spec.finds_windows:
+            self._find_windows(x, offsets[0], first_offsets)
+        else:
+            tables.zones[x] = Zone.INTERIOR
         self._weigh(x, [each.fraction for each in coordinates], _Flags([], []))
+
+    def _find_windows(self, x: Span, columns: Value, first_offsets: Value) -> None:
+        """Each output asks for the window that has its tap in its own lane. Those of the two ends may serve all."""
+        lanes, dtype = self.k.iota(x.lanes, columns.dtype), columns.dtype
+        starts = first_offsets - lanes
+        in_first, in_last = (starts == shuffle(starts, [end] * x.lanes) for end in (0, x.lanes - 1))
+        within_row = (columns >= lanes) & (columns - lanes <= self.axes[0].size - (x.lanes + self.spec.taps - 1))
+        is_served = all_lanes((in_first | in_last) & within_row)
+        self.tables.zones[x] = where(is_served, self.k.constant(Zone.WINDOWS, dtype), Zone.INTERIOR)
+        self.tables.is_in_first_window[x] = -in_first.cast(dtype)
 
     def _border_or_outside(self, x: Span, coordinates: Sequence[Coordinate]) -> None:
         touching = [(interval.begin - (self.spec.taps - 1), interval.end - 1) for interval in self.intervals]

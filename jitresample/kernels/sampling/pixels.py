@@ -1,6 +1,8 @@
 """Moves pixels of a few channels between memory and vectors that hold one channel each."""
 
+import operator
 from collections.abc import Sequence
+from functools import reduce
 
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
@@ -103,26 +105,39 @@ def _unzipped(vectors: Sequence[Value]) -> list[Value]:
 
 def load_pixel(pixel: Pointer, count: int) -> Value:
     """`PIXEL_LANES` lanes, of which the first `count` are read."""
-    if count * pixel.dtype.size != 3:
-        return resized(pixel.load(count), PIXEL_LANES)
-    # LLVM would insert each byte into the vector by itself.
-    low, high = pixel.cast(DType.U16)[0], pixel.cast(DType.U8)[2]
-    return (low.cast(DType.U32) | high.cast(DType.U32) << 16).bitcast(pixel.dtype)
+    if count * pixel.dtype.size == 3:
+        # LLVM would insert each byte into the vector by itself.
+        return load_word(pixel, count).bitcast(pixel.dtype)
+    return resized(pixel.load(count), PIXEL_LANES)
 
 
-def load_ends(first: Pointer, count: int) -> Value:
-    """A segment that starts with the first four of `count` bytes, and goes on with the last four."""
-    words = [(first + start).cast(DType.U32).load() for start in (0, count - _WORD_BYTES)]
-    return from_scalars([*words, *[first.k.constant(0, DType.U32)] * 2]).bitcast(first.dtype)
+def load_word(first: Pointer, count: int) -> Value:
+    """Three or four bytes as a u32."""
+    if count == _WORD_BYTES:
+        return first.cast(DType.U32).load()
+    return first.cast(DType.U16)[0].cast(DType.U32) | first.cast(DType.U8)[2].cast(DType.U32) << 16
 
 
-def pixel_bytes(segments: Value, first: int) -> Value:
-    """Four bytes of each segment, from `first` on. They go by way of words, so that widening them is free."""
+def picked_bytes(segments: Value, places: Sequence[int]) -> Value:
+    """The same four bytes of each segment. They go by way of words, so that widening them is free."""
     zero = segments.lanes
-    picks = [start + first + c for start in range(0, segments.lanes, SEGMENT_BYTES) for c in range(PIXEL_LANES)]
+    picks = [start + place for start in range(0, segments.lanes, SEGMENT_BYTES) for place in places]
     spread = [lane for pick in picks for lane in (pick, zero, zero, zero)]
     words = shuffle(segments, spread, segments.k.constant(0, segments.dtype, segments.lanes)).bitcast(DType.U32)
     return words.cast(segments.dtype)
+
+
+def joined_bytes(parts: Sequence[Value]) -> Value:
+    """Segment j starts with bytes 4j to 4j + 3 of each of `parts` in turn. They were computed in 32-bit lanes."""
+    k, count, placed = parts[0].k, parts[0].lanes * _WORD_BYTES, []
+    for number, part in enumerate(parts):
+        picks = [count] * count
+        for lane in range(part.lanes):
+            segment, byte = divmod(lane, _WORD_BYTES)
+            picks[segment * SEGMENT_BYTES + number * _WORD_BYTES + byte] = lane * _WORD_BYTES
+        words = part.bitcast(DType.U8).cast(DType.U32)
+        placed.append(shuffle(words.bitcast(DType.U8), picks, k.constant(0, DType.U8, count)))
+    return k.target.pinned(reduce(operator.or_, placed)).bitcast(parts[0].dtype)
 
 
 def interleaved(planes: Sequence[Value]) -> Value:

@@ -17,8 +17,7 @@ def _position_gradient(spec: PositionGradientSpec, arguments: Any) -> tuple[str,
 
 def _source_gradient(spec: SourceGradientSpec, arguments: Any) -> tuple[str, str]:
     shares = f"{arguments.slabs} slab(s) of channels x {arguments.shares} share(s)"
-    sums = "scratch" if spec.sums_in_scratch else "place"
-    return f"gradient of the source: {shares}, summed in {sums}", f"scatter: {spec.steps or 'across pixels'}"
+    return f"gradient of the source: {shares}, summed {spec.sums.value}", f"scatter: {spec.steps or 'across pixels'}"
 
 
 _FIRST_AND_LAST_LINES: dict[type, Callable[[Any, Any], tuple[str, str]]] = {

@@ -7,7 +7,15 @@ from ...model.isa import SEGMENT_BYTES
 from ...model.machine import Machine
 from ...model.options import Algorithm
 from ...specs.launch import Declined, Offers
-from ...specs.sampling.fetches import PIXEL_LANES, AcrossChannels, AcrossPixels, Fetch, WholePixels
+from ...specs.sampling.fetches import (
+    PAIR_BYTES,
+    PIXEL_LANES,
+    AcrossChannels,
+    AcrossPixels,
+    BytePairs,
+    Fetch,
+    WholePixels,
+)
 from ...specs.sampling.kernel import TAPS
 from ..offers import cheapest
 from ..steps import channel_lanes, exact_stepping
@@ -40,7 +48,7 @@ class Loads(NamedTuple):
             piece += (one_load - rest) // src.dtype.size
         return AcrossPixels(run, pitch, piece)
 
-    def whole_pixels(self) -> WholePixels | Declined:
+    def whole_pixels(self) -> WholePixels | BytePairs | Declined:
         algorithm, src, run = self
         if run > PIXEL_LANES:
             return _TOO_WIDE
@@ -48,7 +56,7 @@ class Loads(NamedTuple):
             return Declined("half of the lanes or more would be empty")
         if algorithm is Algorithm.LINEAR and src.dtype.is_byte:
             if run <= src.w <= PIXEL_LANES:
-                return WholePixels(run, pitch=src.w, piece=SEGMENT_BYTES)
+                return BytePairs(run, pitch=src.w, piece=PAIR_BYTES)
             return Declined("one load does not hold both taps of a row")
         if {Algorithm.LINEAR: src.dtype.is_float, Algorithm.NEAREST: src.dtype.size > 1}.get(algorithm):
             return WholePixels(run, pitch=0, piece=PIXEL_LANES if src.w > 0 else run)

@@ -9,7 +9,7 @@ from ...model.options import Algorithm
 from ...specs.arguments import Table
 from ...specs.sampling.arguments import FootprintArguments, Sizes
 from ...specs.sampling.family import MODEST_REACH, MODEST_SIZE
-from ...specs.sampling.kernel import TABLE_PITCH, Extension, FootprintSpec
+from ...specs.sampling.kernel import Extension, FootprintSpec
 from ...specs.sampling.positions import Confinement
 from ..scratch import Scratch
 from ..tensors import Tensor
@@ -40,7 +40,7 @@ def plan_footprints(
     may_fuse: bool = True,
 ) -> FootprintSpec:
     """Footprints whose offsets follow the strides of `src`. `pitch` is that of the fetch."""
-    algorithm, longest = sampling.algorithm, max(sampling.src_sizes)
+    algorithm, longest, tuning = sampling.algorithm, max(sampling.src_sizes), machine.sampling
     fits_words = working is DType.F32 and longest <= MODEST_SIZE
     positions = sampling.meaning.spec(sampling.positions, sampling.rank, algorithm, fits_words)
     border = sampling.border if positions.confinement is Confinement.NONE else Border.REPLICATE
@@ -57,6 +57,9 @@ def plan_footprints(
         slopes=slopes,
         # Under any other border, the two taps of a row are one pixel or neighbours.
         loads_pairs=pitch > 0 and algorithm is Algorithm.LINEAR and border is not Border.WRAP,
+        finds_windows=pitch == 1
+        and sampling.channels >= tuning.window_planes
+        and machine.isa.lanes(DType.S32) >= tuning.window_lanes,
         is_finite=not src.dtype.is_float and all(abs(value) < _MODEST_FILL for value in sampling.fill),
         may_fuse=may_fuse,
     )
@@ -84,8 +87,7 @@ def footprint_arguments(
         overread=-(-overread // max(src.w, 1)),
         planes_ahead=by_planes,
         rows_ahead=1 if by_planes else tuning.rows_ahead,
-        offsets=scratch.rows(spec.offset_dtype, TABLE_PITCH * spec.offset_rows).offset,
-        weights=scratch.rows(spec.tap_dtype, TABLE_PITCH * spec.weight_rows).offset,
+        tables=scratch.rows(DType.U8, spec.integer_bytes + spec.weight_bytes).offset,
     )
 
 

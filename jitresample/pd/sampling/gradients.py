@@ -6,10 +6,11 @@ from ...model.dtypes import DType, working_float
 from ...model.machine import Machine
 from ...model.memory import Layout, MemoryDesc
 from ...model.options import Algorithm
+from ...specs.arguments import ScratchRows, blank
 from ...specs.launch import Declined, Stage, Task
 from ...specs.sampling.arguments import PositionGradientArguments, SourceGradientArguments
 from ...specs.sampling.fetches import ChannelSteps
-from ...specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
+from ...specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec, Sums
 from ..output import Destination, OutputRows, plan_output
 from ..scratch import Scratch
 from ..steps import exact_stepping, step_lanes
@@ -79,6 +80,19 @@ def plan_position_gradient(
     return (Task(spec, arguments, grids * tiles.stretches, scratch.size, time),)
 
 
+def _choose_sums(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor, machine: Machine) -> Sums:
+    tuning, lanes, pixels = machine.sampling, machine.isa.lanes(DType.F32), math.prod(sampling.src_sizes)
+    if (
+        sampling.channels >= lanes
+        and diff_src.run(sampling.channels) == diff_dst.w == 1
+        and working_float(diff_src.dtype, diff_dst.dtype) is DType.F32
+        and pixels * lanes * DType.F32.size <= tuning.interleaved_bytes
+        and pixels <= tuning.interleaved_pixels_per_output * math.prod(sampling.dst_sizes)
+    ):
+        return Sums.INTERLEAVED
+    return Sums.IN_SCRATCH if diff_src.dtype.size < DType.F32.size else Sums.IN_PLACE
+
+
 def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor, machine: Machine) -> Stage:
     scratch, tuning = Scratch(), machine.sampling
     batch, channels, sizes = sampling.batch, sampling.channels, sampling.src_sizes
@@ -86,22 +100,31 @@ def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor,
         return ()
     sampling, (diff_dst,) = with_long_rows(sampling, tuning, diff_dst)
 
-    # A slab is whole runs of `diff_src`, so that no two threads write to one pixel.
-    dst_run = diff_src.run(channels)
-    planes = min(max(batch * channels // tuning.min_slabs, 1), channels, tuning.slab_planes)
-    slab = dst_run if dst_run > 1 else planes
+    kind, working = _choose_sums(sampling, diff_dst, diff_src, machine), working_float(diff_src.dtype, diff_dst.dtype)
+    run, dst_run = _shared_run(diff_src, diff_dst, channels), diff_src.run(channels)
+    if kind is Sums.INTERLEAVED:
+        slab = run = machine.isa.lanes(working)
+        steps: ChannelSteps | None = ChannelSteps(run, has_whole=False, rest=run)
+    else:
+        # A slab is whole runs of `diff_src`, so that no two threads write to one pixel.
+        planes = min(max(batch * channels // tuning.min_slabs, 1), channels, tuning.slab_planes)
+        slab = dst_run if dst_run > 1 else planes
+        steps = _channel_steps(machine, working, run, channels) if run > 1 else None
     slabs = -(-channels // slab)
     worthwhile = 1 + -(-slab // tuning.channels_per_share)
     shares = min(-(-tuning.enough_shares // (batch * slabs)), worthwhile, sizes[0])
 
-    sums, sums_region, sums_in_scratch = diff_src, 0, diff_src.dtype.size < 4
-    if sums_in_scratch:
-        sums = Tensor.of(0, MemoryDesc((1, slab, *sizes), DType.F32, "nspc" if dst_run > 1 else "ncsp"))
+    sums, sums_region = diff_src, 0
+    if kind is not Sums.IN_PLACE:
+        sums = Tensor.of(0, MemoryDesc((1, slab, *sizes), DType.F32, "nspc" if max(run, dst_run) > 1 else "ncsp"))
         sums_region = scratch.rows(DType.F32, slab * math.prod(sizes)).offset
-    working = working_float(diff_src.dtype, diff_dst.dtype)
-    run = _shared_run(diff_src, diff_dst, channels)
     tiles = plan_tiles(sampling, machine, slab // run)
     footprints = plan_footprints(sampling, sums, 0, working, machine)
+
+    pixel_region, plane_rows = 0, blank(ScratchRows)
+    if kind is Sums.INTERLEAVED:
+        pixel_region = scratch.rows(working, footprints.in_whole_vectors(tiles.most) * run).offset
+        plane_rows = scratch.rows(working, footprints.in_whole_vectors(sizes[-1]), run)
 
     indexed = not diff_src.is_dense(dst_run, sizes[-1])
     lanes = step_lanes(machine, sums.dtype, diff_src.dtype)
@@ -118,9 +141,10 @@ def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor,
         slabs=slabs,
         shares=shares,
         sums=sums_region,
+        pixels=pixel_region,
+        planes=plane_rows,
         output=output_arguments,
     )
-    steps = _channel_steps(machine, working, run, channels) if run > 1 else None
-    spec = SourceGradientSpec(footprints, diff_dst.dtype, steps, reading_of(diff_dst, 1), sums_in_scratch, output)
+    spec = SourceGradientSpec(footprints, diff_dst.dtype, steps, reading_of(diff_dst, 1), kind, output)
     time = sampling.nanoseconds(tuning, tuning.scatter_nanoseconds / min(run, footprints.lanes))
     return (Task(spec, arguments, batch * slabs * shares, scratch.size, time),)

@@ -30,9 +30,8 @@ class FootprintArguments(NamedTuple, Generic[W]):
     #: How far from a footprint the source is prefetched.
     planes_ahead: W
     rows_ahead: W
-    #: The regions of scratch that hold the tables.
-    offsets: W
-    weights: W
+    #: Their region of scratch.
+    tables: W
 
 
 class SampleScratch(NamedTuple, Generic[W]):
@@ -78,4 +77,7 @@ class SourceGradientArguments(NamedTuple, Generic[W]):
     shares: W
     #: Where the sums are, if in scratch.
     sums: W
+    #: For interleaved planes: a stretch of `diff_dst` as pixels, and a row of the sums as planes.
+    pixels: W
+    planes: ScratchRows[W]
     output: OutputArguments[W]

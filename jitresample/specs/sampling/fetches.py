@@ -7,6 +7,8 @@ from ..stages import Stepping
 
 #: The lanes that `WholePixels` gives to each pixel. More channels than this fill a vector by themselves.
 PIXEL_LANES = 4
+#: The bytes that `BytePairs` loads for each row of a footprint.
+PAIR_BYTES = 2 * PIXEL_LANES
 
 
 @frozen
@@ -46,7 +48,7 @@ class AcrossPixels(Pieces):
 
 
 class WholePixels(Pieces):
-    """A vector is a few whole pixels, so nothing is transposed. Only bytes have a pitch, and a piece of 128 bits."""
+    """A vector is a few whole pixels, so nothing is transposed."""
 
     @property
     def used_lanes(self) -> int:
@@ -54,6 +56,13 @@ class WholePixels(Pieces):
 
     def __str__(self) -> str:
         return f"whole pixels of {self.run} channels"
+
+
+class BytePairs(Pieces):
+    """Whole pixels of bytes, for linear. A piece has both taps of a row, and no lane of a vector is spare."""
+
+    def __str__(self) -> str:
+        return f"whole pixels of {self.run} channels, from pairs of taps"
 
 
 class _Channels:
@@ -91,4 +100,4 @@ class ChannelSteps(_Channels):
         return f"across channels, {max(self.widths, default=0)} lane(s) a step"
 
 
-Fetch = AcrossPixels | WholePixels | AcrossChannels
+Fetch = AcrossPixels | WholePixels | BytePairs | AcrossChannels

@@ -1,5 +1,7 @@
 """The specs of the two gradients of sampling."""
 
+from enum import Enum
+
 from ...model.dtypes import DType
 from ...model.frozen import frozen
 from ..launch import Spec
@@ -20,6 +22,16 @@ class PositionGradientSpec(Spec):
     output: OutputSpec
 
 
+class Sums(Enum):
+    """Where the gradient of the source is summed."""
+
+    IN_PLACE = "in place"
+    #: For a `diff_src` whose type is too narrow to hold sums.
+    IN_SCRATCH = "in scratch"
+    #: A vector of planes becomes the channels of an image in scratch, so that one addition serves a tap of them all.
+    INTERLEAVED = "in scratch, with the planes interleaved"
+
+
 @frozen
 class SourceGradientSpec(Spec):
     footprints: FootprintSpec
@@ -27,6 +39,5 @@ class SourceGradientSpec(Spec):
     #: None if a vector is one channel of consecutive outputs.
     steps: ChannelSteps | None
     reading: Reading
-    #: Whether the sums are kept in scratch, because `diff_src` is too narrow a type to hold them.
-    sums_in_scratch: bool
+    sums: Sums
     output: OutputSpec

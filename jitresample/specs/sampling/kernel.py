@@ -46,6 +46,8 @@ class FootprintSpec:
     slopes: bool
     #: Whether linear loads both taps of a row as one piece at the border too: the nearest two pixels inside.
     loads_pairs: bool
+    #: Whether to look for vectors whose taps two windows hold.
+    finds_windows: bool
     #: Whether nothing that is weighed can be NaN or infinite, so that a weight of zero needs no care.
     is_finite: bool
     #: Whether a multiply-add rounds once on the ISAs that can. If not, all ISAs give the same bits.
@@ -88,14 +90,14 @@ class FootprintSpec:
         return int(self.taps**self.rank) if self.tabulates_corners else self.taps * self.rank
 
     @property
-    def offset_rows(self) -> int:
-        """A footprint's zone and its first offset; an offset and a flag for each entry; the flags of a pair."""
-        return 2 + 2 * self.border_entries + 2 * self.loads_pairs
+    def integer_bytes(self) -> int:
+        """Of the tables for a footprint's zone and first offset, each entry's offset and flag, and a pair's flags."""
+        return (2 + 2 * self.border_entries + 2 * self.loads_pairs) * TABLE_PITCH * self.offset_dtype.size
 
     @property
-    def weight_rows(self) -> int:
-        """For each axis: the taps' weights; then their slopes, and that of the position by the grid."""
-        return self.rank * (2 * self.taps + 1 if self.slopes else self.taps)
+    def weight_bytes(self) -> int:
+        """Of the tables for each axis: the taps' weights; then their slopes, and that of the position by the grid."""
+        return self.rank * (2 * self.taps + 1 if self.slopes else self.taps) * TABLE_PITCH * self.tap_dtype.size
 
 
 @frozen
