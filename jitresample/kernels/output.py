@@ -63,7 +63,7 @@ class OutputRow:
 
     def pixel(self, number: Value, channels: Value | int) -> "OutputRow":
         """One pixel of the row, to be covered by the sink's `pixel_spans`."""
-        sink, skipped = self.sink.pixel(number), number * channels
+        sink, skipped = self.sink.pixel(number, channels), number * channels
         return OutputRow(sink, [Shifted(operand, skipped) for operand in self.operands])
 
     def __setitem__(self, x: Span, value: Value) -> None:

@@ -49,7 +49,8 @@ class Store:
             yield from k.vectors(count, stepping)
             return
         for aligned in k.either(self._is_aligned(count), likely=True):
-            steps = stepping._replace(tail=Tail.OVERRUN) if aligned and stepping.tail is not Tail.PEEL else stepping
+            has_no_tail = aligned and stepping.tail in (Tail.OVERLAP, Tail.MASK)
+            steps = stepping._replace(tail=Tail.OVERRUN) if has_no_tail else stepping
             yield from (replace(x, streamed=aligned) for x in k.vectors(count, steps))
 
     def _is_aligned(self, count: Value | int) -> Value:
@@ -83,8 +84,10 @@ class Store:
         for before in range(3):
             (line - before * CACHE_LINE).prefetch()
 
-    def pixel(self, number: Value) -> Self:
-        """One pixel of the row, to be covered by `pixel_spans`. The destination may have gaps between pixels."""
+    def pixel(self, number: Value, channels: Value | int) -> Self:
+        """One pixel of the row, to be covered by `pixel_spans`. Where they are a loop, pixels may have gaps."""
+        if self.spec.stepping.tail is Tail.UNROLL:
+            return replace(self, first=self.first + number * channels)
         return replace(self, first=(self.first.opaque() + number * self.dst.strides.w).opaque())
 
     def __getitem__(self, x: Span) -> Value:
@@ -103,13 +106,21 @@ class Store:
         self.dst.store(self.first, x, stored)
 
     def _zero_padding(self, stored: Value, x: Span) -> Value:
-        k, spec, bits = self.dst.k, self.spec, DType.integer(stored.dtype.size, signed=False)
-        is_last_block = k.index(self.channels < spec.padded_block)
-        masks = k.table(self.arguments.masks, bits) + is_last_block * self.arguments.masks_pitch
-        kept = stored.bitcast(bits) & (masks + (x.offset & spec.padded_block - 1)).load(x.lanes)
+        k, spec, bits = self.dst.k, self.spec, DType.integer(stored.dtype.size, signed=True)
+        kept = stored.bitcast(bits) & self._real_lanes(x, bits)
         if spec.skips_padding:
             kept = concat([kept] + [k.constant(0, bits, x.lanes)] * (spec.padded_block // x.lanes - 1))
         return kept.bitcast(stored.dtype)
+
+    def _real_lanes(self, x: Span, bits: DType) -> Value:
+        """All ones where a lane is not padding. If it is known where in a pixel the span starts, no loop loads them."""
+        k, block = self.dst.k, self.spec.padded_block
+        is_whole_pixels = x.lanes % block == 0 and self.spec.streaming is not Streaming.MIDDLES
+        if isinstance(first := 0 if is_whole_pixels else x.offset, int):
+            channels = k.vector([(first + lane) % block for lane in range(x.lanes)], bits)
+            return (channels - self.channels.cast(bits)) >> bits.bits - 1
+        masks = k.table(self.arguments.masks, bits) + k.index(self.channels < block) * self.arguments.masks_pitch
+        return (masks + (first & block - 1)).load(x.lanes)
 
 
 class _Judge(Store):
@@ -163,8 +174,8 @@ class _Patches(Store):
     def pixel_spans(self, channels: Value | int) -> Iterator[Span]:
         return self.dst.k.vectors(channels, self.spec.stepping)
 
-    def pixel(self, number: Value) -> Self:
-        return replace(super().pixel(number), is_pixel=True)
+    def pixel(self, number: Value, channels: Value | int) -> Self:
+        return replace(super().pixel(number, channels), is_pixel=True)
 
     @property
     def _row(self) -> Pointer:

@@ -6,6 +6,7 @@ from ..model.arrays import CACHE_LINE
 from ..model.dtypes import DType
 from ..specs.arguments import TensorArguments
 from .lang import Kernel, Pointer, Span, Value
+from .lang.shuffles import split
 
 
 class Place(NamedTuple):
@@ -19,8 +20,9 @@ class Place(NamedTuple):
 
 
 def look_ahead(row: Pointer, x: Span, distance: int) -> None:
-    """Prefetches as many bytes as the span has, `distance` bytes on."""
-    for line in range(0, x.lanes * row.dtype.size if distance else 0, CACHE_LINE):
+    """Prefetches as many bytes as the span has, `distance` bytes on. Unrolled spans share the lines among them."""
+    first = -x.offset * row.dtype.size % CACHE_LINE if isinstance(x.offset, int) else 0
+    for line in range(first, x.lanes * row.dtype.size if distance else 0, CACHE_LINE):
         ((row + x.offset).cast(DType.U8) + (distance + line)).prefetch()
 
 
@@ -46,9 +48,14 @@ class TensorView:
         return row[x] if self._offsets is None else row.gather(self._offsets + x.offset, x.lanes)
 
     def store(self, row: Pointer, x: Span, value: Value) -> None:
+        register = self.k.isa.lanes(self.dtype)
         if self._offsets is not None:
             row.scatter(self._offsets + x.offset, value)
         elif x.streamed:
             (row + x.offset).stream(value)
+        elif x.live is None and x.lanes > register and x.lanes % register == 0:
+            # LLVM would store the last register first, which is slower where the row is not aligned.
+            for number, part in enumerate(split(value, register)):
+                (row + x.offset + number * register).store(part)
         else:
             row[x] = value

@@ -119,6 +119,8 @@ class Machine(NamedTuple):
 
     #: Channel counts up to this are compiled in, so that a pixel needs no loop.
     few_channels: int = 16
+    #: So are those of a kernel that goes pixel by pixel, up to this many vectors.
+    unrolled_vectors: int = 18
     #: In a band, up to this many channels always share vectors with other pixels.
     narrow_pixel: int = 4
     #: A kernel that goes pixel by pixel computes at least this many lanes, and gains nothing from fewer.
@@ -127,7 +129,7 @@ class Machine(NamedTuple):
     max_sparsity: int = 4
 
     #: How many outputs that have the same taps may be made together, if this share of the work is of use.
-    together: tuple[int, ...] = (2, 3)
+    together: tuple[int, ...] = (3, 2)
     min_fill: float = 0.8
     #: Pixels with more taps do better in bands, as do rows that would be filtered more often than this.
     max_shared_taps: int = 4
@@ -154,7 +156,10 @@ class Machine(NamedTuple):
     exemplar_ratios: tuple[float, float, float] = (0.9, 1.9, 3.1)
 
     #: Stores that miss the cache hold up all later ones, scratch included, so their lines are asked for this early.
-    lookahead_bytes: int = 4096
+    #: A whole number of pages would look like the address of the store itself.
+    lookahead_bytes: int = 4608
+    #: An output of up to this size is likely to be in the L2 cache.
+    cached_bytes: int = 512 * 1024
     #: A core tracks about this many misses at once.
     max_prefetches: int = 12
     #: Tensors this large push each other out of the last-level cache, and streaming saves reading the output.

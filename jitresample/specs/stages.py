@@ -22,6 +22,8 @@ class Tail(StrEnum):
     MASK = auto()
     #: As OVERLAP, with a body of their own for the first step and the last. Needs a row of more than one step.
     PEEL = auto()
+    #: As OVERLAP, with no loop, and a last step that is as narrow as it can be. Needs a length that is a constant.
+    UNROLL = auto()
 
 
 class Stepping(NamedTuple):

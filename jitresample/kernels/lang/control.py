@@ -152,8 +152,10 @@ class Function:
     def vectors(self, count: Value | int, stepping: Stepping) -> Iterator[Span]:
         """Covers `count` > 0 elements with spans. The body is emitted once for each kind of span."""
         lanes, tail = stepping.lanes, stepping.tail
-        if isinstance(count, int) and count == lanes:
-            yield Span(0, lanes)
+        if isinstance(count, int) and (count == lanes or tail is Tail.UNROLL):
+            for first in range(0, count, lanes):
+                width = min(lanes, 1 << (count - first - 1).bit_length())
+                yield Span(min(first, count - width), width)
         elif tail is Tail.OVERRUN:
             yield from (Span(x, lanes) for x in self.nonempty_loop(0, count, lanes))
         elif tail is Tail.OVERLAP:

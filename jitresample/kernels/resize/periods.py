@@ -1,6 +1,6 @@
 """The periodic fetch. It makes a vector for each phase, which is an output's place in its period, and weaves them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from operator import add
@@ -77,20 +77,27 @@ class _Windows:
         # A whole period follows any span but the last.
         self._furthest = fetch.stride if fetch.edges and x.edge != 1 else 0
         self._loaded: dict[int, Value] = {}
+        is_sparse = len(fetch.starts) * fetch.taps < fetch.stride
+        self._spares_widening = is_sparse and src.source.view.dtype.size < 4
 
     def samples(self, taps: list[int]) -> Value:
         """Of one pixel in each period."""
         channels, stride = self._channels, self._fetch.stride
         if self._fetch.in_words:
-            source = replace(self._src.source, convert=partial(self._cut_from_words, taps[0]))
-            return replace(self._src, source=source).at(self._first)[self._span]
+            return self._cut_before_blending(partial(self._cut_from_words, taps[0]), 0)
         pixels = [number * stride + tap for number, tap in enumerate(taps)]
         fitting = range(max(pixels) + 1 - len(taps) * stride, min(pixels) + 1)
         moved = next((each for each in self._loaded if each in fitting), min(fitting[-1], self._furthest))
+        lanes = [(pixel - moved) * channels + channel for pixel in pixels for channel in range(channels)]
+        if self._spares_widening:
+            return self._cut_before_blending(lambda samples: gathered(samples, lanes), moved)
         if moved not in self._loaded:
             self._loaded[moved] = self._src.at(self._first + moved * channels)[self._span]
-        lanes = [(pixel - moved) * channels + channel for pixel in pixels for channel in range(channels)]
         return gathered(self._loaded[moved], lanes)
+
+    def _cut_before_blending(self, cut: Callable[[Value], Value], moved: int) -> Value:
+        src = replace(self._src, source=replace(self._src.source, convert=cut))
+        return src.at(self._first + moved * self._channels)[self._span]
 
     def _cut_from_words(self, tap: int, samples: Value) -> Value:
         word, sample = (DType.integer(samples.dtype.size * each, signed=False) for each in (self._fetch.stride, 1))

@@ -26,8 +26,8 @@ from ...specs.resize.arguments import ResizeArguments, Tile
 from ...specs.resize.decoding import Decoding
 from ...specs.resize.kernel import ResampleSpec, Strategy
 from ..lang import Kernel, Pointer, Span, Value, Variable
-from ..lang.ops import minimum
-from ..lang.records import record_at
+from ..lang.ops import minimum, where
+from ..lang.records import loaded, record_at
 from ..output import Output, OutputRow
 from ..relayout import channel_runs, relayout
 from ..rows import ListedRows, MadeRows, Row, Rows, SpacedRows, TensorRow
@@ -84,17 +84,30 @@ def resample(k: Kernel, spec: ResampleSpec) -> None:
 def _patches(
     k: Kernel, spec: ResampleSpec, arguments: ResizeArguments[Value], channels: Value | int
 ) -> Iterator[_Patch]:
-    item, sizes = k.variable(k.begin), arguments.sizes
-    for _ in k.repeat_while(lambda: item.get() < k.end):
-        rest, indices = item.get(), []
-        for count in (sizes.height.outputs, sizes.depth.outputs, sizes.tile_count, arguments.groups):
-            indices.append(rest % count)
-            rest = rest // count
-        top, d, tile, group = indices
-        rows = minimum(sizes.height.outputs - top, k.end - item.get())
-        item.set(item.get() + rows)
-        words = record_at(k.table(sizes.tiles, DType.S64), Tile, tile, known=spec.known_tile)
-        yield _Patch(rest, group * channels, d, top, top + rows, Tile(*[words[name] for name in Tile._fields]))
+    """Covers the call's items with nested loops, which start in the middle and stop when no item is left."""
+    sizes, left, rest, firsts = arguments.sizes, k.variable(k.end - k.begin), k.begin, []
+    for count in (sizes.height.outputs, sizes.depth.outputs, sizes.tile_count, arguments.groups):
+        firsts.append(k.variable(rest % count))
+        rest = rest // count
+    first_row, first_slice, first_tile, first_group = firsts
+
+    def resumed(first: Variable, count: Value) -> Iterator[Value]:
+        step = k.variable(1)
+        for index in k.nonempty_loop(first.get(), count, step):
+            yield index
+            step.set(where(left.get() > 0, k.index(1), count))
+        first.set(0)
+
+    for n in resumed(k.variable(rest), k.end):
+        for group in resumed(first_group, arguments.groups):
+            for number in resumed(first_tile, sizes.tile_count):
+                tile = loaded(record_at(k.table(sizes.tiles, DType.S64), Tile, number, known=spec.known_tile))
+                for d in resumed(first_slice, sizes.depth.outputs):
+                    top = first_row.get()
+                    bottom = minimum(sizes.height.outputs, top + left.get())
+                    left.set(left.get() - (bottom - top))
+                    first_row.set(0)
+                    yield _Patch(n, group * channels, d, top, bottom, tile)
 
 
 class _Passes:
@@ -115,7 +128,8 @@ class _Passes:
         self.height = Axis(k, sizes.height, spec.height, self.arithmetic)
         self.depth = Axis(k, sizes.depth, spec.depth, self.arithmetic) if spec.depth else None
         self.slices = self.depth.footprint(patch.d, sizes.src.d) if self.depth else Footprint(patch.d * sizes.src.d)
-        self.columns = Columns(tile.dst_x, tile.dst_pixels, channels, tile.fetch_offset, arguments.pitch, sizes.row)
+        pitch = arguments.pitch if spec.keeps_strides else k.index(channels)
+        self.columns = Columns(tile.dst_x, tile.dst_pixels, channels, tile.fetch_offset, pitch, sizes.row)
         self.fetcher = FETCHERS[type(spec.fetch)](k, spec.fetch, self.arithmetic, self.columns)
 
     def row_by_row(self) -> None:

@@ -39,9 +39,13 @@ def plan_resize(resize: Resize, machine: Machine) -> Stage:
     if resize.batch == 0 or resize.channels == 0:
         return ()
     resize = resize.simplified()
+    streams = _streams(resize, machine)
+    if streams:
+        # Streamed stores are quick only one after the other.
+        machine = machine._replace(together=())
     route = Route.of(machine, resize.channels, resize.src, resize.dst, resize.arithmetic.source_stage)
     # Rows that start at different places in their cache lines can only be streamed one by one.
-    shares = can_share(route, resize.dst.operands) and (_rows_are_lines(resize) or not _streams(resize, machine))
+    shares = can_share(route, resize.dst.operands) and (_rows_are_lines(resize) or not streams)
     passes = plan_passes(route, numerics_of(resize), resize.axes, shares=shares)
     return (_task(resize, route, _for_memory_traffic(resize, machine, passes)),)
 
@@ -141,7 +145,7 @@ def _traffic(resize: Resize) -> tuple[int, int]:
 def _streams(resize: Resize, machine: Machine) -> bool:
     read, written = _traffic(resize)
     operands = resize.outputs * sum([each.dtype.size for each in resize.dst.operands if each.h and each.w and each.c])
-    return read <= written and read + written + operands >= machine.streaming_bytes and not resize.dst.is_read
+    return read <= written and written + operands >= machine.streaming_bytes and not resize.dst.is_read
 
 
 def _rows_are_lines(resize: Resize) -> bool:
@@ -160,7 +164,7 @@ def _byte_rows(route: Route, precision: Precision, strategy: Strategy, depth: Ax
 
 
 def _for_memory_traffic(resize: Resize, machine: Machine, passes: Passes) -> Passes:
-    """Streams an output, and prefetches a source, that the caches cannot hold."""
+    """Streams an output, and prefetches a source, that the caches cannot hold. A small output needs no help."""
     axes, width, choices, (read, written) = resize.axes, resize.axes[2], passes.choices, _traffic(resize)
     if _streams(resize, machine):
         choices = choices._replace(streamed_width=width.size_out, rows_are_lines=_rows_are_lines(resize))
@@ -171,6 +175,8 @@ def _for_memory_traffic(resize: Resize, machine: Machine, passes: Passes) -> Pas
     )
     if filters_directly and few and read + written >= machine.streaming_bytes and 4 * read >= written:
         choices = choices._replace(prefetches_src=True)
+    if machine.may_fix_sizes and written <= machine.cached_bytes:
+        choices = choices._replace(prefetches_dst=False)
     return passes._replace(choices=choices)
 
 

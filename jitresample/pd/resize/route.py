@@ -6,9 +6,10 @@ from typing import NamedTuple
 from ...model.dtypes import DType, working_float
 from ...model.isa import SEGMENT_BYTES
 from ...model.machine import Machine
+from ...model.post_ops import LONG_CHAINS
 from ...specs.resize.decoding import Decoding
 from ...specs.resize.formulas import Rates, SourceRow
-from ...specs.stages import SourceStage
+from ...specs.stages import STORE, SourceStage
 from ..output import Destination
 from ..tensors import Runs, Tensor
 
@@ -65,6 +66,13 @@ class Route(NamedTuple):
     @property
     def decodes(self) -> bool:
         return isinstance(self.source_stage, Decoding)
+
+    @property
+    def is_light(self) -> bool:
+        """Whether the code between the last pass and the store is short enough to emit several times."""
+        formulas = [each.formula for each in self.dst.post_ops]
+        is_short = len(formulas) <= self.machine.max_wide_post_ops and not any(each in LONG_CHAINS for each in formulas)
+        return is_short and self.dst.sink == STORE
 
     @property
     def src_indexed(self) -> bool:

@@ -7,11 +7,10 @@ members of a family go without them.
 from collections.abc import Sequence
 
 from ...model.machine import Machine
-from ...model.post_ops import LONG_CHAINS
 from ...specs.launch import Declined
 from ...specs.resize.arguments import RowArguments
 from ...specs.resize.fetches import ChannelFetch
-from ...specs.stages import STORE, Access, Stepping, Tail
+from ...specs.stages import Access, Stepping, Tail
 from ..output import access
 from ..tensors import Tensor
 from .fetches import RowOffers, RowPlan
@@ -34,14 +33,10 @@ def together(machine: Machine, table: AxisTaps) -> int:
 
 def can_share(route: Route, operands: Sequence[Tensor]) -> bool:
     """Long post-ops would outweigh the gain, and scatters and gathers only lengthen the code."""
-    dst, formulas = route.dst, [each.formula for each in route.dst.post_ops]
-    is_light = len(formulas) <= route.machine.max_wide_post_ops and not any(each in LONG_CHAINS for each in formulas)
-    # Scratch has room for one row of an operand, and for one row of what a sink keeps.
-    padded = dst.tensor.padded(route.channels) > route.channels
-    fits = dst.sink == STORE and not any(
-        each.h and access(each, route.runs.dst, padded) is Access.BUFFERED for each in operands
-    )
-    return is_light and fits and not route.src_indexed and (route.dst_is_dense or route.dst_has_gaps)
+    # Scratch has room for one row of an operand.
+    padded = route.dst.tensor.padded(route.channels) > route.channels
+    fits = not any(each.h and access(each, route.runs.dst, padded) is Access.BUFFERED for each in operands)
+    return route.is_light and fits and not route.src_indexed and (route.dst_is_dense or route.dst_has_gaps)
 
 
 def direct_offers(route: Route, row: RowFormat, axes: Sequence[AxisTaps], height_last: bool) -> RowOffers:
@@ -65,8 +60,10 @@ def _shared_channels(route: Route, row: RowFormat, axes: Sequence[AxisTaps]) -> 
         return Declined("each sample would be converted several times")
     if row.channels % register or row.fold > 1:
         return Declined("a pixel is not whole vectors")
-    count = together(machine, width)
-    if count == 1 or together(machine, height) == 1 or depth.taps * height.taps * width.taps > machine.max_shared_taps:
+    # Storing a copy takes longer than loading it again, so copies share only among rows.
+    count, taps = 1 if width.picks else together(machine, width), depth.taps * height.taps * width.taps
+    shares_enough = count > 1 and together(machine, height) > 1 and taps <= machine.max_shared_taps
+    if not (shares_enough or all(axis.picks for axis in axes)):
         return Declined("few outputs have the same taps, or these are many")
     axis, arguments = broadcast_axis(machine, row.precision, width, False)
     return RowPlan(ChannelFetch(axis, Stepping(register, Tail.OVERRUN), count), RowArguments(arguments, 0, 0))

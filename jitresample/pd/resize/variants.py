@@ -11,7 +11,7 @@ from ...model.precision import Precision
 from ...specs.arguments import ScratchRows, blank
 from ...specs.resize.arguments import ResizeArguments, ResizeScratch, Sizes
 from ...specs.resize.family import Extents
-from ...specs.resize.fetches import Fetch, PeriodicFetch
+from ...specs.resize.fetches import ChannelFetch, Fetch, PeriodicFetch
 from ...specs.resize.kernel import ResampleSpec, Strategy
 from ...specs.resize.reducers import AxisSpec
 from ...specs.stages import Relayout, Stepping, Streaming, Tail
@@ -38,6 +38,7 @@ class Choices(NamedTuple):
     streamed_width: int = 0
     rows_are_lines: bool = False
     prefetches_src: bool = False
+    prefetches_dst: bool = True
 
     @property
     def blends_first(self) -> bool:
@@ -48,6 +49,11 @@ class Choices(NamedTuple):
     def buffers(self) -> bool:
         """Whether it has a band of source rows."""
         return not (self.strategy is Strategy.DIRECT or (self.strategy.is_banded and self.fetch.cuts_source_rows))
+
+    @property
+    def unrolls_taps(self) -> bool:
+        width = self.fetch.axis if isinstance(self.fetch, ChannelFetch) else None
+        return all(axis.terms for axis in (self.depth, self.height, width) if axis)
 
     @property
     def by_pixel(self) -> bool:
@@ -80,7 +86,8 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         precision=choices.precision,
         src_dtype=src.dtype,
         src_indexed=route.src_indexed,
-        channels=group if group <= machine.few_channels else 0,
+        channels=group if group <= machine.few_channels or output.stepping.tail is Tail.UNROLL else 0,
+        keeps_strides=route.keeps_strides,
         depth=choices.depth,
         height=choices.height,
         fetch=fetch,
@@ -107,6 +114,7 @@ def _output_rows(route: Route, choices: Choices) -> OutputRows:
     indexed = not route.dst_is_dense and not (choices.by_pixel and route.dst.tensor.c == 1)
     stepping = _output_stepping(route, choices, indexed)
     streaming, stepping = _streaming(route, choices, stepping)
+    prefetches = choices.prefetches_dst and not indexed and streaming is not Streaming.MIDDLES
     return OutputRows(
         channels=route.channels,
         run=route.runs.dst,
@@ -114,7 +122,7 @@ def _output_rows(route: Route, choices: Choices) -> OutputRows:
         indexed=indexed,
         stepping=stepping,
         streaming=streaming,
-        lookahead=0 if indexed or streaming is Streaming.MIDDLES else route.machine.lookahead_bytes,
+        lookahead=route.machine.lookahead_bytes if prefetches else 0,
         skips_padding=choices.by_pixel and route.pixel_lanes < route.runs.group,
     )
 
@@ -126,6 +134,9 @@ def _output_stepping(route: Route, choices: Choices, dst_indexed: bool) -> Stepp
     computed = choices.precision.row_dtype(route.src.dtype)
     if not dst.only_stores or (stored.is_float and stored is not computed):
         computed = route.working
+    indexed = dst_indexed or (choices.strategy is Strategy.DIRECT and route.src_indexed)
+    if choices.by_pixel and not indexed and (unrolled := _unrolled_pixel(route, choices, computed)):
+        return unrolled
     # Long chains of operations, and wide pixels, gain from four registers a step.
     gains = route.runs.group > machine.few_channels or any(each.formula in LONG_CHAINS for each in dst.post_ops)
     # Outputs that are made together need the registers.
@@ -138,8 +149,20 @@ def _output_stepping(route: Route, choices: Choices, dst_indexed: bool) -> Stepp
         if count == 3 and not machine.isa.has_masks:
             # Two overlapping steps would do the arithmetic twice.
             return Stepping(count, Tail.OVERLAP)
-    indexed = dst_indexed or (choices.strategy is Strategy.DIRECT and route.src_indexed)
     return exact_stepping(machine, lanes, count, indexed=indexed, output_is_read=dst.is_read)
+
+
+def _unrolled_pixel(route: Route, choices: Choices, computed: DType) -> Stepping | None:
+    """The steps of a pixel that is a few vectors, each with short code."""
+    machine, count, stored = route.machine, route.pixel_lanes, route.dst.tensor.dtype
+    register = machine.isa.lanes(computed)
+    lanes = register if stored is computed else step_lanes(machine, computed, stored)
+    lanes = count if count < route.runs.group else min(lanes, 1 << count.bit_length() - 1)
+    rest = count % lanes
+    # A last step that is moved back would read what the one before has written, or lose to a masked one.
+    overlaps = rest.bit_count() > 1 and (route.dst.is_read or machine.isa.has_masks)
+    is_short = route.is_light and choices.unrolls_taps and count <= machine.unrolled_vectors * register
+    return Stepping(lanes, Tail.UNROLL) if is_short and route.dst_is_dense and count != 3 and not overlaps else None
 
 
 def _streaming(route: Route, choices: Choices, stepping: Stepping) -> tuple[Streaming, Stepping]:

@@ -32,8 +32,10 @@ class ResampleSpec(Spec):
     src_dtype: DType
     #: Whether a source row is reached through a table of offsets.
     src_indexed: bool
-    #: The channels of a pixel if they are few, else 0.
+    #: The channels of a pixel if they are few or their loop is unrolled, else 0.
     channels: int
+    #: Whether the row that the fetch reads has gaps or is reversed. Otherwise its pitch is the channels.
+    keeps_strides: bool
     depth: AxisSpec | None
     height: AxisSpec
     fetch: Fetch
