@@ -13,7 +13,6 @@ _SHUFFLE_BYTES = {16: "ssse3.pshuf.b.128", 32: "avx2.pshuf.b", 64: "avx512.pshuf
 _MULTIPLY_ADD_PAIRS = {16: "sse2.pmadd.wd", 32: "avx2.pmadd.wd", 64: "avx512.pmaddw.d.512"}
 _MULTIPLY_ADD_BYTES = {16: "ssse3.pmadd.ub.sw.128", 32: "avx2.pmadd.ub.sw", 64: "avx512.pmaddubs.w.512"}
 _DOT_PRODUCT = {16: "avx512.vpdpwssd.128", 32: "avx512.vpdpwssd.256", 64: "avx512.vpdpwssd.512"}
-_MULTIPLY_ADD_BYTES = {16: "ssse3.pmadd.ub.sw.128", 32: "avx2.pmadd.ub.sw", 64: "avx512.pmaddubs.w.512"}
 _PACKS = {
     DType.S16: {16: "sse2.packssdw.128", 32: "avx2.packssdw", 64: "avx512.packssdw.512"},
     DType.U16: {64: "avx512.packusdw.512"},

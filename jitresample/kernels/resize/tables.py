@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...model.dtypes import DType
 from ...model.geometry import MAX_AXIS, Axis
-from ...model.precision import EXACT_WEIGHT_BITS, PILLOW_WEIGHT_BITS, AxisFacts, weight_bits
+from ...model.precision import PILLOW_WEIGHT_BITS, AxisFacts, weight_bits
 from ...model.rules import Rule
 from ..lang import MASK, Function, Operand, Pointer, Span, Value
 from ..lang.ops import all_lanes, any_lane, clamp, copysign, maximum, minimum, rint, where
@@ -283,8 +283,15 @@ def quantise(k: Function, taps: Taps, most_bits: Operand, out: Pointer) -> Quant
     bits = weight_bits(m, taps.peak, m.as_f64(most_bits)).cast(S64)
     one = (k.index(1) << bits).cast(F64)
     for x in _spans(k, taps.pitch):
-        magnitudes, errors = _sum(k), _sum(k)
-        for at, weight, rounded in _rounded_to_sum(k, taps, x, one):
+        total, magnitudes, errors = _sum(k), _sum(k), _sum(k)
+        before = k.variable(k.constant(0, F64, x.lanes))
+        for tap, at in _column(k, x, taps.pitch, taps.taps):
+            weight = taps.weights[at]
+            total.add(weight)
+            # Rounding the running sum makes whole numbers that sum to `one`.
+            so_far = where(tap == taps.taps - 1, one, rint(total.lanes() * one))
+            rounded = so_far - before.get()
+            before.set(so_far)
             out.cast(S32)[at] = where(bits > 0, rounded, 0).cast(S32)
             magnitudes.add(abs(weight))
             errors.add(abs(rounded * (1 / one) - weight))
@@ -293,25 +300,7 @@ def quantise(k: Function, taps: Taps, most_bits: Operand, out: Pointer) -> Quant
     return Quantised(bits, gain.scalar(), where(bits > 0, error.scalar(), float("inf")))
 
 
-def quantise_exact(k: Function, taps: Taps, out: Pointer) -> None:
-    """The float64 weights of `Precision.EXACT`."""
-    for x in _spans(k, taps.pitch):
-        for at, _, rounded in _rounded_to_sum(k, taps, x, 2.0**EXACT_WEIGHT_BITS):
-            out.cast(F64)[at] = rounded * 2.0**-EXACT_WEIGHT_BITS
-
-
 def quantise_pillow(k: Function, taps: Taps, out: Pointer) -> None:
     """The s32 weights of `Precision.PILLOW8`."""
     for x in _spans(k, taps.taps * taps.pitch):
         out.cast(S32)[x] = (taps.weights[x] * 2**PILLOW_WEIGHT_BITS + copysign(0.5, taps.weights[x])).cast(S32)
-
-
-def _rounded_to_sum(k: Function, taps: Taps, x: Span, one: Operand) -> Iterator[tuple[Span, Value, Value]]:
-    """Each tap's place, its weights, and those as whole numbers that sum to `one`."""
-    total, before = _sum(k), k.variable(k.constant(0, F64, x.lanes))
-    for tap, at in _column(k, x, taps.pitch, taps.taps):
-        weight = taps.weights[at]
-        total.add(weight)
-        rounded = where(tap == taps.taps - 1, one, rint(total.lanes() * one))
-        yield at, weight, rounded - before.get()
-        before.set(rounded)

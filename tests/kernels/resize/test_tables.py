@@ -80,7 +80,7 @@ class Native:
     """All that `tables` emits for a rule, as functions."""
 
     def __init__(self, rule, isa):
-        def emit(k, sizes, memory, numbers, fixed, exact, of_pillow):
+        def emit(k, sizes, memory, numbers, fixed, of_pillow):
             sizes, out = Pointer.at(sizes, DType.F64), Pointer.at(numbers, DType.F64)
             axis = Axis(*[sizes[index] for index in range(len(Axis._fields))])
             out[0] = tables.table_bytes(k, rule, axis).cast(DType.F64)
@@ -94,11 +94,10 @@ class Native:
                     most = most_bits(Maths(k), taps.facts.taps, True)
                     for index, value in enumerate(tables.quantise(k, taps, most, Pointer.at(fixed, DType.S32)), 16):
                         out[index] = value.cast(DType.F64)
-                    tables.quantise_exact(k, taps, Pointer.at(exact, DType.F64))
                     tables.quantise_pillow(k, taps, Pointer.at(of_pillow, DType.S32))
 
-        self.rule, self._function = rule, compiled(isa, 6, emit)
-        self._memories = [[guarded_bytes(2**23, at_end=end) for _ in range(4)] for end in (False, True)]
+        self.rule, self._function = rule, compiled(isa, 5, emit)
+        self._memories = [[guarded_bytes(2**23, at_end=end) for _ in range(3)] for end in (False, True)]
 
     def _memory(self, index, nbytes, at_end):
         whole = self._memories[at_end][index]
@@ -107,10 +106,10 @@ class Native:
         part[:] = 0xFF
         return part
 
-    def tabulate(self, axis, at_end=True, outs=(0, 0, 0)):
+    def tabulate(self, axis, at_end=True, outs=(0, 0)):
         """The memory, and the numbers after `table_bytes`."""
         sizes, numbers = np.array(axis, np.float64), np.zeros(19)
-        self._function(sizes, 0, numbers, 0, 0, 0)
+        self._function(sizes, 0, numbers, 0, 0)
         # An empty slice has the address of its base.
         memory, whole = self._memory(0, int(numbers[0]), at_end), self._memories[at_end][0]
         self._function(sizes, whole.ctypes.data + at_end * (len(whole) - len(memory)), numbers, *outs)
@@ -124,8 +123,7 @@ class Native:
         pitch, taps, *_, declined = map(int, self.tabulate(axis, at_end)[1][2:10])
         if declined:
             return False
-        kinds = np.dtype(np.int32), np.dtype(np.float64), np.dtype(np.int32)
-        outs = [self._memory(i, taps * pitch * kind.itemsize, at_end).view(kind) for i, kind in enumerate(kinds, 1)]
+        outs = [self._memory(index, taps * pitch * 4, at_end).view(np.int32) for index in (1, 2)]
         memory, numbers = self.tabulate(axis, at_end, outs)
         table, count = axis_taps(self.rule, axis), axis.size_out
         fixed = fixed_weights(table, most_bits(maths, table.taps, True))
@@ -142,8 +140,7 @@ class Native:
         assert (starts[count:pitch] == starts[count - 1]).all(), axis
         assert rows(weights).tobytes() == table.weights.tobytes(), axis
         assert not fixed.bits or np.array_equal(rows(outs[0]), fixed.weights), axis
-        assert np.array_equal(rows(outs[1]), weights_in(Precision.EXACT, table)[0]), axis
-        assert peak > 500 or np.array_equal(rows(outs[2]), weights_in(Precision.PILLOW8, table)[0]), axis
+        assert peak > 500 or np.array_equal(rows(outs[1]), weights_in(Precision.PILLOW8, table)[0]), axis
         return True
 
 
