@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from ..model.isa import SEGMENT_BYTES
 from ..specs.stages import RELAYOUT_SQUARE, Relayout, Stepping, Tail
 from .lang import Kernel, Pointer, Value
 from .lang.ops import minimum
@@ -60,9 +61,22 @@ def relayout(
 
 
 def _to_planes(pixels: Pointer, planes: Sequence[Pointer], lanes: int) -> None:
-    samples = pixels.load(lanes * len(planes))
+    count, size = len(planes), SEGMENT_BYTES // pixels.dtype.size
+    if count % 2 and lanes > size and pixels.dtype.size not in pixels.k.isa.permute_sizes:
+        # Each segment of these holds its own pixels. No two samples of a channel share a lane, so blends collect them.
+        starts = range(0, lanes * count, size * count)
+        registers = [concat([(pixels + (at + each * size)).load(size) for at in starts]) for each in range(count)]
+        for channel, plane in enumerate(planes):
+            places, samples = [divmod(x * count + channel, size) for x in range(size)], registers[0]
+            for each in range(1, count):
+                blend = [lane + lanes * ((each, lane % size) in places) for lane in range(lanes)]
+                samples = shuffle(samples, blend, registers[each])
+            order = [first + lane for first in range(0, lanes, size) for _, lane in places]
+            plane.store(shuffle(pixels.k.target.pinned(samples), order))
+        return
+    samples = pixels.load(lanes * count)
     for channel, plane in enumerate(planes):
-        plane.store(shuffle(samples, range(channel, samples.lanes, len(planes))))
+        plane.store(shuffle(samples, range(channel, samples.lanes, count)))
 
 
 def _to_pixels(pixels: Pointer, planes: Sequence[Pointer], lanes: int) -> None:

@@ -4,7 +4,7 @@ A `Pointer` is the simplest row. The others are made of rows, so a kernel names 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
 from ..model.dtypes import DType
@@ -67,14 +67,16 @@ class TensorRow:
     convert: Callable[[Value], Value]
     #: It is added last, because it changes in the inner loops and the rest of the address does not.
     element: Value | int = 0
+    #: The elements that a prefetch passes over, since they are not read next.
+    skipped: Callable[[Span], Value | int] = lambda _: 0
 
     def at(self, offset: Value) -> "TensorRow":
         """The row that lies `offset` elements from this one."""
-        return TensorRow(self.view, self.first + offset, self.lookahead, self.convert, self.element)
+        return replace(self, first=self.first + offset)
 
     def __getitem__(self, x: Span) -> Value:
         row = self.first + self.element
-        look_ahead(row, x, self.lookahead)
+        look_ahead(row + self.skipped(x + self.element), x, self.lookahead)
         return self.convert(self.view.load(row, x))
 
 

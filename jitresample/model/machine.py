@@ -158,7 +158,10 @@ class Machine(NamedTuple):
     #: Stores that miss the cache hold up all later ones, scratch included, so their lines are asked for this early.
     #: A whole number of pages would look like the address of the store itself.
     lookahead_bytes: int = 4608
-    #: An output of up to this size is likely to be in the L2 cache.
+    #: A kernel that takes several rows for each that it makes defeats the hardware's prefetcher at the start of each.
+    #: It looks this far ahead itself.
+    row_lookahead_bytes: int = 1024
+    #: A tensor of up to this size is likely to be in the L2 cache, and needs no prefetch.
     cached_bytes: int = 512 * 1024
     #: A core tracks about this many misses at once.
     max_prefetches: int = 12

@@ -284,7 +284,16 @@ class _Passes:
         view = (
             Decoder(self.src, stage, self.patch.n, self.k.index(channel)) if isinstance(stage, Decoding) else self.src
         )
-        return TensorRow(view, first, self.spec.src_lookahead, self._enter)
+        return TensorRow(view, first, self.spec.src_lookahead, self._enter, skipped=self._skipped)
+
+    def _skipped(self, x: Span) -> Value | int:
+        """Near the end of a row, a prefetch goes on in the one that is the same tap of the next output row."""
+        spec, height, tile = self.spec, self.height, self.patch.tile
+        if not spec.src_lookahead or spec.fetch.goes_by_pixel:
+            return 0
+        rows = height.start(minimum(height.arguments.outputs - 1, 1)) - height.start(self.k.index(0))
+        end = tile.fetch_offset + tile.src_length - spec.src_lookahead // spec.src_dtype.size
+        return where(end > x.offset, 0, rows * self.src.strides.h - tile.src_length)
 
     def _enter(self, samples: Value) -> Value:
         """Without a source stage they stay as they are, since a reducer may be quicker on the source's type."""

@@ -72,12 +72,15 @@ class ByteWindows(Fetcher[ByteWindowFetch]):
             vector = _Vector(k, fetch, columns.tables, dtype, first_bundle + number)
             for row in upcoming:
                 vector.prefetch(row)
-            for source, target in zip(sources, targets, strict=True):
-                taps = source.height.reduce(partial(self._taps, vector, source))
-                if not fetch.axis.picks:
-                    weights = k.table(width.arguments.weights, taps.dtype) + (first_bundle + number) * fetch.lanes
-                    taps = width.reducer.add(None, split(taps, fetch.lanes), weights.load(fetch.lanes))
-                _store_live_lanes(fetch, taps, target + (number * fetch.outputs).opaque())
+            # All loads come before the stores, so that the rows can overlap.
+            blends = [source.height.reduce(partial(self._taps, vector, source)) for source in sources]
+            if not fetch.axis.picks:
+                weights = k.table(width.arguments.weights, DType.S16) + (first_bundle + number) * fetch.lanes
+                blends = [
+                    width.reducer.add(None, split(each, fetch.lanes), weights.load(fetch.lanes)) for each in blends
+                ]
+            for outputs, target in zip(blends, targets, strict=True):
+                _store_live_lanes(fetch, outputs, target + (number * fetch.outputs).opaque())
 
     def _source_rows(self, blends: Sequence[Blended]) -> list[Pointer]:
         spec = self.arithmetic.spec

@@ -165,7 +165,7 @@ def _byte_rows(route: Route, precision: Precision, strategy: Strategy, depth: Ax
 
 def _for_memory_traffic(resize: Resize, machine: Machine, passes: Passes) -> Passes:
     """Streams an output, and prefetches a source, that the caches cannot hold. A small output needs no help."""
-    axes, width, choices, (read, written) = resize.axes, resize.axes[2], passes.choices, _traffic(resize)
+    axes, (_, height, width), choices, (read, written) = resize.axes, resize.axes, passes.choices, _traffic(resize)
     if _streams(resize, machine):
         choices = choices._replace(streamed_width=width.size_out, rows_are_lines=_rows_are_lines(resize))
     # Prefetching each tap pays where few are read twice.
@@ -174,7 +174,9 @@ def _for_memory_traffic(resize: Resize, machine: Machine, passes: Passes) -> Pas
         choices.strategy is Strategy.DIRECT and not width.is_identity and 1 <= width.spacing <= width.taps
     )
     if filters_directly and few and read + written >= machine.streaming_bytes and 4 * read >= written:
-        choices = choices._replace(prefetches_src=True)
+        choices = choices._replace(src_lookahead=machine.lookahead_bytes)
+    if isinstance(choices.fetch, PeriodicFetch) and few and height.stride > 1 and read > machine.cached_bytes:
+        choices = choices._replace(src_lookahead=machine.row_lookahead_bytes)
     if machine.may_fix_sizes and written <= machine.cached_bytes:
         choices = choices._replace(prefetches_dst=False)
     return passes._replace(choices=choices)

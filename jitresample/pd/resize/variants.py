@@ -37,7 +37,7 @@ class Choices(NamedTuple):
     #: The width of the output if it is large enough to stream, else 0; and whether its rows are whole cache lines.
     streamed_width: int = 0
     rows_are_lines: bool = False
-    prefetches_src: bool = False
+    src_lookahead: int = 0
     prefetches_dst: bool = True
 
     @property
@@ -102,7 +102,7 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         dst_relayout=route.runs.dst_relayout,
         source_stage=route.source_stage,
         masks_zeros=choices.masks_zeros,
-        src_lookahead=machine.lookahead_bytes if choices.prefetches_src else 0,
+        src_lookahead=choices.src_lookahead,
         band_prefetches=0 if _goes_in_strips(route, choices) else _band_prefetches(route, choices, row_dtype),
         strips=machine.strips if _goes_in_strips(route, choices) else None,
     )
