@@ -48,7 +48,7 @@ MISS, HIT, FOREIGN = ("compiled", 3), ("disk", 3), ("disk", 9)
 
 
 def spec_of(algorithm):
-    return jr.EltwiseDesc(DATA, algorithm)._plan(cpu.choose_machine()).tasks[0].spec
+    return jr.EltwiseDesc(DATA, algorithm)._plan(cpu.choose_machine()._replace(may_fix_sizes=True)).tasks[0].spec
 
 
 def entry_of(algorithm):
