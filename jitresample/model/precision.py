@@ -106,7 +106,11 @@ def fixed_is_accurate(m: Any, axes: Sequence[AxisFacts], gains: Sequence[Any], e
     for axis, its_gain, its_error in zip(axes, gains, errors, strict=True):
         gain *= its_gain
         error += m.where(axis.picks, 0, (swing * its_error + 2.0 ** -(FRACTION_BITS + 1)) / its_gain)
-    fits = swing * (1 + gain) < 2 ** (15 - FRACTION_BITS) - 2
+    most = 2 ** (15 - FRACTION_BITS) - 2
+    fits = swing * (1 + gain) < most
+    for axis in axes:
+        # Two taps may be a lerp, which holds the difference of its samples.
+        fits &= (axis.taps != 2) | (2 * swing * gain < most)
     return fits & (error * gain + 2.0**-FRACTION_BITS < _MAX_FIXED_ERROR)
 
 

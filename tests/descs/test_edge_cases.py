@@ -190,3 +190,12 @@ def test_an_absurd_factor_is_refused_with_nothing_allocated(factor):
         assert tracemalloc.get_traced_memory()[1] < 2**20
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("isa", BEST_ISA_THEN_SLOW)
+@pytest.mark.parametrize("transposed", [False, True])
+def test_an_overshoot_and_an_undershoot_of_8_bits_have_their_mean(isa, transposed, monkeypatch):
+    monkeypatch.setenv("JITRESAMPLE_ISA", isa)
+    column = np.array([0, 0, 255, 255, 0, 0, 0, 0], np.uint8)
+    x, size = np.stack([column, 255 - column], 0 if transposed else 1), (1, 4) if transposed else (4, 1)
+    assert_allclose(jr.resize(x, size, "cubic", cubic_a=-3), np.full(size, 127.5), atol=0.75)
