@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from ..model.dtypes import DType, working_float
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.parsing import invalid, lookup, number
@@ -41,5 +43,13 @@ def ending_of(reduce: str | None, threshold: float | None, src: DType, post_ops:
     dtype = working_float(src) if post_ops else src
     if threshold is None:
         return Ending(Argmax(dtype))
-    # A whole number is above the threshold if it is above its floor, which no rounding of the constant moves.
-    return Ending(Threshold(dtype), (threshold if dtype.is_float else float(math.floor(threshold)),))
+    return Ending(Threshold(dtype), (_level_in(dtype, threshold),))
+
+
+def _level_in(dtype: DType, threshold: float) -> float:
+    if not dtype.is_float:
+        # A whole number is above the threshold if it is above its floor, which no rounding of the constant moves.
+        return float(math.floor(threshold))
+    # NumPy and PyTorch round a number to the type of the array that they compare it with.
+    with np.errstate(over="ignore"):
+        return float(np.array(threshold).astype(dtype.numpy))

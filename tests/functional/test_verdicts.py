@@ -77,6 +77,15 @@ def test_the_first_of_a_tie_wins_and_so_does_the_first_nan():
     assert (jr.resize(x, (6,), "nearest", layout="wc", threshold=2) == (x > 2)).all()
 
 
+@pytest.mark.parametrize("dtype", ["f16", "bf16", "f32"])
+def test_a_float_is_not_above_the_number_that_it_was_rounded_from(dtype):
+    x = np.full((4, 40), 0.3, jr.DType(dtype).numpy)
+    assert float(x[0, 0]) > 0.3
+    assert not jr.resize(x, (8, 80), "nearest", threshold=0.3).any()
+    assert not jr.resize(x, (8, 80), "nearest", threshold=1e300).any()
+    assert jr.resize(x, (8, 80), "nearest", threshold=0.29).all()
+
+
 @pytest.mark.slow
 def test_other_orders_types_and_destinations():
     x, options = random((5, 40, 50), "u8"), {"layout": "chw", "reduce": "argmax"}
