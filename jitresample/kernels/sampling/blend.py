@@ -87,8 +87,5 @@ def _in_fixed_point(taps: Taps, dtype: DType) -> list[Value]:
     totals = [a + b for a, b in zip(upper, lower, strict=True)]
     if footprint.meets_fill:
         totals = [total + fill * footprint.fill_weight() for total, fill in zip(totals, taps.fill, strict=True)]
-    sums = [total.cast(DType.F32) for total in totals]
-    if dtype.is_float:
-        return [(total * (1 / FIXED_ONE)).cast(dtype) for total in sums]
     # No weight is negative, so nothing needs saturating.
-    return [fma(total, 1 / FIXED_ONE, _ROUNDER).bitcast(DType.S32).cast(dtype) for total in sums]
+    return [fma(total.cast(DType.F32), 1 / FIXED_ONE, _ROUNDER).bitcast(DType.S32).cast(dtype) for total in totals]

@@ -11,7 +11,7 @@ from ...model.geometry import MAX_AXIS
 from ...model.precision import Precision
 from ...specs.arguments import Record, Table, blank, packed
 from ...specs.resize.family import AxisForm, Costs, Extents, Member, WindowForm, member_cost
-from ...specs.resize.fetches import ChannelFetch, Fetch, PeriodicFetch, TransposedFetch, WindowFetch
+from ...specs.resize.fetches import ChannelFetch, CopyFetch, Fetch, PeriodicFetch, TransposedFetch, WindowFetch
 from ...specs.resize.kernel import ResampleSpec, Strategy
 from ...specs.resize.reducers import AxisSpec, Blend
 from ...specs.stages import Stepping, Tail
@@ -82,15 +82,22 @@ def _shortest(stepping: Stepping | None) -> int:
 
 def _form(precision: Precision, axis: AxisSpec, fold: int = 0) -> AxisForm[int]:
     """`fold` is that of a window fetch. Without one, each weight is broadcast."""
+    one_tap: AxisForm[int] = blank(AxisForm)._replace(fewest_taps=1, most_taps=1, filled_to=1, fold=1, taps_per_term=1)
     if axis.blend is Blend.PICK:
-        return AxisForm(1, 1, 1, 1, 1, 0, 0, 0, 0, 0)
+        return one_tap
     if axis.blend is Blend.LERP:
-        return AxisForm(1, 2, 2, 1, 2, 0, 0, 1, 0, 0)
+        return one_tap._replace(most_taps=2, filled_to=2, taps_per_term=2, is_lerp=1)
     per_term = fold or precision.taps_per_term
     least, most = (axis.terms - 1) * per_term + 1, axis.terms * per_term or MAX_AXIS
-    # Another tap without weight changes no integer sum, but a float one if its sample is not finite.
-    fewest = least if precision.rounds_sums else 1
-    return AxisForm(fewest, most, least, fold or 1, per_term, int(not fold and per_term == 2), 0, 0, 0, 0)
+    return one_tap._replace(
+        # Another tap without weight changes no integer sum, but a float one if its sample is not finite.
+        fewest_taps=least if precision.rounds_sums else 1,
+        most_taps=most,
+        filled_to=least,
+        fold=fold or 1,
+        taps_per_term=per_term,
+        pairs=int(not fold and per_term == 2),
+    )
 
 
 def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[AxisForm[int], WindowForm[int], float]:
@@ -118,7 +125,7 @@ def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[Axis
         case PeriodicFetch():
             form = _form(precision, fetch.axis)
             form = form._replace(fewest_taps=fetch.taps, stride=fetch.stride, first_tap=fetch.starts[0])
-        case _:
+        case CopyFetch():
             form = _form(precision, AxisSpec(Blend.PICK))._replace(stride=1)
     return form, blank(WindowForm), math.inf
 

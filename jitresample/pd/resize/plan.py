@@ -165,21 +165,26 @@ def _byte_rows(route: Route, precision: Precision, strategy: Strategy, depth: Ax
 
 def _for_memory_traffic(resize: Resize, machine: Machine, passes: Passes) -> Passes:
     """Streams an output, and prefetches a source, that the caches cannot hold. A small output needs no help."""
-    axes, (_, height, width), choices, (read, written) = resize.axes, resize.axes, passes.choices, _traffic(resize)
+    _, written = _traffic(resize)
+    choices = passes.choices._replace(src_lookahead=_src_lookahead(resize, machine, passes.choices))
     if _streams(resize, machine):
-        choices = choices._replace(streamed_width=width.size_out, rows_are_lines=_rows_are_lines(resize))
+        choices = choices._replace(streamed_width=resize.axes[2].size_out, rows_are_lines=_rows_are_lines(resize))
+    if machine.may_fix_sizes and written <= machine.cached_bytes:
+        choices = choices._replace(prefetches_dst=False)
+    return passes._replace(choices=choices)
+
+
+def _src_lookahead(resize: Resize, machine: Machine, choices: Choices) -> int:
+    axes, (_, height, width), (read, written) = resize.axes, resize.axes, _traffic(resize)
     # Prefetching each tap pays where few are read twice.
     few = math.prod([axis.taps for axis in axes]) <= 4 or all(axis.taps == axis.spacing for axis in axes)
     filters_directly = (
         choices.strategy is Strategy.DIRECT and not width.is_identity and 1 <= width.spacing <= width.taps
     )
-    if filters_directly and few and read + written >= machine.streaming_bytes and 4 * read >= written:
-        choices = choices._replace(src_lookahead=machine.lookahead_bytes)
     if isinstance(choices.fetch, PeriodicFetch) and few and height.stride > 1 and read > machine.cached_bytes:
-        choices = choices._replace(src_lookahead=machine.row_lookahead_bytes)
-    if machine.may_fix_sizes and written <= machine.cached_bytes:
-        choices = choices._replace(prefetches_dst=False)
-    return passes._replace(choices=choices)
+        return machine.row_lookahead_bytes
+    is_large = read + written >= machine.streaming_bytes and 4 * read >= written
+    return machine.lookahead_bytes if filters_directly and few and is_large else 0
 
 
 def _fixes_sizes(route: Route, choices: Choices, width: AxisTaps, nanoseconds: float) -> bool:

@@ -43,7 +43,7 @@ def _terms(fetch: TransposedFetch, taps: int) -> int:
 
 def transposed_cost(machine: Machine, fetch: TransposedFetch, row: RowFormat, table: AxisTaps) -> float:
     """Rough cycles per output."""
-    costs, ratio = machine.costs, (table.extent[1] - table.extent[0]) / table.size_out
+    costs, ratio = machine.costs, table.spacing
     # Bytes come in for less than the widening that they spare.
     columns = costs.byte_columns if fetch.of_bytes else (ratio * row.pitch / row.channels + 1) / fetch.per_word
     # A short band costs as much as a full one.

@@ -59,7 +59,7 @@ class Fetch:
         return taps
 
     def describe(self, taps: int, channels: int) -> str:
-        return "copy"
+        raise NotImplementedError
 
 
 @frozen
@@ -71,6 +71,9 @@ class CopyFetch(Fetch):
     @property
     def overrun(self) -> int:
         return self.lanes - 1
+
+    def describe(self, taps: int, channels: int) -> str:
+        return "copy"
 
 
 @frozen
