@@ -33,7 +33,7 @@ CASES = {
     ),
     "u8 enlargement": (
         between(jr.ResamplingDesc, "u8", 3, (540, 960), HD),
-        [r"vperm(t2|i2)?w.*zmm", r"vpmulhrsw.*zmm"],
+        [r"vperm(t2|i2)?[bw].*zmm", r"vpmulhrsw.*zmm"],
         ["tbl", "sqrdmulh"],
     ),
     "f32 plane": (

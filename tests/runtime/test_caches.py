@@ -43,7 +43,7 @@ def test_an_extension_keeps_the_name_of_its_isa_but_not_its_kernels():
 def test_a_new_size_or_constant_compiles_nothing():
     doubling((1, 8, 20, 68), post_ops=[jr.Sum(0.5)]).create()
     before = cache.origins()
-    doubling((2, 5, 33, 250), post_ops=[jr.Sum(3)]).create()
+    doubling((2, 3, 23, 150), post_ops=[jr.Sum(3)]).create()
     assert cache.origins() == before
 
 
