@@ -89,7 +89,7 @@ def test_one_pixel_fills_the_output_whatever_scratch_holds(options, dtype, chann
 
 
 @each_filter
-@pytest.mark.parametrize("share", [59, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("share", [307, pytest.param(1, marks=pytest.mark.slow)])
 def test_a_flat_u8_image_stays_flat(options, share):
     """Each width of a few pixels needs a kernel of its own, so the pairs of sizes are heights."""
     for size_in, size_out in [*itertools.product(range(1, 65), repeat=2)][::share]:

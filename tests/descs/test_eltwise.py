@@ -8,8 +8,8 @@ import pytest
 
 import jitresample as jr
 from tests import reference
+from tests.running import BEST_ISA_THEN_SLOW, ISAS
 
-ISAS = jr.available_isas()
 ALGORITHMS = [name for name in reference.ACTIVATIONS if name != "clip_v2"]
 FROM_DST = ["relu", "elu", "tanh", "sqrt", "logistic", "exp", "clip"]
 # Each is exact in float32. The first pair of a function is the one for tests that need only one.
@@ -64,34 +64,34 @@ def assert_same_bits(result, expected):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_forward_over_the_float32_range(algorithm):
+@pytest.mark.parametrize("isa", BEST_ISA_THEN_SLOW)
+def test_forward_over_the_float32_range(algorithm, isa):
     x = WHOLE_RANGE[np.float32]
     for constants in CONSTANTS.get(algorithm, NO_CONSTANTS):
         exact = reference.eltwise(x, algorithm, *constants)
-        for isa in ISAS:
-            reference.assert_eltwise_accurate(forward(x, algorithm, *constants, isa=isa), exact, algorithm)
+        reference.assert_eltwise_accurate(forward(x, algorithm, *constants, isa=isa), exact, algorithm)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_derivative_over_the_float32_range(algorithm):
+@pytest.mark.parametrize("isa", BEST_ISA_THEN_SLOW)
+def test_derivative_over_the_float32_range(algorithm, isa):
     x = WHOLE_RANGE[np.float32]
     for constants in CONSTANTS.get(algorithm, NO_CONSTANTS):
         exact = reference.eltwise_backward(None, x, algorithm, *constants)
-        for isa in ISAS:
-            reference.assert_eltwise_accurate(slope(x, algorithm, *constants, isa=isa), exact, algorithm)
+        reference.assert_eltwise_accurate(slope(x, algorithm, *constants, isa=isa), exact, algorithm)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_float64_keeps_its_precision(algorithm):
+@pytest.mark.parametrize("isa", [None, pytest.param("generic", marks=pytest.mark.slow)])
+def test_float64_keeps_its_precision(algorithm, isa):
     x = WHOLE_RANGE[np.float64]
     # The reference forms a x and x^b in float64, so it overflows early with some of the later constants.
     constants = CONSTANTS.get(algorithm, NO_CONSTANTS)[0]
     values = reference.eltwise(x, algorithm, *constants)
     slopes = reference.eltwise_backward(None, x, algorithm, *constants)
     floor = 1e-307 if algorithm in ("tanh", "exp", "log", "logistic", "pow") else 1e-15
-    for isa in ("generic", None):
-        np.testing.assert_allclose(forward(x, algorithm, *constants, isa=isa), values, 1.5e-15, floor)
-        np.testing.assert_allclose(slope(x, algorithm, *constants, isa=isa), slopes, 1.5e-15, floor)
+    np.testing.assert_allclose(forward(x, algorithm, *constants, isa=isa), values, 1.5e-15, floor)
+    np.testing.assert_allclose(slope(x, algorithm, *constants, isa=isa), slopes, 1.5e-15, floor)
 
 
 @pytest.mark.parametrize("beta", [1, 3, -2, 0.3, -1.7, 21, -22, 1e-5])

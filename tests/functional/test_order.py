@@ -23,7 +23,7 @@ def cases(count, quick):
     return [*range(quick), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(quick, count))]
 
 
-@pytest.mark.parametrize("seed", cases(24, 4))
+@pytest.mark.parametrize("seed", cases(24, 2))
 def test_any_order_gives_the_result_of_c_order(seed):
     rng = np.random.default_rng(seed)
     layout, dtype = (

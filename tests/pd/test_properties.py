@@ -21,7 +21,7 @@ def seeds(first, quick, slow):
     return [pytest.param(first + each, marks=[pytest.mark.slow] * (each >= quick)) for each in range(quick + slow)]
 
 
-@pytest.mark.parametrize("seed", seeds(0, quick=60, slow=240))
+@pytest.mark.parametrize("seed", seeds(0, quick=30, slow=270))
 def test_a_random_problem_keeps_the_accuracy_rules(seed):
     for repeat in range(3):
         Problem.draw(seed, repeat).check()

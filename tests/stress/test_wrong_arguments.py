@@ -82,7 +82,19 @@ def assert_no_faults(entries):
     assert not faults, "\n".join(faults)
 
 
-@pytest.mark.parametrize("entries", [core_entries, pytest.param(interop_entries, marks=pytest.mark.slow)])
+def descriptor_entries():
+    return {name: entry for name, entry in core_entries().items() if not name.islower()}
+
+
+def function_entries():
+    """Many odd values are valid, and each of those compiles a family of kernels."""
+    return {name: entry for name, entry in core_entries().items() if name.islower()}
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [descriptor_entries, *(pytest.param(each, marks=pytest.mark.slow) for each in (function_entries, interop_entries))],
+)
 @pytest.mark.filterwarnings("error")
 def test_only_documented_errors_come_and_before_any_write(entries):
     try:
