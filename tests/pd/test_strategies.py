@@ -267,6 +267,7 @@ def test_a_strided_row_is_right_across_tiles():
 
 
 def test_a_large_source_that_is_read_once_is_prefetched():
-    large, small = (jr.MemoryDesc((1, 256, size, size), "f32", "nspc") for size in (128, 16))
+    """The large one is past the share of the last-level cache that any CPU is given."""
+    large, small = (jr.MemoryDesc((1, 256, size, size), "f32", "nspc") for size in (192, 16))
     assert spec(jr.ResamplingDesc(large, factors=0.5), "avx2").src_lookahead
     assert not spec(jr.ResamplingDesc(small, factors=0.5), "avx2").src_lookahead
