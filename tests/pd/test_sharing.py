@@ -8,7 +8,7 @@ import pytest
 import jitresample as jr
 from jitresample.specs.resize.fetches import PeriodicFetch
 from tests.problems import pick
-from tests.running import ALL_ISAS, assert_same_bits, random, run, spec
+from tests.running import ALL_ISAS, BEST_ISA_THEN_SLOW, assert_resized, assert_same_bits, random, run, spec
 from tests.tuning import retuned
 
 #: The source pixels and the outputs of a period.
@@ -69,6 +69,15 @@ def test_a_mean_that_is_summed_as_integers_has_them_too(seed):
     desc = resize(pick(rng, [1, 2, 3, 4]), np.multiply(size, ratios).tolist(), size, *kind, **options)
     assert spec(desc, "avx512").fetch.box_rows
     check(rng, desc, desc.src, desc.dst)
+
+
+@pytest.mark.parametrize("isa", BEST_ISA_THEN_SLOW)
+@pytest.mark.parametrize(("channels", "periods"), [(1, 9), (2, 5), (4, 3)])
+@pytest.mark.parametrize(("stride", "outputs", "algorithm"), [(1, 3, "area"), (3, 1, "linear"), (2, 3, "nearest")])
+def test_a_short_row_of_thirds_has_steps_that_fill_no_register(stride, outputs, algorithm, channels, periods, isa):
+    desc = resize(channels, (7, stride * periods), (3, outputs * periods), dtype="u8", algorithm=algorithm)
+    src = random(desc.src.dims, "u8")
+    assert_resized(run(desc, src, isa=isa), src, algorithm)
 
 
 @pytest.mark.parametrize("isa", ALL_ISAS)

@@ -1,5 +1,7 @@
 """The hard operations in SSE4.1, AVX, AVX2 and AVX-512."""
 
+import math
+
 from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES
 from .portable import Portable
@@ -118,9 +120,9 @@ class X86(Portable):
 
 
 def _per_register(names: dict[int, str], result: DType, *operands: Value) -> Value:
-    """Applies an instruction to operands of whole 128-bit segments, one register at a time."""
+    """Applies an instruction to operands of whole 128-bit segments, in the widest registers that they fill."""
     k = operands[0].k
-    register = min(operands[0].nbytes, k.isa.integer_bytes)
+    register = math.gcd(operands[0].nbytes, k.isa.integer_bytes)
     assert register >= SEGMENT_BYTES
     like = k.constant(0, result, register // result.size)
     parts = zip(*[split(operand, register // operand.dtype.size) for operand in operands], strict=True)

@@ -72,7 +72,7 @@ class Fixed(Arithmetic):
 
 
 def whole_segments(x: Value) -> Value:
-    return resized(x, max(x.lanes, SEGMENT_BYTES // x.dtype.size))
+    return resized(x, x.lanes + -x.lanes % (SEGMENT_BYTES // x.dtype.size))
 
 
 _ARITHMETICS: dict[Precision, type[Arithmetic]] = {

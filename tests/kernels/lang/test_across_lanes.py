@@ -145,8 +145,8 @@ def test_a_claimed_permute_with_no_instruction_is_an_error(base, size, sources):
         ir_of_permute(replace(base, permute_sizes=(size,), permute_sources=sources), size, sources)
 
 
-@pytest.mark.parametrize("registers", [1, 2])
-def test_products_of_s16(isa, registers):
+@pytest.mark.parametrize("segments", [3, 8])
+def test_products_of_s16(isa, segments):
     def pairs(a, b):
         return (a.astype(np.int32) * b).reshape(len(a), -1, 2).sum(axis=-1, dtype=np.int32)
 
@@ -162,7 +162,7 @@ def test_products_of_s16(isa, registers):
             lambda a, b: np.floor(a * (b / 2**15) + 0.5).astype(np.int16),
         ),
     }
-    a, b = samples("s16", registers * register(isa, "s16"), 2)
+    a, b = samples("s16", segments * 8, 2)
     check(isa, cases, a, np.maximum(b, 1 - 2**15))
 
 
