@@ -79,7 +79,8 @@ def samples(dtype, lanes, count=1):
     for array, pairs in zip(drawn, np.meshgrid(awkward, awkward), strict=False):
         array[: pairs.size] = pairs.ravel()
     with np.errstate(over="ignore"):
-        return list(drawn.astype(dtype.numpy).reshape((count, -1, lanes) if lanes else (count, -1)))
+        drawn = drawn.astype(dtype.numpy)
+    return list(drawn[:, : COUNT - COUNT % lanes].reshape(count, -1, lanes) if lanes else drawn)
 
 
 def register(isa, dtype):
