@@ -141,7 +141,7 @@ def verdict(outcomes):
     ties = sum(outcome.is_tie for outcome in outcomes)
     return (
         f"Ahead on {ahead} of {len(ratios)} problems ({ahead / max(len(ratios), 1):.1%}), tied at the memory limit "
-        f"on {ties}, and below {CLIFF}x on {cliffs}. Another {len(outcomes) - len(ratios)} have no ratio."
+        f"on {ties}, and below {CLIFF}x on {cliffs}. Without a rival: {len(outcomes) - len(ratios)}."
     )
 
 
