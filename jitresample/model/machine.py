@@ -4,9 +4,6 @@ from typing import NamedTuple
 
 from .isa import Isa
 
-# The largest last-level cache that is taken to serve only a few cores.
-_CLUSTER_CACHE_BYTES = 32 * 2**20
-
 
 class ResizeCosts(NamedTuple):
     """The cost model of resizing, which only has to rank the choices.
@@ -169,7 +166,7 @@ class Machine(NamedTuple):
     #: A core tracks about this many misses at once.
     max_prefetches: int = 12
     #: Tensors this large push each other out of the last-level cache, and streaming saves reading the output.
-    streaming_bytes: int = 12 * 2**20
+    streaming_bytes: int = 14 * 2**20
     #: The ends of an unaligned row are not streamed, and are slow. They matter little in a row this long.
     streaming_row_bytes: int = 1536
 
@@ -185,8 +182,8 @@ class Machine(NamedTuple):
     nanoseconds_per_range: float = 15_000
 
     def with_cache(self, nbytes: int) -> "Machine":
-        """Other cores have their share of the last level. One that serves a whole socket says little about ours."""
-        return self if nbytes > _CLUSTER_CACHE_BYTES else self._replace(streaming_bytes=nbytes * 3 // 5)
+        """Other cores and programs have their share of the last level, the more so the larger it is."""
+        return self._replace(streaming_bytes=min(nbytes * 3 // 5, 32 * 2**20))
 
     def __hash__(self) -> int:
         return hash(self.isa.name)
