@@ -3,7 +3,7 @@
 from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES
 from .portable import Portable
-from .shuffles import concat, resized, shuffle, split
+from .shuffles import concat, resized, shuffle, split, whole_segments
 from .values import Value
 
 
@@ -66,7 +66,7 @@ def _round(x: Value) -> Value:
     """The nearest integers of the same width, ties to even. It saturates, and makes NaN 0."""
     dtype, lanes, rounded = DType.integer(x.dtype.size, signed=True), SEGMENT_BYTES // x.dtype.size, []
     # LLVM aborts on an intrinsic whose vector fills no register.
-    for part in split(resized(x, x.lanes + -x.lanes % lanes), lanes) if x.lanes else [x]:
+    for part in split(whole_segments(x), lanes) if x.lanes else [x]:
         like = part.bitcast(dtype)
         rounded.append(x.k.intrinsic("llvm.aarch64.neon.fcvtns", like, part, overloaded=[like, part]))
     return resized(concat(rounded), x.lanes)

@@ -24,6 +24,10 @@ def resized(x: Value, lanes: int) -> Value:
     return shuffle(x, [min(lane, x.lanes) for lane in range(lanes)], undefined)
 
 
+def whole_segments(x: Value) -> Value:
+    return resized(x, x.lanes + -x.lanes % (SEGMENT_BYTES // x.dtype.size))
+
+
 def split(x: Value, lanes: int) -> list[Value]:
     return [shuffle(x, range(first, first + lanes)) for first in range(0, x.lanes, lanes)]
 

@@ -1,13 +1,12 @@
 """The number format of each `Precision`, from `model/precision.py`: how samples are widened, and sums rounded."""
 
 from ...model.dtypes import DType
-from ...model.isa import SEGMENT_BYTES
 from ...model.precision import EXACT_FRACTION_BITS, FRACTION_BITS, PILLOW_TIE_WIDTH, PILLOW_WEIGHT_BITS, Precision
 from ...specs.resize.kernel import ResampleSpec
 from ..lang import Value
 from ..lang.convert import convert
 from ..lang.ops import clamp, floor, rint, where
-from ..lang.shuffles import resized
+from ..lang.shuffles import resized, whole_segments
 
 
 class Arithmetic:
@@ -69,10 +68,6 @@ class Fixed(Arithmetic):
         below_if_even = whole_segments(row + where((row & (1 << FRACTION_BITS)) == 0, row.k.constant(-1, row.dtype), 0))
         one_level = row.k.constant(1 << 15 - FRACTION_BITS, row.dtype, below_if_even.lanes)
         return resized(row.k.target.multiply_q15(below_if_even, one_level), row.lanes)
-
-
-def whole_segments(x: Value) -> Value:
-    return resized(x, x.lanes + -x.lanes % (SEGMENT_BYTES // x.dtype.size))
 
 
 _ARITHMETICS: dict[Precision, type[Arithmetic]] = {

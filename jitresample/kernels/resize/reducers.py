@@ -10,8 +10,8 @@ from ...model.precision import FRACTION_BITS
 from ...specs.resize.reducers import Blend
 from ..lang import Value
 from ..lang.ops import fma, where
-from ..lang.shuffles import add_neighbours, resized
-from .arithmetic import Arithmetic, whole_segments
+from ..lang.shuffles import add_neighbours, resized, whole_segments
+from .arithmetic import Arithmetic
 
 #: Partial results, in a form that only the reducer knows.
 Totals = list[Value]
