@@ -145,7 +145,7 @@ def test_a_claimed_permute_with_no_instruction_is_an_error(base, size, sources):
         ir_of_permute(replace(base, permute_sizes=(size,), permute_sources=sources), size, sources)
 
 
-@pytest.mark.parametrize("segments", [1, 3, 8])
+@pytest.mark.parametrize("segments", [1, 2, 3, 4, 8])
 def test_products_of_s16(isa, segments):
     def pairs(a, b):
         return (a.astype(np.int32) * b).reshape(len(a), -1, 2).sum(axis=-1, dtype=np.int32)
