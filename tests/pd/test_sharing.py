@@ -1,5 +1,6 @@
 """Outputs that are made together, the periodic fetch and fixed sizes change no bit, and stay inside the arrays."""
 
+import math
 from unittest import mock
 
 import numpy as np
@@ -86,6 +87,22 @@ def test_doubling_makes_two_rows_together_with_no_scratch(isa):
     assert isinstance(planes.fetch, PeriodicFetch)
     assert (planes.rows_together, features.rows_together, features.fetch.together) == (2, 2, 2)
     assert planes.buffering is features.buffering is None
+
+
+@pytest.mark.parametrize("dtype", ["u8", "s8", "u16", "s16", "f16", "bf16"])
+@pytest.mark.parametrize(("layout", "channels", "width"), [("nspc", 65, 9), ("ncsp", 2, 17)])
+def test_a_fixed_tail_of_one_element_stores_only_that(layout, channels, width, dtype):
+    wider = jr.MemoryDesc((1, channels + 3, 5, width + 3), dtype, layout).empty()
+    dst = jr.MemoryDesc.of(
+        wider[:, :, :width, :channels] if layout == "nspc" else wider[:, :channels, :, :width], layout
+    )
+    src = random((1, channels, 4, 7))
+    desc = jr.ResamplingDesc(jr.MemoryDesc(src.shape, "f32", layout), dst, "lanczos", post_ops=[jr.Eltwise("logistic")])
+    with retuned(fixing_nanoseconds=math.inf):
+        expected = run(desc, src)
+    with retuned(fixing_nanoseconds=0):
+        assert "constants of the kernel" in desc.explain()
+        assert_same_bits(run(desc, src), expected)
 
 
 def test_only_a_descriptor_with_much_work_in_short_rows_fixes_its_sizes():

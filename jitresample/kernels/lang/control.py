@@ -170,7 +170,10 @@ class Function:
             # The tail goes first, so that its store has left the store buffer when a load overlaps it.
             with self.when(rest > 0):
                 if tail is Tail.MASK:
-                    yield Span(count - rest, lanes, live=rest)
+                    # Given a constant mask of one lane, LLVM stores a narrowed element at its old width, past the row.
+                    with self.at_entry():
+                        hidden_zero = self.index(0).opaque()
+                    yield Span(count - rest, lanes, live=rest + hidden_zero)
                 else:
                     yield Span(count - lanes, lanes, fresh=self.iota(lanes, DType.S16) >= lanes - rest.cast(DType.S16))
             yield from (Span(x, lanes) for x in self.loop(0, count - rest, lanes))
