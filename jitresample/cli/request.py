@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..model.errors import InvalidArgument, TooLarge
 from ..model.geometry import MAX_AXIS
-from ..model.options import Algorithm
+from ..model.options import FILTERS
 
 _SIDE = r"(0*[1-9][0-9]{0,8})?"
 
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--size", type=_size, metavar="WxH", help="800x600; 800x or x600 keeps the shape; WxHxD for a volume"
     )
     target.add_argument("--scale", type=_scale, metavar="FACTOR", help="such as 0.5")
-    add("--filter", choices=[each.value for each in Algorithm], default="cubic", help="default: cubic")
+    add("--filter", choices=[each.value for each in FILTERS], default="cubic", help="default: cubic")
     add("--format", type=_suffix, metavar="SUFFIX", help="of the files in an output folder, such as png")
     add("--quality", type=_quality, default=90, metavar="1..100", help="of JPEG, WebP and AVIF; default: 90")
     add("--layout", metavar="AXES", help="of a .npy array, such as hwc, nchw or dhw")

@@ -9,7 +9,7 @@ from ..model.filters import ANTIALIAS_CUBIC_A, DEFAULT_CUBIC_A
 from ..model.geometry import MAX_AXIS, Axis, Interval, check_axis_limit
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
-from ..model.options import Algorithm, Coordinates, Edge, Rounding
+from ..model.options import FILTERS, Algorithm, Coordinates, Edge, Rounding
 from ..model.parsing import flag, invalid, is_sequence, number, one_or_each, option, require_one_of, sequence
 from ..model.post_ops import PostOp, parse_post_ops, planned_post_ops
 from ..model.rules import AxisRule
@@ -51,6 +51,8 @@ def parse_rule(
         number("cubic_a", cubic_a),
         option("edge", edge, Edge),
     )
+    if rule.algorithm not in FILTERS:
+        raise Unsupported(f"algorithm must be one of {', '.join(FILTERS)} here; got {rule.algorithm}")
     if not _CUBIC_A_RANGE[0] <= rule.cubic_a <= _CUBIC_A_RANGE[1]:
         raise invalid("cubic_a", cubic_a, "between {} and {}".format(*_CUBIC_A_RANGE))
     if rule.algorithm is Algorithm.CUBIC and rule.cubic_a > 0 and rule.edge is Edge.RENORMALIZE:

@@ -20,9 +20,17 @@ class Algorithm(Option):
     CUBIC = auto()
     LANCZOS = auto()
     AREA = auto()
+    BSPLINE = auto()
+    MODE = auto()
+    MIN = auto()
+    MAX = auto()
     # Other libraries' names.
     BILINEAR = TRILINEAR = "linear"
     BICUBIC = "cubic"
+
+
+#: Those that are one weighted sum of the source's own samples.
+FILTERS = (Algorithm.NEAREST, Algorithm.LINEAR, Algorithm.CUBIC, Algorithm.LANCZOS, Algorithm.AREA)
 
 
 class Coordinates(Option):

@@ -11,9 +11,10 @@ from ..model.arrays import CACHE_LINE
 from ..model.dtypes import Array
 from ..model.isa import GENERIC
 from ..model.machine import Machine
+from ..model.memory import MemoryDesc
 from ..specs.abi import WRITES_NEXT, Imports, LauncherSpec, StageHead, StageTask, Status, pack_words
 from ..specs.arguments import packed
-from ..specs.launch import Plan, Sharing, Stage, threads_and_grain
+from ..specs.launch import Parameter, Plan, Sharing, Stage, threads_and_grain
 from . import cache as kernels
 from . import threads, verbose, warming
 from .checks import expectations
@@ -74,6 +75,10 @@ def _pack_stage(tasks: Stage, machine: Machine, is_last: bool) -> bytes:
     return b"".join([pack_words([*head, *records]), *arguments])
 
 
+def _with_temporaries(launch: Launcher, temporaries: Sequence[MemoryDesc], *arguments: object) -> int:
+    return launch(*arguments, *[each.empty() for each in temporaries])
+
+
 class Job:
     """A plan that is ready to run, from any number of threads. `subject` is what the log calls it."""
 
@@ -83,6 +88,8 @@ class Job:
         with verbose.logged("create", machine.isa, subject):
             self.plan = plan(machine)
             self._launch = partial(launcher(), pack_job(self.plan.stages, machine, threads))
+        if self.plan.temporaries:
+            self._launch = partial(_with_temporaries, self._launch, self.plan.temporaries)
         #: As `run`, less a Python call. If it returns other than 0, nothing has run, and `run` has to follow.
         self.attempt = partial(self._launch, _UNMET if self._is_logged else b"")
 
@@ -92,7 +99,8 @@ class Job:
 
     def checking(self) -> Launcher:
         """What runs the job on arrays that plainly match its parameters, and otherwise returns a status."""
-        return partial(self._launch, _UNMET if self._is_logged else expectations(self.plan.parameters))
+        parameters = [*self.plan.parameters, *[Parameter("a temporary", each) for each in self.plan.temporaries]]
+        return partial(self._launch, _UNMET if self._is_logged else expectations(parameters))
 
     def run(self, *arrays: Array) -> bool:
         """Runs on plain ndarrays that are known to be what the plan is for. False if a stage has declined."""

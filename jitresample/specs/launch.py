@@ -78,6 +78,8 @@ class Plan:
     parameters: tuple[Parameter, ...]
     #: These run in one launch. Each ends before the next begins.
     stages: tuple[Stage, ...]
+    #: Arrays that each call allocates for itself. Their slots follow those of the parameters.
+    temporaries: tuple[MemoryDesc, ...] = ()
 
     @property
     def tasks(self) -> list[Task]:
