@@ -6,6 +6,7 @@ from typing import Any
 from ..model.isa import Isa
 from ..specs.abi import LauncherSpec
 from ..specs.launch import Spec
+from ..specs.prefilter import PrefilterSpec
 from ..specs.resize.family import PrepareSpec
 from ..specs.resize.kernel import ResampleSpec
 from ..specs.sampling.family import FitSpec
@@ -14,6 +15,7 @@ from ..specs.sampling.kernel import SampleSpec
 from ..specs.transpose import TransposeSpec
 from .lang import Function, Kernel, Value
 from .launch.launcher import emit_launcher
+from .prefilter import prefilter
 from .resize.prepare import prepare
 from .resize.separable import resample
 from .sampling.fit import fit
@@ -26,6 +28,7 @@ _KERNELS: dict[type[Spec], Callable[[Kernel, Any], Value | None]] = {
     ResampleSpec: resample,
     PrepareSpec: prepare,
     TransposeSpec: transpose,
+    PrefilterSpec: prefilter,
     SampleSpec: sample,
     FitSpec: fit,
     PositionGradientSpec: position_gradient,

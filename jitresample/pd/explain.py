@@ -5,6 +5,7 @@ from functools import singledispatch
 from typing import Any
 
 from ..specs.launch import Spec, Task
+from ..specs.prefilter import PrefilterArguments, PrefilterSpec, Way
 from ..specs.resize.arguments import ResizeArguments
 from ..specs.resize.kernel import ResampleSpec
 from ..specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
@@ -80,3 +81,13 @@ def _resample(spec: ResampleSpec, arguments: ResizeArguments[int]) -> Iterator[s
 def _sampling(spec: SampleSpec | PositionGradientSpec | SourceGradientSpec, arguments: Any) -> Iterator[str]:
     yield from describe_sampling(spec, arguments)
     yield describe_output(spec.output)
+
+
+@describe.register
+def _prefilter(spec: PrefilterSpec, arguments: Any) -> Iterator[str]:
+    trip: PrefilterArguments[int, float] = arguments
+    start = f"converted from {spec.src_dtype}" if trip.converts else "in place"
+    yield f"B-spline coefficients: {spec.dtype}, {start}, {trip.strips} strip(s) a block"
+    lanes = {Way.COLUMNS: f"{spec.lanes} columns", Way.ROWS: f"{spec.band} transposed rows", Way.LINES: "one line"}
+    for each in trip.passes[: trip.pass_count]:
+        yield f"recursions along an axis of {each.size}: {lanes[Way(each.way)]} a step"
