@@ -16,10 +16,17 @@ from ..runtime.launch import Job
 from ..specs.launch import Plan
 from .frames import ALIGNED_FROM_BYTES, NewArray
 
+_JOB_BYTES = 6000
+
 
 class _Known(NamedTuple):
     job: Job
     result: NewArray
+
+    @property
+    def nbytes(self) -> int:
+        """Its tables are shared and small. Counting them would take a third of the time of a new shape."""
+        return _JOB_BYTES
 
 
 def coefficients(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..model.dtypes import DType
 from ..specs.prefilter import MAX_PASSES, Pass, PrefilterArguments, PrefilterSpec, SourceArguments, SourceAxis, Way
 from ..specs.stages import Stepping, Tail
-from .lang import Kernel, Pointer, Span, Value, shuffles
+from .lang import Kernel, Pointer, Value, shuffles
 from .lang.convert import convert
 from .lang.ops import clamp, minimum, where
 from .lang.records import Indexed, loaded, record_at
@@ -28,13 +28,13 @@ class _Run(NamedTuple):
     term_count: Value
     tiny: Value
 
-    def start(self, load: Callable[[Pointer], Value], lanes: int) -> Value:
+    def start(self, column: Pointer, lanes: int) -> Value:
         k, dtype = self.first.k, self.first.dtype
         total = k.variable(k.constant(0, dtype, lanes))
         for term in k.nonempty_loop(0, 2 * self.term_count, 2):
             index = k.index(self.terms[term])
-            row = self.first + where(index < 0, index + self.size, index) * self.pitch
-            total.set(total.get() + load(row) * self.terms[term + 1].cast(dtype))
+            samples = (column + where(index < 0, index + self.size, index) * self.pitch).load(lanes)
+            total.set(total.get() + samples * self.terms[term + 1].cast(dtype))
         return total.get() + self.tiny - self.tiny
 
     def step(self, sample: Value, previous: Value) -> Value:
@@ -96,7 +96,7 @@ def _runs(k: Kernel, axis: Pass[Value], first: Pointer, pitch: Value) -> Iterato
 
 
 def _recur_in_registers(run: _Run, lanes: int) -> None:
-    previous = run.first.k.variable(run.start(lambda row: row.load(lanes), lanes))
+    previous = run.first.k.variable(run.start(run.first, lanes))
     run.first.store(previous.get())
     for row in run.later_rows():
         previous.set(run.step(row.load(lanes), previous.get()))
@@ -104,16 +104,21 @@ def _recur_in_registers(run: _Run, lanes: int) -> None:
 
 
 def _recur_in_memory(k: Kernel, run: _Run, width: Value, lanes: int) -> None:
-    def update(row: Pointer, x: Span, value: Value) -> None:
-        row[x] = value if x.fresh is None else where(x.fresh, value, row[x])
+    def update(row: Pointer, value_at: Callable[[Pointer], Value]) -> None:
+        # The last step overlaps the one before it, so it loads first and stores last.
+        end = row + (width - lanes)
+        last = value_at(end)
+        for x in k.loop(0, width - lanes, lanes):
+            (row + x).store(value_at(row + x))
+        end.store(last)
 
-    stepping = Stepping(lanes, Tail.KEEP)
-    for x in k.vectors(width, stepping):
-        update(run.first, x, run.start(lambda row, x=x: row[x], lanes))  # type: ignore[misc]
+    def step(at: Pointer) -> Value:
+        (at + run.pitch).prefetch()
+        return run.step(at.load(lanes), (at - run.pitch).load(lanes))
+
+    update(run.first, lambda at: run.start(at, lanes))
     for row in run.later_rows():
-        for x in k.vectors(width, stepping):
-            (row + run.pitch + x.offset).prefetch()
-            update(row, x, run.step(row[x], (row - run.pitch)[x]))
+        update(row, step)
 
 
 class _Rows(NamedTuple):

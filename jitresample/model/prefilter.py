@@ -16,8 +16,8 @@ from .frozen import frozen
 
 #: The coefficients that are added at each end of an axis whose border does not repeat. SciPy adds as many.
 MARGIN = 12
-# What a padded axis is continued by, beyond its margin.
-_BEYOND_MARGIN = {Border.REPLICATE: Border.REFLECT, Border.CONSTANT: Border.REFLECT_101}
+#: What a padded axis is continued by, beyond its margin.
+BEYOND_MARGIN = {Border.REPLICATE: Border.REFLECT, Border.CONSTANT: Border.REFLECT_101}
 # A sample whose weight is below this does not show in a sum.
 _NEGLIGIBLE = {DType.F32: 2.0**-26, DType.F64: 2.0**-55}
 # The sampled B-spline's transform is a polynomial in w = z + 1 / z. These are its roots, by degree.
@@ -29,6 +29,11 @@ _ROOTS = {
 }
 #: All axes from this length on have the same recursions.
 LONG_AXIS = 64
+
+
+def poles(degree: int) -> list[float]:
+    """For a degree from 2 to 5, with the one that decays slowest first."""
+    return [2 / (root - math.sqrt(root * root - 4)) for root in _ROOTS[degree]]
 
 
 class Recursion(NamedTuple):
@@ -60,9 +65,8 @@ class Prefilter:
 
     def recursions(self, size: int, dtype: DType) -> list[Recursion]:
         """For an axis of `size` > 1 coefficients."""
-        border, runs = _BEYOND_MARGIN.get(self.border, self.border), []
-        for root in _ROOTS[self.degree]:
-            z = 2 / (root - math.sqrt(root * root - 4))
+        border, runs = BEYOND_MARGIN.get(self.border, self.border), []
+        for z in poles(self.degree):
             forwards = _start_from_history(z, size, border, _NEGLIGIBLE[dtype])
             if self.starts_as_scipy and border is Border.REFLECT:
                 _add_scipys_error(forwards, z, size, _NEGLIGIBLE[dtype])

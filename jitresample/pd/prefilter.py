@@ -22,8 +22,8 @@ from .scratch import Scratch
 # Blocks up to the first size stay in some cache between their passes. Past the second, threads need several.
 _CACHED_BYTES, _UNSHARED_BYTES, _ENOUGH_BLOCKS = 4 * 2**20, 256 * 1024, 4
 _LEAST_ITEM_BYTES = 32 * 1024
-# A strip is to fit the second level, with rows that are long enough for the prefetcher.
-_STRIP_BYTES, _LEAST_STRIP_ROW_BYTES = 256 * 1024, 1024
+# A strip's rows are best long, for the prefetcher. They are shorter, down to the second size, to make enough strips.
+_STRIP_ROW_BYTES, _LEAST_STRIP_ROW_BYTES, _ENOUGH_STRIPS = 16 * 1024, 2048, 8
 _MOST_BAND_BYTES = 16 * 2**20
 # With fewer rows, a band would mostly repeat the last.
 _LEAST_BAND_ROWS = 3
@@ -142,7 +142,7 @@ def _task(
     itemsize, pixel = spec.dtype.size, source.channels.size
     blocks, size, inner = min([each[1:4] for each in passes], default=(total // pixel, 1, pixel))
     passes = [Pass(each.way, each.blocks // blocks, *each[2:]) for each in passes]
-    strip = max(_STRIP_BYTES // size, _LEAST_STRIP_ROW_BYTES) // itemsize
+    strip = max(min(_STRIP_ROW_BYTES, blocks * inner * itemsize // _ENOUGH_STRIPS), _LEAST_STRIP_ROW_BYTES) // itemsize
     strip += -strip % (spec.lanes * pixel)
     strips = max(inner // strip, 1) if len(passes) == 1 else 1
 
@@ -184,8 +184,13 @@ def _source(
             joined.append(axis)
     pixels, *others = joined
     # The channels that fill up a last block have fills too.
-    fills = np.zeros(1 + sum([(shape[axis] - 1) * step for axis, step in steps.items()]))
-    fills[: len(prefilter.fill)] = prefilter.fill
+    fills = _fills(prefilter.fill, 1 + sum([(shape[axis] - 1) * step for axis, step in steps.items()]), dtype)
     is_filled = int(prefilter.border is Border.CONSTANT)
-    table = Table(np.array(others or [_LONE]), DType.S64)
-    return SourceArguments(slot, channels, pixels, table, len(others), is_filled, Table(fills, dtype))
+    table = Table(np.array([word for axis in others for word in axis]), DType.S64) if others else 0
+    return SourceArguments(slot, channels, pixels, table, len(others), is_filled, fills)
+
+
+@lru_cache(maxsize=256)
+def _fills(fill: tuple[float, ...], channels: int, dtype: DType) -> Table:
+    with np.errstate(over="ignore"):
+        return Table(np.array([*fill, *[0.0] * (channels - len(fill))]), dtype)
