@@ -18,7 +18,7 @@ import numpy as np
 from jitresample.model.isa import AVX512
 from jitresample.runtime import cache, cpu
 from jitresample.specs.resize.kernel import Strategy
-from tests import call_problems, frame_problems, problems, sampling_problems
+from tests import call_problems, frame_problems, problems, sampling_problems, scan_problems
 from tests.isolation import isolated
 from tests.problems import pick
 from tests.tuning import PORTABLE_512, as_if_large, preferring, retuned
@@ -26,6 +26,7 @@ from tests.tuning import PORTABLE_512, as_if_large, preferring, retuned
 FAMILIES = {
     "resize": (problems.Problem, 9),
     "sampling": (sampling_problems.Problem, 5),
+    "scans": (scan_problems.Problem, 4),
     "preprocess": (call_problems.BatchProblem, 2),
     "frames": (frame_problems.FrameProblem, 2),
     "eltwise": (call_problems.EltwiseProblem, 1),

@@ -3,64 +3,26 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..model.errors import InvalidArgument, TooLarge, Unsupported
-from ..model.filters import ANTIALIAS_CUBIC_A, DEFAULT_CUBIC_A
 from ..model.geometry import MAX_AXIS, Axis, Interval, check_axis_limit
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
-from ..model.options import FILTERS, Algorithm, Coordinates, Edge, Rounding
-from ..model.parsing import flag, invalid, is_sequence, number, one_or_each, option, require_one_of, sequence
+from ..model.options import Algorithm, Coordinates, Edge, Rounding
+from ..model.parsing import flag, invalid, is_sequence, number, one_or_each, require_one_of, sequence
 from ..model.post_ops import PostOp, parse_post_ops, planned_post_ops
-from ..model.rules import AxisRule
 from ..model.stored import OPTIONAL
-from ..pd.output import PLAIN, Destination, Ending, output_parameters
+from ..pd.output import PLAIN, Destination, Ending, operand_memories, output_parameters
 from ..pd.resize.plan import plan_resize
 from ..pd.resize.request import FASTEST, Arithmetic, Resize
-from ..pd.resize.taps import AxisTaps, axis_taps, gradient_boxes
+from ..pd.resize.taps import AxisTaps, axis_taps, gradient_boxes, identity
 from ..pd.tensors import Tensor
-from ..specs.launch import Parameter, Plan, Task
+from ..specs.launch import Parameter, Plan, Stage, Task
+from ..specs.resize.reducers import Reduction
 from .base import Descriptor, Gradient, parse_destination
 from .endings import check_verdict, ending_of, parse_verdict, verdict_dtype
-
-# Further out, a cubic is no interpolation any more. Integer kernels count on the gain that this bounds.
-_CUBIC_A_RANGE = (-3.0, 1.0)
-
-
-def parse_rule(
-    algorithm: object,
-    coordinates: object = "half_pixel",
-    rounding: object = None,
-    antialias: object = False,
-    cubic_a: object = None,
-    edge: object = None,
-) -> AxisRule:
-    """The options that shape the tables, with their defaults filled in."""
-    antialias, coordinates = flag("antialias", antialias), option("coordinates", coordinates, Coordinates)
-    if rounding is None:
-        rounding = Rounding.FLOOR if coordinates is Coordinates.ASYMMETRIC else Rounding.HALF_UP
-    if cubic_a is None:
-        cubic_a = ANTIALIAS_CUBIC_A if antialias else DEFAULT_CUBIC_A
-    if edge is None:
-        edge = Edge.RENORMALIZE if antialias else Edge.CLAMP
-    rule = AxisRule(
-        option("algorithm", algorithm, Algorithm),
-        coordinates,
-        option("rounding", rounding, Rounding),
-        antialias,
-        number("cubic_a", cubic_a),
-        option("edge", edge, Edge),
-    )
-    if rule.algorithm not in FILTERS:
-        raise Unsupported(f"algorithm must be one of {', '.join(FILTERS)} here; got {rule.algorithm}")
-    if not _CUBIC_A_RANGE[0] <= rule.cubic_a <= _CUBIC_A_RANGE[1]:
-        raise invalid("cubic_a", cubic_a, "between {} and {}".format(*_CUBIC_A_RANGE))
-    if rule.algorithm is Algorithm.CUBIC and rule.cubic_a > 0 and rule.edge is Edge.RENORMALIZE:
-        raise invalid("cubic_a", cubic_a, "at most 0 with edge='renormalize', or the weights at an edge can sum to 0")
-    widens = rule.algorithm is Algorithm.AREA or (antialias and rule.algorithm is not Algorithm.NEAREST)
-    if widens and coordinates is not Coordinates.HALF_PIXEL:
-        raise invalid("coordinates", coordinates.value, "half_pixel with area or antialias")
-    return rule
+from .filtering import Filtering
 
 
 def scaled_sizes(sizes: Sequence[int], factors: object) -> tuple[int, ...]:
@@ -102,16 +64,19 @@ def refuse_filtered_labels(
 def _resize_plan(
     src: MemoryDesc,
     dst: MemoryDesc,
-    axes: Sequence[AxisTaps],
     post_ops: Sequence[PostOp],
+    steps: Sequence[tuple[Sequence[AxisTaps], Arithmetic, Ending]],
     machine: Machine,
-    arithmetic: Arithmetic = FASTEST,
-    ending: Ending = PLAIN,
+    src_slot: int = 0,
 ) -> Plan:
     """The plan of `execute(src, dst, *operands)`."""
-    planned, (batch, channels) = planned_post_ops(post_ops), src.dims[:2]
-    resize = Resize(batch, channels, Tensor.of(0, src), Destination.of(1, dst, planned, ending), axes, arithmetic)
-    return Plan((Parameter("src", src), *output_parameters(dst, planned)), (plan_resize(resize, machine),))
+    planned, (batch, channels), source = planned_post_ops(post_ops), src.dims[:2], Tensor.of(src_slot, src)
+    resizes = [
+        Resize(batch, channels, source, Destination.of(1, dst, planned, ending), tables, arithmetic)
+        for tables, arithmetic, ending in steps
+    ]
+    stages = tuple([plan_resize(resize, machine) for resize in resizes])
+    return Plan((Parameter("src", src), *output_parameters(dst, planned)), stages)
 
 
 @dataclass(frozen=True, init=False)
@@ -120,7 +85,7 @@ class ResamplingDesc(Descriptor):
 
     Args:
         src, dst: They may differ in dtype and layout.
-        algorithm: nearest, linear, cubic, lanczos or area.
+        algorithm: nearest, linear, cubic, lanczos, area, bspline, mode, min or max; or one for each axis.
         factors: One factor, or one per axis, instead of `dst`.
         coordinates: half_pixel, align_corners or asymmetric.
         rounding: For nearest: half_up, half_down, floor or ceil.
@@ -131,11 +96,14 @@ class ResamplingDesc(Descriptor):
         post_ops: Applied in order to each result, before it is converted.
         reduce: argmax stores the index of each pixel's largest channel, in a `dst` of one channel.
         threshold: Stores whether each result is above this, in a `dst` of bool.
+        labels: Takes the integer value with the most weight, in place of a weighted sum.
+        nodata: Samples with this value, which may be NaN, lose their weight.
+        min_valid: An output with less than this share of its weight left is `nodata`.
     """
 
     src: MemoryDesc
     dst: MemoryDesc
-    algorithm: Algorithm
+    algorithm: Algorithm | tuple[Algorithm, ...]
     coordinates: Coordinates
     rounding: Rounding
     antialias: bool
@@ -145,12 +113,15 @@ class ResamplingDesc(Descriptor):
     post_ops: tuple[PostOp, ...]
     reduce: str | None = field(metadata=OPTIONAL)
     threshold: float | None = field(metadata=OPTIONAL)
+    labels: bool = field(metadata=OPTIONAL)
+    nodata: float | None = field(metadata=OPTIONAL)
+    min_valid: float | None = field(metadata=OPTIONAL)
 
     def __init__(
         self,
         src: MemoryDesc,
         dst: MemoryDesc | None = None,
-        algorithm: str = "linear",
+        algorithm: str | Sequence[str] = "linear",
         *,
         factors: float | Sequence[float] | None = None,
         coordinates: str = "half_pixel",
@@ -162,6 +133,9 @@ class ResamplingDesc(Descriptor):
         post_ops: Sequence[PostOp] = (),
         reduce: str | None = None,
         threshold: float | None = None,
+        labels: bool = False,
+        nodata: float | None = None,
+        min_valid: float | None = 0.0,
     ) -> None:
         src = parse_memory("src", src)
         require_one_of("dst and factors", dst is not None, factors is not None)
@@ -179,33 +153,52 @@ class ResamplingDesc(Descriptor):
         require_same_batch_and_channels(src, results)
         if judges:
             check_verdict(reduce, channels, dst.dtype)
-        rule = parse_rule(algorithm, coordinates, rounding, antialias, cubic_a, edge)
-        refuse_filtered_labels(rule.algorithm, src, src if judges else dst)
+        self._set(src=src, dst=dst, post_ops=parse_post_ops(post_ops, results), reduce=reduce, threshold=threshold)
+        self._set(coordinates=coordinates, rounding=rounding, antialias=antialias, cubic_a=cubic_a, edge=edge)
+        self._set(algorithm=algorithm, labels=flag("labels", labels), nodata=nodata, min_valid=min_valid)
+        algorithms, (rule, *_), _, holes, *_ = self._filtering
         check_axis_limit("src", src.spatial)
         check_axis_limit("dst", dst.spatial)
         if roi is not None and rule.coordinates is not Coordinates.HALF_PIXEL:
             raise invalid("coordinates", coordinates, "half_pixel with roi")
-        self._set(
-            src=src,
-            dst=dst,
-            **vars(rule),
-            roi=None if roi is None else parse_roi(roi, src.spatial),
-            post_ops=parse_post_ops(post_ops, results),
-            reduce=reduce,
-            threshold=threshold,
-        )
-        self._ending()
+        # Equal requests get equal fields.
+        self._set(**vars(rule) | {"algorithm": algorithms if len(set(algorithms)) > 1 else algorithms[0]})
+        self._set(nodata=holes and holes.nodata, min_valid=holes and holes.min_valid)
+        self._set(roi=None if roi is None else parse_roi(roi, src.spatial))
 
-    def _ending(self) -> Ending:
-        return ending_of(self.reduce, self.threshold, self.src.dtype, self.post_ops)
+    @cached_property
+    def _filtering(self) -> Filtering:
+        names = "coordinates", "rounding", "antialias", "cubic_a", "edge", "labels", "nodata", "min_valid"
+        src, options = self.src.dtype, {name: getattr(self, name) for name in names}
+        ending, rank = ending_of(self.reduce, self.threshold, src, self.post_ops), len(self.src.spatial)
+        return Filtering.parse(self.algorithm, rank, src, self.dst.dtype, self.post_ops, ending, **options)
+
+    def _geometry(self) -> list[Axis]:
+        return list(map(Axis.of, self.src.spatial, self.dst.spatial, self.roi or [None] * len(self.src.spatial)))
 
     def _axes(self) -> list[AxisTaps]:
-        rule = AxisRule(self.algorithm, self.coordinates, self.rounding, self.antialias, self.cubic_a, self.edge)
-        axes = zip(self.src.spatial, self.dst.spatial, self.roi or [None] * len(self.src.spatial), strict=True)
-        return [axis_taps(rule, Axis.of(*axis)) for axis in axes]
+        return list(map(axis_taps, self._filtering.rules, self._geometry()))
 
     def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
-        return _resize_plan(self.src, self.dst, self._axes(), self.post_ops, machine, ending=self._ending())
+        steps = [
+            (list(map(axis_taps, step.rules, self._geometry())), step.arithmetic, step.ending)
+            for step in self._filtering.steps()
+        ]
+        if not self._filtering.coefficient_dtype:
+            return _resize_plan(self.src, self.dst, self.post_ops, steps, machine)
+        slot = 2 + len(operand_memories(planned_post_ops(self.post_ops)))
+        stages, coefficients = self._plan_coefficients(self.src, 0, slot, machine)
+        plan = _resize_plan(coefficients, self.dst, self.post_ops, steps, machine, slot)
+        return Plan((Parameter("src", self.src), *plan.parameters[1:]), (*stages, *plan.stages), (coefficients,))
+
+    def _plan_coefficients(
+        self, samples: MemoryDesc, samples_slot: int, slot: int, machine: Machine
+    ) -> tuple[tuple[Stage, ...], MemoryDesc]:
+        # Other resizes need not import it.
+        from ..pd.prefilter import plan_coefficients
+
+        axes = self._filtering.prefiltered(self._geometry())
+        return plan_coefficients(self._filtering.prefilter, samples, axes, samples_slot, slot, machine)
 
     def backward(self) -> "ResamplingBackwardDesc":
         """The descriptor of the gradient: the exact transpose."""
@@ -221,18 +214,30 @@ class ResamplingBackwardDesc(Gradient):
     def __init__(self, forward: ResamplingDesc) -> None:
         if not isinstance(forward, ResamplingDesc):
             raise invalid("forward", forward, "a ResamplingDesc")
-        if forward._ending() != PLAIN:
-            raise Unsupported("reduce and threshold have no gradient")
+        filtering = forward._filtering
+        if filtering.ending != PLAIN or filtering.reduction is not Reduction.SUM or filtering.holes:
+            raise Unsupported("reduce, threshold, labels, mode, min, max and nodata have no gradient")
         self._differentiate(forward)
 
     def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
-        (batch, channels), diff_dst, diff_src = self.src.dims[:2], Tensor.of(0, self.dst), Tensor.of(1, self.src)
+        parameters = (Parameter("diff_dst", self.dst), Parameter("diff_src", self.src, written=True))
+        if not (dtype := self.forward._filtering.coefficient_dtype):
+            return Plan(parameters, (self._transposed(Tensor.of(1, self.src), machine),))
+        # With reflected edges the prefilter is its own transpose.
+        spread = MemoryDesc(self.src.dims, dtype, self.src.layout)
+        stages, filtered = self.forward._plan_coefficients(spread, 2, 3, machine)
+        unchanged = [(list(map(identity, self.src.spatial)), FASTEST, PLAIN)]
+        copy = _resize_plan(filtered, self.src, (), unchanged, machine, src_slot=3).stages
+        return Plan(parameters, (self._transposed(Tensor.of(2, spread), machine), *stages, *copy), (spread, filtered))
+
+    def _transposed(self, diff_src: Tensor, machine: Machine) -> Stage:
+        (batch, channels), diff_dst = self.src.dims[:2], Tensor.of(0, self.dst)
         tasks: list[Task] = []
         for corner, axes in gradient_boxes(self.forward._axes()):
             strides = (diff_src.d, diff_src.h, diff_src.w)[-len(axes) :]
             box = diff_src._replace(origin=sum([at * stride for at, stride in zip(corner, strides, strict=True)]))
             tasks += plan_resize(Resize(batch, channels, diff_dst, Destination(box), axes), machine)
-        return Plan((Parameter("diff_dst", self.dst), Parameter("diff_src", self.src, written=True)), (tuple(tasks),))
+        return tuple(tasks)
 
 
 @dataclass(frozen=True, repr=False)
@@ -247,12 +252,13 @@ class TableResizeDesc(Descriptor):
     ending: Ending = PLAIN
 
     def __post_init__(self) -> None:
+        sums = self.arithmetic.reduction is Reduction.SUM and not all(table.whole.picks for table in self.tables)
         for dtype in (self.src.dtype, self.ending.sink.dtype or self.dst.dtype):
-            if dtype.is_label and not all(table.whole.picks for table in self.tables):
+            if dtype.is_label and sums:
                 raise Unsupported(f"dtype {dtype.numpy} can only be resized with nearest")
 
     def __repr__(self) -> str:
         return f"TableResizeDesc(src={self.src}, dst={self.dst}, taps={[each.taps for each in self.tables]})"
 
     def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
-        return _resize_plan(self.src, self.dst, self.tables, self.post_ops, machine, self.arithmetic, self.ending)
+        return _resize_plan(self.src, self.dst, self.post_ops, [(self.tables, self.arithmetic, self.ending)], machine)

@@ -54,6 +54,9 @@ def freeze(name: str, value: Any, depth: int = 2) -> Hashable:
     """
     if value is None or isinstance(value, _FROZEN):
         return value
+    if type(value) is float and value != value:
+        # NaN equals only the very same object.
+        return math.nan
     if type(value) is float:
         return _NEGATIVE_ZERO if value == 0 and math.copysign(1, value) < 0 else value
     if type(value) in (list, tuple) and _NUMBERS.issuperset(map(type, value)) and all(value):
@@ -98,7 +101,7 @@ def result_memory(
     return new.memory(out, out_axes, spatial), new
 
 
-def refuse_sum(desc: Descriptor) -> None:
+def refuse_sum(desc: object) -> None:
     if any(isinstance(post_op, Sum) for post_op in getattr(desc, "post_ops", ())):
         raise InvalidArgument("a Sum post-op adds to what out holds, so out must be given")
 

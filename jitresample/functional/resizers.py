@@ -16,7 +16,7 @@ from ..model.dtypes import Array, DType, parse_dtype
 from ..model.geometry import MAX_AXIS, Axis, check_axis_limit
 from ..model.memory import MemoryDesc, may_overlap_itself
 from ..model.post_ops import PostOp, planned_post_ops
-from ..model.rules import Rule
+from ..model.rules import Rule, Rules, each_axis
 from ..pd import memo
 from ..pd.output import PLAIN, Destination, Ending, output_parameters
 from ..pd.resize.family import Kin
@@ -26,11 +26,15 @@ from ..pd.resize.turns import turn
 from ..pd.tensors import Tensor
 from ..runtime.cpu import choose_machine
 from ..runtime.launch import Job
+from ..specs.resize.holes import Holed
+from ..specs.resize.reducers import Reduction
 from .calls import NO_OPERANDS, checked_operands, out_frame, refuse_sum, writable
 from .families import Family, remember
 from .frames import ALIGNED_FROM_BYTES, NewArray, frame_of, readable, spatial_axes
 from .turning import Turn, needs_turn, viewer
 
+#: Those of the source and of the destination, or none.
+Masks = tuple[Array, ...]
 # Below this, gathering each sample takes less time than a second launch.
 _TURNED_FROM_ELEMENTS = 4096
 
@@ -53,7 +57,7 @@ class Resizer:
 
     def __init__(
         self,
-        rule: Rule,
+        rule: Rules,
         axes: str,
         dtype: np.dtype[Any],
         arithmetic: Arithmetic = FASTEST,
@@ -66,15 +70,16 @@ class Resizer:
         threads: int | None = None,
     ) -> None:
         """`name` is what errors call the source."""
-        self.name, self.rule, self.axes, self.out_axes, self.arithmetic = name, rule, axes, out_axes or axes, arithmetic
+        self.name, self.axes, self.out_axes, self.arithmetic = name, axes, out_axes or axes, arithmetic
         self.src_dtype = parse_dtype(f"the dtype of {name}", dtype)
         self.dst_dtype, self.post_ops, self.ending = out_dtype or self.src_dtype, post_ops, ending
         self._dtypes = self.src_dtype, ending.sink.dtype or self.dst_dtype
         self._machine, self._threads = choose_machine(), threads
         self._families: dict[tuple[int, ...], Family] = {}
-        self._turned: dict[Arithmetic, Resizer] = {}
+        self._turned: dict[tuple[tuple[Rule, ...], Arithmetic], Resizer] = {}
 
         self._spatial = spatial_axes(axes)
+        self.rules = each_axis(rule, len(self._spatial))
         # Index -1 finds the size or the stride that a call appends for the axes that its array lacks.
         letters = "nc" + self._spatial.rjust(3, "-")
         self.in_order, self._out_order = (itemgetter(*map(each.find, letters)) for each in (axes, self.out_axes))
@@ -84,10 +89,13 @@ class Resizer:
         self._planned = planned_post_ops(post_ops)
         self._operands = output_parameters(MemoryDesc((1, 1, 1)), self._planned)[1:]
         self._reads_dst = any(post_op.reads_dst for post_op in self._planned)
-        has_labels = any(dtype.is_label for dtype in self._dtypes) and not rule.picks
+        sums = arithmetic.reduction is Reduction.SUM and not all(each.picks for each in self.rules)
+        has_labels = sums and any(dtype.is_label for dtype in self._dtypes)
         has_sizes = any(math.prod(each.memory.dims) != each.memory.dims[1] for each in self._operands)
         self._has_families = not (has_labels or has_sizes or self.makes_own_tables)
-        self._may_turn = not (self._operands or self._reads_dst or self.makes_own_tables or arithmetic.source_stage)
+        self._holes = arithmetic.source_stage if isinstance(arithmetic.source_stage, Holed) else None
+        has_other_stage = arithmetic.source_stage is not self._holes
+        self._may_turn = not (self._operands or self._reads_dst or self.makes_own_tables or has_other_stage)
 
     def place(self, sizes: tuple[int, ...], request: Any) -> Sequence[Axis]:
         """Each resampled axis, from the source's `sizes`. By default the request is just these."""
@@ -97,17 +105,17 @@ class Resizer:
         """The letters of a new result from its coarsest stride to its finest, unless that is their own order."""
         return None
 
-    def table(self, axis: Axis) -> AxisTaps:
-        return axis_taps(self.rule, axis)
+    def table(self, rule: Rule, axis: Axis) -> AxisTaps:
+        return axis_taps(rule, axis)
 
     def describe(self, src: MemoryDesc, dst: MemoryDesc, axes: Sequence[Axis]) -> Descriptor:
-        tables = tuple(map(self.table, axes))
+        tables = tuple(map(self.table, self.rules, axes))
         return TableResizeDesc(src, parse_destination("dst", dst), tables, self.arithmetic, self.post_ops, self.ending)
 
-    def run(self, src: Array, request: Any, out: Any = None, operands: Any = NO_OPERANDS) -> Any:
-        """`request` is all that decides the sizes beside the source's shape, in any hashable form."""
+    def run(self, src: Array, request: Any, out: Any = None, operands: Any = NO_OPERANDS, masks: Masks = ()) -> Any:
+        """`request` is all that decides the sizes beside the source's shape, in any hashable form. Masks need `out`."""
         if out is not None or operands is not NO_OPERANDS or self._operands:
-            return self._run_slowly((self, src.shape, src.strides, request, out_frame(out)), src, out, operands)
+            return self._run_slowly((self, src.shape, src.strides, request, out_frame(out)), src, out, operands, masks)
         entry = memo.recent(key := (self, src.shape, src.strides, request))
         if entry is None:
             return self._run_slowly(key, src, out, operands)
@@ -116,28 +124,26 @@ class Resizer:
             run(src, dst)
         return dst
 
-    def _run_slowly(self, key: tuple[Any, ...], src: Array, out: Any, operands: Any) -> Any:
+    def _run_slowly(self, key: tuple[Any, ...], src: Array, out: Any, operands: Any, masks: Masks = ()) -> Any:
         dst = None if out is None else as_array("out", out, written=True)
         if known := memo.find(key):
             run, dst = known.run, known.new() if dst is None else dst
         elif not src.flags.aligned and (copy := readable(self.name, src)) is not src:
-            return self.run(copy, key[3], out, operands)
+            return self.run(copy, key[3], out, operands, masks)
         else:
-            run, dst = self._way_of_new_shape(key, src, dst)
+            run, dst = self._way_of_new_shape(key, src, dst, masks)
         extra = checked_operands(self._operands, operands) if self._operands or operands is not NO_OPERANDS else ()
         if out is not None:
             writable(out, (src, *extra), "an input")
-        run(src, dst, *extra)
+        run(src, dst, *extra, *masks)
         return dst if out is None else out
 
     def _way_of_new_shape(
-        self, key: tuple[Any, ...], src: Array, out: Array | None
+        self, key: tuple[Any, ...], src: Array, out: Array | None, masks: Masks
     ) -> tuple[Callable[..., Any], Array]:
         """What runs the call, and its destination."""
         sizes, strides = self.in_order((*src.shape, 1)), self.in_order((*src.strides, 0))
-        if 0 in sizes[2:]:
-            self._memory_of(src)
-        axes = self.place(sizes[-len(self._spatial) :], key[3])
+        axes = self._placed(src, sizes, key[3])
         dims = (sizes[0], sizes[1], *[axis[1] for axis in axes])
         result = self._new_result(src, dims)
         dst = self._unless_doubtful(result, out) if src.size and max(*sizes[2:], *dims[2:]) <= MAX_AXIS else None
@@ -152,10 +158,26 @@ class Resizer:
             desc = self._checked(src, axes, result, out)
             if family is None or not family.opens_for(desc._plan):
                 dst = dst if dst is not None else result.make() if out is None else out
-                known = self._with_turn(src, dst, axes, result) if turns else self._with_job(desc, result)
+                known = self._with_turn(src, dst, masks, axes, result) if turns else self._with_job(desc, result)
                 return memo.keep(key, known).run, dst
         assert dst is not None
         return partial(family.run, [(1, 0, *strides, 2, 0, *dst_strides, sizes[0], *chain(*axes))]), dst
+
+    def _placed(self, src: Array, sizes: tuple[int, ...], request: Any) -> Sequence[Axis]:
+        if 0 in sizes[2:]:
+            self._memory_of(src)
+        return self.place(sizes[-len(self._spatial) :], request)
+
+    def geometry(self, src: Array, request: Any) -> Sequence[Axis]:
+        """Each resampled axis of a call, for a caller that has to allocate before it runs."""
+        axes = self._placed(src, self.in_order((*src.shape, 1)), request)
+        check_axis_limit(self.name, tuple([axis.size_in for axis in axes]))
+        check_axis_limit("size", tuple([axis.size_out for axis in axes]))
+        return axes
+
+    def new_result(self, src: Array, request: Any) -> Array:
+        sizes = [axis.size_out for axis in self.geometry(src, request)]
+        return self._new_result(src, (*self.in_order((*src.shape, 1))[:2], *sizes)).make()
 
     def _new_result(self, src: Array, dims: tuple[int, ...]) -> NewArray:
         shape, dtype, letters = self._shape_of(dims)[:-1], self.dst_dtype.numpy, self.in_memory(src)
@@ -202,8 +224,9 @@ class Resizer:
 
         destination = Destination.before_operands(tensor(2, self.dst_dtype, dst_c, dst[4]), self._planned, self.ending)
         like = Resize(1, channels, tensor(1, self.src_dtype, src_c, src[4]), destination, (), self.arithmetic)
-        kin = Kin(like, self.rule, len(self._spatial), self._machine)
-        subject = f"{self.rule} of {channels} x {self.src_dtype} {self.axes}, at any size"
+        kin = Kin(like, self.rules, len(self._spatial), self._machine)
+        rules = ", ".join(map(str, dict.fromkeys(self.rules)))
+        subject = f"{rules} of {channels} x {self.src_dtype} {self.axes}, at any size"
         return remember(self._families, form, Family(kin, self._threads, subject))
 
     def _with_job(self, desc: Descriptor, result: NewArray) -> _Known:
@@ -211,23 +234,32 @@ class Resizer:
         new = result.make if result.transpose or result.aligned else partial(np.empty, result.dense_shape, result.dtype)
         return _Known(new, job.attempt, job.run, job.nbytes)
 
-    def _with_turn(self, src: Array, dst: Array, axes: Sequence[Axis], result: NewArray) -> _Known:
+    def _with_turn(self, src: Array, dst: Array, masks: Masks, axes: Sequence[Axis], result: NewArray) -> _Known:
         letters, joins_channels = "nc" + self._spatial, self.ending.sink.joins_channels
         src_view, dst_view = viewer(self.axes, letters), viewer(self.out_axes, letters)
-        turner = partial(turn, self.rule, axes, *self._dtypes, self.arithmetic)
-        way = Turn(src_view(src), dst_view(dst), turner, self._machine, self._threads)
-        if way.arithmetic not in self._turned:
+        setting = self._machine, self._threads, bool(self._holes and self._holes.refines)
+        way = Turn(
+            src_view(src), dst_view(dst), partial(turn, self.rules, axes, *self._dtypes, self.arithmetic), *setting
+        )
+        kind = tuple([self.rules[each] for each in way.order]), way.arithmetic
+        if kind not in self._turned:
             options: Any = {"out_dtype": self.dst_dtype, "post_ops": self.post_ops, "threads": self._threads}
             options |= {"ending": self.ending, "out_axes": "n" + self._spatial if joins_channels else letters}
-            inner = Resizer(self.rule, letters, src.dtype, way.arithmetic, name=self.name, **options)
-            inner._may_turn, self._turned[way.arithmetic] = False, inner
-        inner, turned_axes = self._turned[way.arithmetic], tuple([axes[each] for each in way.order])
+            inner = Resizer(kind[0], letters, src.dtype, way.arithmetic, name=self.name, **options)
+            inner._may_turn, self._turned[kind] = False, inner
+        inner, turned_axes = self._turned[kind], tuple([axes[each] for each in way.order])
 
-        def run(src: Array, dst: Array) -> None:
-            way.run(
-                src_view(src),
-                dst_view(dst),
-                lambda src, dst: inner.run(src, turned_axes, dst[:, 0] if joins_channels else dst),
-            )
+        # Masks go the way of their arrays, and so keep their strides.
+        way_of_masks = masks and Turn(src_view(masks[0]), dst_view(masks[1]), lambda _: (way.order, kind[1]), *setting)
+
+        def run(src: Array, dst: Array, *masks: Array) -> None:
+            def resize(src: Array, dst: Array) -> None:
+                resize_with = partial(inner.run, src, turned_axes, dst[:, 0] if joins_channels else dst, NO_OPERANDS)
+                if way_of_masks:
+                    way_of_masks.run(src_view(masks[0]), dst_view(masks[1]), lambda *turned: resize_with(turned))
+                else:
+                    resize_with()
+
+            way.run(src_view(src), dst_view(dst), resize)
 
         return _Known(result.make, run, run, 0)

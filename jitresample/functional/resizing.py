@@ -1,44 +1,55 @@
 """`resize` and `reorder`."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..descs.base import Primitive, parse_destination
-from ..descs.endings import ending_of, parse_verdict, verdict_dtype
-from ..descs.resampling import ResamplingDesc, parse_roi, parse_rule, refuse_filtered_labels, scaled_sizes
+from ..descs.endings import parse_verdict, verdict_dtype
 from ..model.arrays import as_array
-from ..model.dtypes import Array, parse_dtype
+from ..model.dtypes import Array
 from ..model.errors import InvalidArgument
-from ..model.geometry import Axis, check_axis_limit
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
-from ..model.options import Algorithm
-from ..model.parsing import integers, invalid, is_sequence, lookup, option
-from ..model.post_ops import post_ops_of
+from ..model.parsing import integers, invalid, is_sequence, lookup
 from ..pd import memo
-from ..pd.axes import memory_order
 from ..runtime.checks import checked_array
 from ..runtime.cpu import choose_machine
 from ..runtime.environment import isa_setting
 from ..runtime.threads import threads_or_default
 from ..specs.launch import Parameter
-from .calls import NO_OPERANDS, Options, freeze, freeze_options
-from .frames import frame_of, has_channels_last, parse_axes, parse_out_axes, readable_source, spatial_axes
-from .resizers import Resizer
+from .calls import NO_OPERANDS, freeze, freeze_options
+from .frames import parse_axes, readable_source
+from .masks import data_and_mask, data_of_out, is_masked, mask_for, masked_result
+from .other_axes import in_array_order, in_batches, layout_of, parse_numbered_axes, require_one_per_axis
+from .resize_kinds import kind_of
 
 #: The keyword arguments of `ResamplingDesc`.
-OPTIONS = ("factors", "coordinates", "rounding", "antialias", "cubic_a", "edge", "roi", "post_ops")
+OPTIONS = (
+    "factors",
+    "coordinates",
+    "rounding",
+    "antialias",
+    "cubic_a",
+    "edge",
+    "roi",
+    "post_ops",
+    "labels",
+    "nodata",
+    "min_valid",
+)
 _ORDERS = {"c": "C", "f": "F", "k": "K"}
 
 
 def resize(
     x: Any,
     size: Sequence[int] | None = None,
-    algorithm: str = "linear",
+    algorithm: str | Sequence[str] = "linear",
     *,
     layout: str | None = None,
+    axes: int | Sequence[int] | None = None,
     out: Any = None,
     out_dtype: object = None,
     out_layout: str | None = None,
@@ -49,11 +60,13 @@ def resize(
     operands: Sequence[Any] = NO_OPERANDS,
     **options: Any,
 ) -> Any:
-    """Resizes `x`, and returns a new array, or `out`.
+    """Resizes `x`, and returns a new array, or `out`. The masked samples of a masked array are holes, as with `nodata`.
 
     Args:
         size: The new sizes, in the array's order: `(height, width)`. Or give `factors`, or just `out`.
         layout: A letter for each axis of `x`, such as "hwc" or "nchw". Needed unless all axes are resampled.
+        axes: Instead of `layout`: the one to three axes to resample, in an array of any rank. Whatever is given for
+            each axis then has their order.
         out_dtype, out_layout: Those of the result, where they differ from those of `x`.
         order: That of a new result's axes in memory: "C", "F", or "K" for that of `x`. By default it is "C", except
             that channels which are innermost in `x` stay so.
@@ -62,7 +75,10 @@ def resize(
         operands: The arrays that `post_ops` take.
         options: As for `ResamplingDesc`.
     """
-    src = readable_source(x, algorithm)
+    if type(x) is not np.ndarray and is_masked(x):
+        src, mask = data_and_mask("x", x)
+    else:
+        src, mask = readable_source(x, "mode" if options and options.get("labels") is True else algorithm), None
     size = None if size is None else integers("size", size, minimum=1)
     factors = roi = None
     if options:
@@ -71,30 +87,51 @@ def resize(
         raise InvalidArgument("give one of size and factors; got both")
     if size is None and factors is None and out is None:
         raise InvalidArgument("give size, factors or out; got none of them")
-    axes, verdict = parse_resize_axes(layout, src.shape, size, factors), None
+    filters, verdict, numbers = freeze("algorithm", algorithm), None, None
+    if axes is not None:
+        if layout is not None or out_layout is not None or reduce is not None or operands is not NO_OPERANDS:
+            raise InvalidArgument("axes names no channels, so it cannot go with layout, out_layout, reduce or operands")
+        numbers, order = parse_numbered_axes(axes, src.ndim), order or "C"
+        size, factors, roi, filters = map(partial(in_array_order, axes=numbers), (size, factors, roi, filters))
+        require_one_per_axis(numbers, size, factors)
+        layout = layout_of(src, numbers)
+    if numbers is None or layout is not None:
+        letters, numbers = parse_resize_axes(layout, src.shape, size, factors), None
+    else:
+        letters = "nc" + "dhw"[-len(numbers) :]
     if reduce is not None or threshold is not None:
         verdict = parse_verdict(reduce, threshold)
-        if verdict[0] and "c" not in axes:
+        if verdict[0] and "c" not in letters:
             raise invalid("layout", layout, "one with a c, along which reduce='argmax' chooses")
         if out_dtype is None and out is None:
-            out_dtype = verdict_dtype(verdict[0], src.shape[axes.find("c")])
-    resizer = _resizer(
+            out_dtype = verdict_dtype(verdict[0], src.shape[letters.find("c")])
+    dst = out if mask is None else data_of_out(out)
+    order = None if order is None else lookup("order", order, _ORDERS)
+    kind = kind_of(
         src.dtype,
-        axes,
+        letters,
         verdict,
-        freeze("algorithm", algorithm),
+        filters,
         None if out_dtype is None else freeze("out_dtype", out_dtype),
         None if out_layout is None else freeze("out_layout", out_layout),
-        None if order is None else lookup("order", order, _ORDERS),
-        None if out is None else as_array("out", out, written=True).dtype,
+        order,
+        None if out is None else as_array("out", dst, written=True).dtype,
         freeze_options("resize", options, OPTIONS) if options else (),
         roi is not None,
+        mask is not None,
         threads_or_default(threads),
         isa_setting(),
     )
+    if numbers is not None:
+        dst, masks = in_batches(kind, src, mask, numbers, (size, factors, roi), dst, order)
+        return dst if mask is None else masked_result(dst, masks[1], x, out)
     if size is None and factors is None:
-        size = resizer.size_of(as_array("out", out, written=True))
-    return resizer.run(src, (size, factors, roi), out, operands)
+        size = kind.resizer.size_of(as_array("out", dst, written=True))
+    if mask is None:
+        return kind.run(src, (size, factors, roi), out, operands)
+    dst = kind.resizer.new_result(src, (size, factors, roi)) if dst is None else dst
+    kind.run(src, (size, factors, roi), dst, operands, masks := (mask, mask_for(dst)))
+    return masked_result(dst, masks[1], x, out)
 
 
 def parse_resize_axes(layout: object, shape: tuple[int, ...], size: Sequence[int] | None, factors: Any) -> str:
@@ -106,90 +143,6 @@ def parse_resize_axes(layout: object, shape: tuple[int, ...], size: Sequence[int
     if not 1 <= len(per_axis) <= 3:
         raise invalid(name, per_axis, "one number for each of 1 to 3 axes")
     return parse_axes("layout", layout, shape, len(per_axis))
-
-
-def resize_desc(src: MemoryDesc, dst: MemoryDesc, algorithm: Any, options: Mapping[str, Any]) -> ResamplingDesc:
-    """The descriptor, with errors that name the arguments of `resize`."""
-    check_axis_limit("x", src.spatial)
-    judges = options.get("reduce") or options.get("threshold") is not None
-    refuse_filtered_labels(option("algorithm", algorithm, Algorithm), src, src if judges else dst, ("x", "the result"))
-    return ResamplingDesc(src, parse_destination("out", dst), algorithm, **options)
-
-
-class _Resize(Resizer):
-    """A request is the size, the factors and the region."""
-
-    def __init__(
-        self,
-        dtype: np.dtype[Any],
-        axes: str,
-        verdict: tuple[str | None, float | None] | None,
-        algorithm: Any,
-        out_dtype: Hashable,
-        out_layout: Hashable,
-        order: str | None,
-        dtype_of_out: np.dtype[Any] | None,
-        options: Options,
-        has_roi: bool,
-        threads: int | None,
-        _isa_setting: object,
-    ) -> None:
-        self._algorithm, self._options, self._has_roi = algorithm, dict(options), has_roi
-        self._order, self._keeps_channels = order, out_layout is None and "c" in axes[:-1]
-        (reduce, threshold), post_ops = verdict or (None, None), post_ops_of(self._options.get("post_ops", ()))
-        self._options |= {"reduce": reduce, "threshold": threshold}
-        result = None if dtype_of_out is None else parse_dtype("the dtype of out", dtype_of_out)
-        super().__init__(
-            parse_rule(algorithm, **{name: value for name, value in options if name != "post_ops"}),
-            axes,
-            dtype,
-            name="x",
-            out_axes=_without_channels(out_layout, axes) if reduce else parse_out_axes(out_layout, axes),
-            out_dtype=result if out_dtype is None else parse_dtype("out_dtype", out_dtype),
-            post_ops=post_ops,
-            ending=ending_of(reduce, threshold, parse_dtype("the dtype of x", dtype), post_ops),
-            threads=threads,
-        )
-
-    def size_of(self, out: Array) -> tuple[int, ...]:
-        if out.ndim != len(self.out_axes):
-            raise invalid("the shape of out", out.shape, f"{len(self.out_axes)} axes long, for {self.out_axes!r}")
-        size = tuple([out.shape[self.out_axes.index(axis)] for axis in spatial_axes(self.axes)])
-        return size if all(size) else frame_of(out).memory("out", self.out_axes, spatial_axes(self.axes)).spatial
-
-    def place(self, sizes: tuple[int, ...], request: Any) -> Sequence[Axis]:
-        size, factors, roi = request
-        size = size or scaled_sizes(sizes, factors)
-        if roi is None:
-            return [Axis(old, new, 0, old) for old, new in zip(sizes, size, strict=True)]
-        return list(map(Axis.of, sizes, size, parse_roi(roi, sizes)))
-
-    def in_memory(self, src: Array) -> str | None:
-        letters = self._letters_in_memory(src)
-        return letters if letters is None or "c" in self.out_axes else letters.replace("c", "")
-
-    def _letters_in_memory(self, src: Array) -> str | None:
-        if self._order == "K" and not src.flags.forc:
-            return "".join([self.axes[axis] for axis in memory_order(src.shape, src.strides)])
-        if self._order == "K":
-            return self.axes if src.flags.c_contiguous else self.axes[::-1]
-        if self._order or not self._keeps_channels:
-            return self.out_axes[::-1] if self._order == "F" else None
-        is_last = has_channels_last(self.in_order((*src.shape, 1)), self.in_order((*map(abs, src.strides), 0)))
-        return self.axes.replace("c", "") + "c" if is_last else None
-
-    def describe(self, src: MemoryDesc, dst: MemoryDesc, axes: Sequence[Axis]) -> ResamplingDesc:
-        roi = [(axis.start, axis.stop) for axis in axes] if self._has_roi else None
-        return resize_desc(src, dst, self._algorithm, self._options | {"roi": roi})
-
-
-def _without_channels(out_layout: object, axes: str) -> str:
-    """An `out_layout` may name the axis that is dropped, or leave it out."""
-    has_channels = not isinstance(out_layout, str) or "c" in out_layout.lower()
-    return parse_out_axes(out_layout, axes if has_channels else axes.replace("c", "")).replace("c", "")
-
-
-_resizer = memo.kinds(_Resize)
 
 
 def reorder(array: Any, src_desc: MemoryDesc, dst_desc: MemoryDesc, *, threads: int | None = None) -> Array:

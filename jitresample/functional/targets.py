@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..descs.base import parse_destination
-from ..descs.resampling import parse_rule
+from ..descs.filtering import parse_rule
 from ..model.arrays import as_array
 from ..model.dtypes import Array, DType, parse_dtype, working_float
 from ..model.errors import InvalidArgument, TooLarge, Unsupported

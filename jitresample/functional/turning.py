@@ -27,7 +27,9 @@ class _Copy(NamedTuple):
 class Turn:
     """For arrays whose axes are (n, c, *resampled). The engine is to take the resampled ones in `order`."""
 
-    def __init__(self, src: Array, dst: Array, turner: Turner, machine: Machine, threads: int | None) -> None:
+    def __init__(
+        self, src: Array, dst: Array, turner: Turner, machine: Machine, threads: int | None, reads_dst: bool = False
+    ) -> None:
         larger_first = sorted([src, dst], key=lambda array: -array.nbytes)
         wanted = [memory_order(array.shape[2:], array.strides[2:]) for array in larger_first]
         self.order, self.arithmetic = next(filter(None, map(turner, [*wanted, tuple(range(src.ndim - 2))])))
@@ -45,12 +47,16 @@ class Turn:
             return _Copy(temporary, Job(plan, machine, threads, "a change in the order of axes"))
 
         self._before, self._after = copy(src, is_read=True), copy(dst, is_read=False)
+        self._filling = copy(dst, is_read=True) if reads_dst else None
 
     def run(self, src: Array, dst: Array, resize: Callable[[Array, Array], object]) -> None:
         src, dst = src.transpose(self._axes), dst.transpose(self._axes)
         if self._before:
             self._before.job.run(src, src := self._before.temporary.make())
-        resize(src, result := self._after.temporary.make() if self._after else dst)
+        result = self._after.temporary.make() if self._after else dst
+        if self._filling:
+            self._filling.job.run(dst, result)
+        resize(src, result)
         if self._after:
             self._after.job.run(result, dst)
 

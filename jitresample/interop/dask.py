@@ -18,7 +18,8 @@ from dask.highlevelgraph import HighLevelGraph
 from ..descs.resampling import ResamplingDesc, TableResizeDesc, scaled_sizes
 from ..functional.calls import result_memory
 from ..functional.frames import Frame, frame_of, readable, spatial_axes
-from ..functional.resizing import OPTIONS, parse_resize_axes, resize_desc
+from ..functional.resize_kinds import resize_desc
+from ..functional.resizing import OPTIONS, parse_resize_axes
 from ..model.arrays import require_memory
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument, Unsupported

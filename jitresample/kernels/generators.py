@@ -9,6 +9,7 @@ from ..specs.launch import Spec
 from ..specs.prefilter import PrefilterSpec
 from ..specs.resize.family import PrepareSpec
 from ..specs.resize.kernel import ResampleSpec
+from ..specs.resize.votes import VoteSpec
 from ..specs.sampling.family import FitSpec
 from ..specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
 from ..specs.sampling.kernel import SampleSpec
@@ -18,6 +19,7 @@ from .launch.launcher import emit_launcher
 from .prefilter import prefilter
 from .resize.prepare import prepare
 from .resize.separable import resample
+from .resize.votes import vote
 from .sampling.fit import fit
 from .sampling.forward import sample
 from .sampling.gradients import position_gradient
@@ -27,6 +29,7 @@ from .transpose import transpose
 _KERNELS: dict[type[Spec], Callable[[Kernel, Any], Value | None]] = {
     ResampleSpec: resample,
     PrepareSpec: prepare,
+    VoteSpec: vote,
     TransposeSpec: transpose,
     PrefilterSpec: prefilter,
     SampleSpec: sample,

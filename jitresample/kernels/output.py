@@ -1,8 +1,9 @@
 """The end of every kernel. Assigning to an output row runs the post-ops, and hands the result to the sink."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 from ..model.dtypes import DType
 from ..model.post_ops import FORMULAS
@@ -61,13 +62,16 @@ class OutputRow:
     def spans(self) -> Iterator[Span]:
         return self.sink.spans()
 
-    def pixel(self, number: Value, channels: Value | int) -> "OutputRow":
+    def pixel(self, number: Value, channels: Value | int) -> Self:
         """One pixel of the row, to be covered by the sink's `pixel_spans`."""
         sink, skipped = self.sink.pixel(number, channels), number * channels
-        return OutputRow(sink, [Shifted(operand, skipped) for operand in self.operands])
+        return replace(self, sink=sink, operands=[Shifted(operand, skipped) for operand in self.operands])
 
     def __setitem__(self, x: Span, value: Value) -> None:
-        self.sink[x] = self.after_post_ops(x, value)
+        self.store(x, self.after_post_ops(x, value))
+
+    def store(self, x: Span, result: Value) -> None:
+        self.sink[x] = result
 
     def after_post_ops(self, x: Span, value: Value) -> Value:
         if not self.sink.spec.post_ops:

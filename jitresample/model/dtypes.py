@@ -69,6 +69,10 @@ class DType(Option):
         return DType.U8 if self is DType.BOOL else self
 
     @property
+    def is_wider_than_f64(self) -> bool:
+        return self.size == 8 and not self.is_float
+
+    @property
     def bits(self) -> int:
         return 8 * self.size
 

@@ -57,6 +57,18 @@ class Strips(NamedTuple):
     from_bytes: int = 40_000
 
 
+class VoteTuning(NamedTuple):
+    """For the resize of a label map."""
+
+    #: Up to this many taps are compared pair by pair, and up to that many gathered for a vector of outputs.
+    paired_taps: int = 9
+    gathered_taps: int = 512
+    #: The gathered taps of a tile should stay in the L1 cache.
+    tile_bytes: int = 16 * 1024
+    output_lanes: int = 16
+    tap_nanoseconds: float = 0.6
+
+
 class SamplingTuning(NamedTuple):
     """The tuned sizes of sampling and of its gradients."""
 
@@ -106,6 +118,7 @@ class Machine(NamedTuple):
     isa: Isa
     costs: ResizeCosts = ResizeCosts()
     strips: Strips = Strips()
+    votes: VoteTuning = VoteTuning()
     sampling: SamplingTuning = SamplingTuning()
 
     #: No step along a row is wider.

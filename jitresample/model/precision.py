@@ -18,6 +18,8 @@ MIN_WEIGHT_BITS, MAX_WEIGHT_BITS = 14, 16
 MAX_FIRST_WEIGHT_BITS = MAX_WEIGHT_BITS + FRACTION_BITS
 #: EXACT: with 9 bits of level, a product has 52 bits and float64 holds it.
 EXACT_FRACTION_BITS, EXACT_WEIGHT_BITS = 7, 36
+#: SETTLED: a grid of so many fraction bits hides the rounding errors, which depend on the ISA, and keeps a tie a tie.
+SETTLED_BITS = 16
 PILLOW_WEIGHT_BITS = 22
 #: PILLOW16: a sum this near to a tie may be on either side of it in Pillow.
 PILLOW_TIE_WIDTH = 2.0**-30
@@ -36,6 +38,10 @@ class Precision(StrEnum):
     FIXED = auto()
     #: 8-bit sources with too many taps for FIXED. Like it, this gives the same bytes on every ISA.
     EXACT = auto()
+    #: Float64 whose results are `settled`, for 8-bit results of what is not a sum of 8-bit samples.
+    SETTLED = auto()
+    #: The bits of 64-bit integers, in rows of float64 that could not hold their values. They can only be compared.
+    CARRIED = auto()
     #: Pillow's arithmetic for 8-bit and for 16-bit images, with its order of passes.
     PILLOW8 = auto()
     PILLOW16 = auto()
@@ -49,12 +55,12 @@ class Precision(StrEnum):
     @property
     def is_plain(self) -> bool:
         """Whether rows hold the numbers themselves, and no rounding depends on the order of the passes."""
-        return self in (Precision.BITS, Precision.F32, Precision.F64)
+        return self in (Precision.BITS, Precision.F32, Precision.F64, Precision.SETTLED)
 
     @property
     def rounds_sums(self) -> bool:
         """Whether the order of the additions can show in the result."""
-        return self in (Precision.F32, Precision.F64, Precision.PILLOW16)
+        return self in (Precision.F32, Precision.F64, Precision.SETTLED, Precision.PILLOW16)
 
     @property
     def taps_per_term(self) -> int:

@@ -7,7 +7,7 @@ All numbers in them are float64, whole ones too. `outputs` is an array or a vect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from . import filters
+from . import filters, splines
 from .filters import Filter
 from .frozen import frozen
 from .geometry import Axis, positions
@@ -77,6 +77,14 @@ class Rule:
 
     def footprints(self, m: Any, axis: Axis, outputs: Any) -> Footprints:
         raise NotImplementedError
+
+
+#: One rule for all axes, or one for each.
+Rules = Rule | tuple[Rule, ...]
+
+
+def each_axis(rules: Rules, rank: int) -> tuple[Rule, ...]:
+    return rules if isinstance(rules, tuple) else (rules,) * rank
 
 
 @frozen
@@ -198,3 +206,24 @@ class AxisRule(FilterRule):
             # An output that is too narrow covers just the nearest sample.
             fractions = m.where(at.ratio < _NARROWEST_AREA, m.as_f64(2 * rests >= at.divisor), fractions)
         return floors, fractions
+
+
+@frozen
+class SplineRule(AxisRule):
+    """The cubic B-spline, on coefficients that are reflected about the source's outer edges."""
+
+    @property
+    def drops_outside(self) -> bool:
+        return True
+
+    def filter(self, m: Any, axis: Axis) -> Filter:
+        return splines.basis(splines.CUBIC_DEGREE)
+
+    def footprints(self, m: Any, axis: Axis, outputs: Any) -> Footprints:
+        firsts, weight = super().footprints(m, axis, outputs)
+
+        def with_reflections(starts: Any, tap: Any) -> Any:
+            before = -1 - (starts + tap)
+            return weight(starts, tap) + weight(before, 0) + weight(before, 2 * axis.size_in)
+
+        return Footprints(firsts, with_reflections)

@@ -12,7 +12,7 @@ from typing import Any
 from .errors import Unsupported
 
 FORMAT_VERSION = 1
-#: Marks a field that came after the format. While it is None it is left out, so earlier releases read the rest.
+#: Marks a field that came after the format. If None or False it is left out, so earlier releases read the rest.
 OPTIONAL = {"optional": True}
 
 
@@ -24,10 +24,11 @@ class Stored:
 
     def __reduce__(self) -> tuple[Any, ...]:
         every = dataclasses.fields(self)  # type: ignore[arg-type]
+        values = {each: getattr(self, each.name) for each in every}
         fields = {
-            each.name: getattr(self, each.name)
-            for each in every
-            if not each.metadata or getattr(self, each.name) is not None
+            each.name: value
+            for each, value in values.items()
+            if not (each.metadata and (value is None or value is False))
         }
         plain = {name: value.value if isinstance(value, Enum) else value for name, value in fields.items()}
         return load, (FORMAT_VERSION, type(self).__name__, plain)

@@ -8,6 +8,8 @@ from ..specs.launch import Spec, Task
 from ..specs.prefilter import PrefilterArguments, PrefilterSpec, Way
 from ..specs.resize.arguments import ResizeArguments
 from ..specs.resize.kernel import ResampleSpec
+from ..specs.resize.reducers import Reduction
+from ..specs.resize.votes import VoteArguments, VoteSpec
 from ..specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec
 from ..specs.sampling.kernel import SampleSpec
 from ..specs.stages import STORE, OutputSpec, Relayout, Stepping
@@ -54,6 +56,8 @@ def _resample(spec: ResampleSpec, arguments: ResizeArguments[int]) -> Iterator[s
     yield f"source: {read} as {spec.src_dtype}" + (f", {_steps(spec.buffering)}" if spec.buffering else "")
     if spec.source_stage:
         yield f"source stage: {spec.source_stage}"
+    if spec.reduction is not Reduction.SUM:
+        yield f"each pass takes the {spec.reduction} of its taps"
     height = f"pass across height: {sizes.height.taps} tap(s)"
     if spec.depth:
         yield f"pass across depth: {sizes.depth.taps} tap(s)"
@@ -75,6 +79,16 @@ def _resample(spec: ResampleSpec, arguments: ResizeArguments[int]) -> Iterator[s
     yield describe_output(spec.output)
     if spec.known:
         yield "the sizes and strides are constants of the kernel"
+
+
+@describe.register
+def _vote(spec: VoteSpec, arguments: VoteArguments[int, float]) -> Iterator[str]:
+    sizes = arguments.sizes
+    taps = " x ".join([str(axis.taps) for axis in (sizes.depth, sizes.height, sizes.row.width)])
+    yield f"vote: {taps} taps of {spec.src_dtype}, by {spec.count}, {sizes.tile_count} tile(s) a row"
+    if spec.holes:
+        yield f"source stage: {spec.holes}"
+    yield describe_output(spec.output)
 
 
 @describe.register

@@ -14,10 +14,11 @@ DTYPES = {
     "s8": np.dtype(np.int8),
     "u8": np.dtype(np.uint8),
 }
+_LABEL_DTYPES = {"u32": np.uint32, "s64": np.int64, "u64": np.uint64}
 
 
 def numpy_dtype(dtype):
-    return np.dtype(DTYPES.get(dtype, dtype))
+    return np.dtype((DTYPES | _LABEL_DTYPES).get(dtype, dtype))
 
 
 def saturate(values, dtype):
@@ -39,6 +40,8 @@ def convert(values, dtype):
 def random_array(rng, shape, dtype="f32"):
     """Normal floats, or integers uniform over the whole type."""
     dtype = numpy_dtype(dtype)
+    if dtype.kind == "b":
+        return rng.random(shape) < 0.5
     if dtype.kind in "iu":
         limits = np.iinfo(dtype)
         return rng.integers(limits.min, limits.max, shape, dtype, endpoint=True)

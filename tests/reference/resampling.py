@@ -31,6 +31,11 @@ def _line(size_in, size_out, coordinates, roi):
     return start + step / 2 - HALF, step
 
 
+def line_positions(size_in, size_out, coordinates, roi):
+    floors, fractions = _split(*_line(int(size_in), int(size_out), coordinates, roi), size_out)
+    return floors + fractions
+
+
 def _split(first, step, count):
     """The exact floor, and the fraction, of `first + o * step`. Python integers cannot overflow."""
     denominator = math.lcm(first.denominator, step.denominator)

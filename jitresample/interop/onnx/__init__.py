@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...descs.resampling import parse_rule
+from ...descs.filtering import parse_rule
 from ...functional import sampling
 from ...functional.frames import readable, readable_source
 from ...model import maths

@@ -26,6 +26,7 @@ from ...model.pillow_rules import (
     rule_of,
 )
 from ...model.precision import PILLOW_TIE_WIDTH, Precision
+from ...model.rules import Rule
 from ...pd import memo
 from ...pd.resize.request import FASTEST, Arithmetic
 from ...pd.resize.taps import AxisTaps
@@ -116,8 +117,8 @@ class _Resize(Resizer):
 class _Resize16(_Resize):
     makes_own_tables = True
 
-    def table(self, axis: Axis) -> AxisTaps:
-        return _with_exact_ties_up(super().table(axis))
+    def table(self, rule: Rule, axis: Axis) -> AxisTaps:
+        return _with_exact_ties_up(super().table(rule, axis))
 
 
 @memo.kinds

@@ -17,6 +17,7 @@ from ...model.arrays import CACHE_LINE
 from ...model.dtypes import Array
 from ...model.geometry import Axis
 from ...model.precision import Precision
+from ...model.rules import Rule
 from ...pd import memo
 from ...pd.resize.request import FASTEST, Arithmetic
 from ...pd.resize.taps import AxisTaps, transposed
@@ -90,8 +91,8 @@ def _allocator(result: NewArray) -> Callable[[], Array]:
 class _Gradient(Resize):
     makes_own_tables = True
 
-    def table(self, axis: Axis) -> AxisTaps:
-        return transposed(super().table(Axis.of(axis.size_out, axis.size_in, scale=axis.scale)))
+    def table(self, rule: Rule, axis: Axis) -> AxisTaps:
+        return transposed(super().table(rule, Axis.of(axis.size_out, axis.size_in, scale=axis.scale)))
 
 
 @memo.kinds

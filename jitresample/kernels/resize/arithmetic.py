@@ -1,7 +1,14 @@
 """The number format of each `Precision`, from `model/precision.py`: how samples are widened, and sums rounded."""
 
 from ...model.dtypes import DType
-from ...model.precision import EXACT_FRACTION_BITS, FRACTION_BITS, PILLOW_TIE_WIDTH, PILLOW_WEIGHT_BITS, Precision
+from ...model.precision import (
+    EXACT_FRACTION_BITS,
+    FRACTION_BITS,
+    PILLOW_TIE_WIDTH,
+    PILLOW_WEIGHT_BITS,
+    SETTLED_BITS,
+    Precision,
+)
 from ...specs.resize.kernel import ResampleSpec
 from ..lang import Value
 from ..lang.convert import convert
@@ -34,6 +41,23 @@ class Exact(Arithmetic):
 
     def round(self, total: Value) -> Value:
         return rint(total * 2**EXACT_FRACTION_BITS) * 2.0**-EXACT_FRACTION_BITS
+
+
+class Settled(Arithmetic):
+    def result(self, row: Value) -> Value:
+        return settled(row)
+
+
+def settled(x: Value) -> Value:
+    return rint(x * 2**SETTLED_BITS) * 2.0**-SETTLED_BITS
+
+
+class Carried(Arithmetic):
+    def decode(self, samples: Value) -> Value:
+        return samples.bitcast(self.row_dtype)
+
+    def result(self, row: Value) -> Value:
+        return row.bitcast(self.spec.src_dtype)
 
 
 class Pillow16(Arithmetic):
@@ -73,6 +97,8 @@ class Fixed(Arithmetic):
 _ARITHMETICS: dict[Precision, type[Arithmetic]] = {
     Precision.FIXED: Fixed,
     Precision.EXACT: Exact,
+    Precision.SETTLED: Settled,
+    Precision.CARRIED: Carried,
     Precision.PILLOW8: Pillow8,
     Precision.PILLOW16: Pillow16,
 }

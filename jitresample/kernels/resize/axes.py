@@ -125,7 +125,7 @@ class _Weighted(Footprint):
             sums[term % fold] = reducer.add_rows(sums.get(term % fold), taps[term * each :][:each], *self.weight(term))
         totals = list(sums.values())
         while len(totals) > 1:
-            totals = [[a + b] for (a,), (b,) in zip(totals[::2], totals[1::2], strict=True)]
+            totals = [[reducer.join(a, b)] for (a,), (b,) in zip(totals[::2], totals[1::2], strict=True)]
         return reducer.finish_rows(totals[0], taps[0])
 
 

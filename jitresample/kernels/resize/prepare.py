@@ -6,14 +6,17 @@ Whatever shows in a result is decided by the formulas that `pd/resize/plan.py` u
 request for which that cannot be had is declined, and Python plans it.
 """
 
+from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import reduce
-from operator import and_
+from operator import and_, or_
 from typing import Any, NamedTuple
 
 from ...model.dtypes import DType
 from ...model.geometry import Axis
 from ...model.pillow_rules import PillowOrder
 from ...model.precision import AxisFacts, Precision, blends_height_last, f32_is_accurate, fixed_is_accurate, most_bits
+from ...model.rules import Rule
 from ...specs.abi import StageHead, StageTask
 from ...specs.arguments import NO_BLOCKS, TensorArguments
 from ...specs.launch import threads_and_grain
@@ -91,8 +94,9 @@ class _ShapePlanner:
         arena.take_back()
         for index in k.nonempty_loop(0, spec.rank):
             axis = Axis(*[numbers[index * len(Axis._fields) + each] for each in range(len(Axis._fields))])
-            taps = tabulate(k, spec.rule, axis, arena.lend(DType.U8, table_bytes(k, spec.rule, axis)))
-            self.tables[index] = AxisTable(axis.size_in.cast(S64), axis.size_out.cast(S64), taps)
+            for rule in _rule_of(k, spec.rules, index):
+                taps = tabulate(k, rule, axis, arena.lend(DType.U8, table_bytes(k, rule, axis)))
+                self.tables[index] = AxisTable(axis.size_in.cast(S64), axis.size_out.cast(S64), taps)
         self.axes = [self.tables[index] for index in range(spec.rank)]
         one, yes = k.constant(1, F64), k.constant(True, DType.BOOL)
         #: Of depth, height and width.
@@ -277,6 +281,14 @@ class _Stage:
         head[StageHead.USEFUL_THREADS], head[StageHead.GRAIN] = threads.cast(S64), grain.cast(S64)
         head[StageHead.SCRATCH_BYTES], head[StageHead.ITEMS], head[StageHead.NEXT] = self.scratch_bytes.get(), items, 0
         return head.address
+
+
+def _rule_of(k: Kernel, rules: tuple[Rule, ...], axis: Value) -> Iterator[Rule]:
+    """Yields each distinct rule once, for code that runs if it is that of `axis`."""
+    for rule in dict.fromkeys(rules):
+        its_axes = [number for number, each in enumerate(rules) if each == rule]
+        with k.when(reduce(or_, [axis == each for each in its_axes])) if len(its_axes) < len(rules) else nullcontext():
+            yield rule
 
 
 def _copy(k: Kernel, arena: Arena, address: Value, words: Value) -> Pointer:

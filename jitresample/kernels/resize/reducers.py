@@ -3,14 +3,15 @@
 `pd/resize/weights.py` makes the weights that go with them. A pick has nothing to reduce, and so has none.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
 from ...model.dtypes import DType
 from ...model.precision import FRACTION_BITS
-from ...specs.resize.reducers import Blend
-from ..lang import Value
-from ..lang.ops import fma, where
-from ..lang.shuffles import add_neighbours, resized, whole_segments
+from ...specs.resize.reducers import Blend, Reduction
+from ..lang import Function, Value
+from ..lang.ops import fma, maximum, minimum, where
+from ..lang.shuffles import add_neighbours, deinterleave, resized, whole_segments
 from .arithmetic import Arithmetic
 
 #: Partial results, in a form that only the reducer knows.
@@ -33,6 +34,10 @@ class Reducer:
         """The row value of `fold` results of `add`, in which each output has `fold` adjacent lanes."""
         raise NotImplementedError
 
+    def join(self, a: Value, b: Value) -> Value:
+        """One result of `add`, of two that have taken different terms."""
+        return a + b
+
     def add_rows(self, totals: Totals | None, taps: Sequence[Value], weight: Value) -> Totals:
         """As `add`, for whole rows. These may still be of the source's type."""
         return [self.add(totals[0] if totals else None, [self.arithmetic.decode(tap) for tap in taps], weight)]
@@ -51,6 +56,35 @@ class _Sum(Reducer):
 
     def finish(self, totals: Totals) -> Value:
         return self.arithmetic.round(add_neighbours(totals, len(totals))[0])
+
+
+class _Extreme(Reducer):
+    """The least or the greatest of the samples that have weight. NaN wins."""
+
+    def add(self, total: Value | None, taps: Sequence[Value], weights: Value) -> Value:
+        (samples,) = taps
+        samples = where(weights.splat(samples.lanes) != 0, samples, neutral(self.arithmetic, samples.k))
+        return samples if total is None else self.join(total, samples)
+
+    def join(self, a: Value, b: Value) -> Value:
+        spec, (first, second) = self.arithmetic.spec, map(self.arithmetic.result, (a, b))
+        extreme = self.arithmetic.decode((minimum if spec.reduction is Reduction.MIN else maximum)(first, second))
+        return where(a != a, a, extreme) if spec.src_dtype.is_float else extreme
+
+    def finish(self, totals: Totals) -> Value:
+        while len(totals) > 1:
+            totals = [self.join(*deinterleave(a, b)) for a, b in zip(totals[::2], totals[1::2], strict=True)]
+        return totals[0]
+
+
+def neutral(arithmetic: Arithmetic, k: Function) -> Value:
+    """The row value that changes no result of the reduction."""
+    spec = arithmetic.spec
+    if spec.reduction is Reduction.SUM:
+        return k.constant(0, arithmetic.row_dtype)
+    dtype = spec.src_dtype if spec.src_dtype.is_wider_than_f64 else arithmetic.row_dtype
+    lowest, highest = (-math.inf, math.inf) if dtype.is_float else dtype.limits
+    return arithmetic.decode(k.constant(highest if spec.reduction is Reduction.MIN else lowest, dtype))
 
 
 class _PairedSum(Reducer):
@@ -95,8 +129,10 @@ def _drop_bits(total: Value, bits: Value) -> Value:
     return (total + (count.k.constant(1, DType.S32) << (count - 1))) >> count
 
 
-def _weighted_sum(arithmetic: Arithmetic, weight_bits: Value) -> Reducer:
+def _of_terms(arithmetic: Arithmetic, weight_bits: Value) -> Reducer:
+    if arithmetic.spec.reduction is not Reduction.SUM:
+        return _Extreme(arithmetic, weight_bits)
     return (_PairedSum if arithmetic.spec.precision.taps_per_term == 2 else _Sum)(arithmetic, weight_bits)
 
 
-REDUCERS: dict[Blend, Callable[[Arithmetic, Value], Reducer]] = {Blend.SUM: _weighted_sum, Blend.LERP: _Lerp}
+REDUCERS: dict[Blend, Callable[[Arithmetic, Value], Reducer]] = {Blend.SUM: _of_terms, Blend.LERP: _Lerp}

@@ -12,22 +12,21 @@ It joins the passes across rows with the pass along them by one of four strategi
 A band is a few rows of scratch, and a buffered kernel's has one. The ring keeps finished rows for the output
 rows that share them. Where the band or the ring would only hold a copy, a window fetch reads or writes through it.
 A direct kernel may also blend the height last, in registers. Output rows that have the same taps may be made together.
-A work item is one output row of one tile of one group of channels.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...model.dtypes import DType
 from ...model.machine import Strips
 from ...specs.arguments import ScratchRows
-from ...specs.resize.arguments import ResizeArguments, Tile
+from ...specs.resize.arguments import ResizeArguments
 from ...specs.resize.decoding import Decoding
+from ...specs.resize.holes import Holed
 from ...specs.resize.kernel import ResampleSpec, Strategy
 from ..lang import Kernel, Pointer, Span, Value, Variable
 from ..lang.ops import minimum, where
-from ..lang.records import loaded, record_at
 from ..output import Output, OutputRow
 from ..relayout import channel_runs, relayout
 from ..rows import ListedRows, MadeRows, Row, Rows, SpacedRows, TensorRow
@@ -38,18 +37,9 @@ from .axes import Axis, Blended, Footprint, Reduced
 from .decoding import Decoder
 from .fetcher import Band, Columns, Part
 from .fetches import FETCHERS
+from .holes import sweeps
 from .strips import strips
-
-
-class _Patch(NamedTuple):
-    """Consecutive work items: the output rows `top` to `bottom` of one tile of one slice."""
-
-    n: Value
-    channel: Value
-    d: Value
-    top: Value
-    bottom: Value
-    tile: Tile[Value]
+from .walk import Sweep, patches
 
 
 @dataclass(eq=False)
@@ -72,59 +62,30 @@ def resample(k: Kernel, spec: ResampleSpec) -> None:
         k, spec.output, arguments.sizes.dst, arguments.output, None if spec.source_stage else spec.src_dtype
     )
     channels = spec.channels or arguments.group_channels
-    for patch in _patches(k, spec, arguments, channels):
-        passes = _Passes(k, spec, arguments, output, patch, channels)
-        if spec.strategy.is_banded:
-            passes.banded()
-        else:
-            passes.row_by_row()
+    src = TensorView(k, arguments.sizes.src, spec.src_dtype, arguments.src_offsets if spec.src_indexed else None)
+    for patch in patches(k, arguments.sizes, arguments.groups, channels, spec.known_tile):
+        whole = Sweep(spec, patch, src, output.row)
+        for sweep in (
+            sweeps(whole, output, arguments.scratch.shares) if isinstance(spec.source_stage, Holed) else [whole]
+        ):
+            passes = _Passes(k, arguments, output, sweep, channels)
+            if spec.strategy.is_banded:
+                passes.banded()
+            else:
+                passes.row_by_row()
     output.finish()
-
-
-def _patches(
-    k: Kernel, spec: ResampleSpec, arguments: ResizeArguments[Value], channels: Value | int
-) -> Iterator[_Patch]:
-    """Covers the call's items with nested loops, which start in the middle and stop when no item is left."""
-    sizes, left, rest, firsts = arguments.sizes, k.variable(k.end - k.begin), k.begin, []
-    for count in (sizes.height.outputs, sizes.depth.outputs, sizes.tile_count, arguments.groups):
-        firsts.append(k.variable(rest % count))
-        rest = rest // count
-    first_row, first_slice, first_tile, first_group = firsts
-
-    def resumed(first: Variable, count: Value) -> Iterator[Value]:
-        step = k.variable(1)
-        for index in k.nonempty_loop(first.get(), count, step):
-            yield index
-            step.set(where(left.get() > 0, k.index(1), count))
-        first.set(0)
-
-    for n in resumed(k.variable(rest), k.end):
-        for group in resumed(first_group, arguments.groups):
-            for number in resumed(first_tile, sizes.tile_count):
-                tile = loaded(record_at(k.table(sizes.tiles, DType.S64), Tile, number, known=spec.known_tile))
-                for d in resumed(first_slice, sizes.depth.outputs):
-                    top = first_row.get()
-                    bottom = minimum(sizes.height.outputs, top + left.get())
-                    left.set(left.get() - (bottom - top))
-                    first_row.set(0)
-                    yield _Patch(n, group * channels, d, top, bottom, tile)
 
 
 class _Passes:
     def __init__(
-        self,
-        k: Kernel,
-        spec: ResampleSpec,
-        arguments: ResizeArguments[Value],
-        output: Output,
-        patch: _Patch,
-        channels: Value | int,
+        self, k: Kernel, arguments: ResizeArguments[Value], output: Output, sweep: Sweep, channels: Value | int
     ) -> None:
+        spec, patch, self.src, self.output_row = sweep
         self.k, self.spec, self.output, self.patch, self.channels = k, spec, output, patch, channels
         self.sizes, self.regions, self.arithmetic = arguments.sizes, arguments.scratch, arithmetic_of(spec)
-        self.stage = None if isinstance(spec.source_stage, Decoding) else spec.source_stage
+        # The other stages are views of the source.
+        self.stage = spec.source_stage if type(spec.source_stage) in SOURCE_STAGES else None
         sizes, tile = self.sizes, patch.tile
-        self.src = TensorView(k, sizes.src, spec.src_dtype, arguments.src_offsets if spec.src_indexed else None)
         self.height = Axis(k, sizes.height, spec.height, self.arithmetic)
         self.depth = Axis(k, sizes.depth, spec.depth, self.arithmetic) if spec.depth else None
         self.slices = self.depth.footprint(patch.d, sizes.src.d) if self.depth else Footprint(patch.d * sizes.src.d)
@@ -135,7 +96,7 @@ class _Passes:
     def row_by_row(self) -> None:
         channels = self.channels
         for ys in self._output_rows():
-            outs = [self.output.row(self._place(self.patch.channel, y), self.columns.pixels, channels) for y in ys]
+            outs = [self.output_row(self._place(self.patch.channel, y), self.columns.pixels, channels) for y in ys]
             rows = list(zip(outs, self._across_rows(ys), strict=True))
             for parts in self.fetcher.parts():
                 spans = outs[0].spans() if parts[0].pixel is None else outs[0].sink.pixel_spans(channels)
@@ -271,7 +232,7 @@ class _Passes:
         footprints = self.height.footprints(ys) if self.spec.height_last else [Footprint(*ys)]
         for run, channel in channel_runs(k, change, self.patch.channel, self.channels, self.output.arguments.channels):
             channels = change.run if change else self.channels
-            outs = [self.output.row(self._place(channel, y, done), self.columns.pixels - done, channels) for y in ys]
+            outs = [self.output_row(self._place(channel, y, done), self.columns.pixels - done, channels) for y in ys]
             rows = replace(ring, skipped=run * self.regions.run_pitch + done * channels)
             self._write(
                 outs[0].spans(), [(out, Reduced(rows, each)) for out, each in zip(outs, footprints, strict=True)]
@@ -305,7 +266,7 @@ class _Passes:
         for x in spans:
             results = [(out, out.after_post_ops(x, self._leave(row[x]))) for out, row in pairs]
             for out, result in results:
-                out.sink[x] = result
+                out.store(x, result)
 
     def _leave(self, values: Value) -> Value:
         stage, values = self.stage, self.arithmetic.decode(values)

@@ -11,12 +11,12 @@ from ...model.dtypes import DType
 from ...model.geometry import Axis
 from ...model.machine import Machine
 from ...model.precision import Precision, precisions
-from ...model.rules import Rule
+from ...model.rules import Rules, each_axis
 from ...specs.arguments import Table, words_of
 from ...specs.launch import Plan, Sharing, Task
 from ...specs.resize.family import Costs, FamilyArguments, Placed, PrepareSpec
 from ...specs.resize.kernel import ResampleSpec, Strategy
-from ...specs.resize.reducers import AxisSpec, Blend
+from ...specs.resize.reducers import AxisSpec, Blend, Reduction
 from ..tensors import Tensor
 from .members import PlannedMember, plan_member, table_of
 from .plan import Passes, numerics_of, plan_passes, plan_resize
@@ -41,24 +41,24 @@ _MANY_TAPS = 9
 class Kin:
     """A family as the planner sees it. `like` is any of its resizes, less the axes."""
 
-    def __init__(self, like: Resize, rule: Rule, rank: int, machine: Machine) -> None:
+    def __init__(self, like: Resize, rule: Rules, rank: int, machine: Machine) -> None:
         self.like, self.rule, self.rank, self.machine = like, rule, rank, machine
         src, dst = like.src.dtype, like.dst.result_dtype
+        self._rules = rules = each_axis(rule, rank)
+        self._averages = any(each.averages for each in rules)
         precision = like.arithmetic.given_precision or (
-            Precision.BITS if rule.picks else precisions(src, dst, rule.averages)[0]
+            Precision.BITS if all(each.picks for each in rules) else precisions(src, dst, self._averages)[0]
         )
-        self.spec = PrepareSpec(rule, rank, precision, precision.row_dtype(src), like.arithmetic.height_last)
+        self.spec = PrepareSpec(rules, precision, precision.row_dtype(src), like.arithmetic.height_last)
 
     @property
     def has_members(self) -> bool:
-        """Where pixels coincide, the layout depends on the other strides."""
-        return bool(self.like.src.w and self.like.dst.tensor.w)
+        """Where pixels coincide, the layout depends on the other strides. A vote has few kernels without a family."""
+        return bool(self.like.src.w and self.like.dst.tensor.w) and self.like.arithmetic.reduction is not Reduction.VOTE
 
     @cached_property
     def _route(self) -> Route:
-        return Route.of(
-            self.machine, self.like.channels, self.like.src, self.like.dst, self.like.arithmetic.source_stage
-        )
+        return Route.of(self.machine, self.like)
 
     def plan(self, requests: Sequence[RequestWords], machine: Machine) -> Plan:
         """The plan for just these requests. Those that differ only in where their tensors start are planned once."""
@@ -80,7 +80,7 @@ class Kin:
     def resize(self, request: RequestWords) -> Resize:
         fields, like = len(Axis._fields), self.like
         batch, numbers = request[2 * _PLACED], request[AXES_FROM:]
-        axes = [axis_taps(self.rule, Axis(*numbers[at : at + fields])) for at in range(0, len(numbers), fields)]
+        axes = [axis_taps(rule, Axis(*numbers[at * fields :][:fields])) for at, rule in enumerate(self._rules)]
         src = _tensor(Placed(*request[:_PLACED]), like.src.dtype, like.channels, [each.size_in for each in axes])
         sizes = [each.size_out for each in axes]
         dst = _tensor(Placed(*request[_PLACED : 2 * _PLACED]), like.dst.tensor.dtype, like.channels, sizes)
@@ -97,26 +97,27 @@ class Kin:
 
     def general_members(self) -> Iterator[PlannedMember]:
         """For each order of passes: one to enlarge, one to shrink a little, one to shrink much, and a last resort."""
-        enlarged, shrunk, far = (self._exemplar(ratio) for ratio in self.machine.exemplar_ratios)
-        widens, precision = far.taps > enlarged.taps, self.spec.precision
+        enlarged, shrunk, far = (self._exemplars(ratio) for ratio in self.machine.exemplar_ratios)
+        widen = [wide.taps > narrow.taps for wide, narrow in zip(far, enlarged, strict=True)]
+        widens, precision = any(widen), self.spec.precision
         # An exemplar that few sizes are like must not talk narrow pixels out of their bands.
         route = self._banded() if self._route.runs.group <= self.machine.narrow_pixel else self._route
         for height_last in self._orders():
             numerics, across = Numerics(precision, height_last), enlarged if height_last else shrunk
-            for width in enlarged, shrunk, far if widens else _sparse(enlarged.weights):
-                passes = plan_passes(route, numerics, self._three([*[across] * (self.rank - 1), width]))
+            for width in enlarged[-1], shrunk[-1], far[-1] if widen[-1] else _sparse(enlarged[-1].weights):
+                passes = plan_passes(route, numerics, self._three([*across[:-1], width]))
                 yield self._member(self._looped(passes) if widens else passes)
             if widens or precision.rounds_sums or not self.machine.isa.has_masks:
                 yield from self._last_resorts(numerics, widens)
 
     def _last_resorts(self, numerics: Numerics, widens: bool) -> Iterator[PlannedMember]:
         """They take any number of taps at any ratio, and short rows. Float sums need one for each fold."""
-        machine, taps = self.machine, 1 if self.rule.picks else _MANY_TAPS
+        machine, taps = self.machine, [1 if rule.picks else _MANY_TAPS for rule in self._rules]
         route = self._banded(unrolled_taps=0)
-        axes = self._three([_sparse(np.full((_EXEMPLAR_OUTPUTS, taps), 1 / taps))] * self.rank)
+        axes = self._three([_sparse(np.full((_EXEMPLAR_OUTPUTS, each), 1 / each)) for each in taps])
         rates, folds = route.rates(self.spec.row_dtype), {1}
         if numerics.precision.rounds_sums and math.isfinite(rates.folds_from):
-            folds |= {2, int(rates.widest_fold) if widens or self._exemplar(2.1).taps > 2 else 2}
+            folds |= {2, int(rates.widest_fold) if widens or self._exemplars(2.1)[-1].taps > 2 else 2}
         for fold in sorted(folds):
             passes = plan_passes(route, numerics, axes, fold)
             if not machine.isa.has_masks:
@@ -133,8 +134,9 @@ class Kin:
         dictated = self.like.arithmetic.height_last
         return [dictated] if isinstance(dictated, bool) else [False, True][: 1 + (self.rank > 1)]
 
-    def _exemplar(self, ratio: float) -> AxisTaps:
-        return axis_taps(self.rule, self.rule.whole(round(ratio * _EXEMPLAR_OUTPUTS), _EXEMPLAR_OUTPUTS))
+    def _exemplars(self, ratio: float) -> list[AxisTaps]:
+        size_in = round(ratio * _EXEMPLAR_OUTPUTS)
+        return [axis_taps(rule, rule.whole(size_in, _EXEMPLAR_OUTPUTS)) for rule in self._rules]
 
     def _three(self, axes: Sequence[AxisTaps]) -> list[AxisTaps]:
         return [*[identity(1)] * (3 - self.rank), *axes]
@@ -149,7 +151,7 @@ class Kin:
     def _member(self, passes: Passes) -> PlannedMember:
         if self.rank == 3 and passes.choices.depth is None:
             passes = passes._replace(choices=passes.choices._replace(depth=AxisSpec(Blend.PICK)))
-        return plan_member(self._route, passes, self.rank, self.rule.averages and self.like.src.dtype.is_float)
+        return plan_member(self._route, passes, self.rank, self._averages)
 
     def first_stage(self, members: Mapping[ResampleSpec, PlannedMember], addresses: Sequence[int]) -> Task:
         """The task that plans a call. It is valid while `members` live."""

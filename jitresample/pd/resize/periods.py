@@ -11,6 +11,7 @@ from ...model.precision import Precision
 from ...specs.launch import Declined
 from ...specs.resize.arguments import RowArguments
 from ...specs.resize.fetches import PeriodicFetch
+from ...specs.resize.reducers import Reduction
 from ...specs.stages import Stepping, Tail
 from .fetches import RowPlan
 from .route import Route
@@ -60,6 +61,7 @@ def box_rows(route: Route, precision: Precision, axes: Sequence[AxisTaps]) -> in
     """As in `PeriodicFetch`, for outputs that are each the mean of 2 to 16 unsigned samples."""
     depth, height, width = axes
     is_exact = (route.src.dtype, precision) in ((DType.U8, Precision.FIXED), (DType.U16, Precision.F32))
+    is_exact &= route.arithmetic.reduction is Reduction.SUM
     has_shape = is_exact and depth.picks and {width.stride, width.taps} <= {2, 4} and height.taps in (1, 2, 4)
     return height.taps if has_shape and all((axis.weights == 1 / axis.taps).all() for axis in (height, width)) else 0
 

@@ -9,14 +9,14 @@ from ...model import maths
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.machine import Machine
-from ...model.precision import Precision
+from ...model.precision import Precision, f32_is_accurate
 from ...specs.arguments import Table, numbers_of
 from ...specs.launch import Declined, Offers, Stage, Task
 from ...specs.resize.arguments import AxisArguments, RowArguments, Sizes, Tile
 from ...specs.resize.fetches import PeriodicFetch
 from ...specs.resize.formulas import float_fold, followed_rows, step_bytes
 from ...specs.resize.kernel import Strategy
-from ...specs.resize.reducers import Blend
+from ...specs.resize.reducers import Blend, Reduction
 from ..offers import cheapest
 from .fetches import best_row, costs_of, flat_offers, table_offers
 from .periods import box_rows
@@ -27,6 +27,7 @@ from .strategies import Numerics, strategy_offers
 from .taps import AxisTaps
 from .tiles import plan_tiles
 from .variants import Choices, plan_variant
+from .votes import plan_votes
 from .weights import broadcast_axis, cheapest_blend, choose_precision
 from .windows import RowFormat
 
@@ -39,11 +40,13 @@ def plan_resize(resize: Resize, machine: Machine) -> Stage:
     if resize.batch == 0 or resize.channels == 0:
         return ()
     resize = resize.simplified()
+    if resize.arithmetic.reduction is Reduction.VOTE:
+        return (plan_votes(resize, machine),)
     streams = _streams(resize, machine)
     if streams:
         # Streamed stores are quick only one after the other.
         machine = machine._replace(together=())
-    route = Route.of(machine, resize.channels, resize.src, resize.dst, resize.arithmetic.source_stage)
+    route = Route.of(machine, resize)
     # Rows that start at different places in their cache lines can only be streamed one by one.
     shares = can_share(route, resize.dst.operands) and (_rows_are_lines(resize) or not streams)
     passes = plan_passes(route, numerics_of(resize), resize.axes, shares=shares)
@@ -52,10 +55,10 @@ def plan_resize(resize: Resize, machine: Machine) -> Stage:
 
 def numerics_of(resize: Resize) -> Numerics:
     height_last = resize.arithmetic.has_height_last(*resize.axes)
-    dtypes = resize.src.dtype, resize.dst.result_dtype
-    return Numerics(
-        resize.arithmetic.given_precision or choose_precision(*dtypes, resize.axes, height_last), height_last
-    )
+    dtypes, given = (resize.src.dtype, resize.dst.result_dtype), resize.arithmetic.given_precision
+    if given is Precision.F32 and not f32_is_accurate(maths, [axis.facts for axis in resize.axes]):
+        given = Precision.F64
+    return Numerics(given or choose_precision(*dtypes, resize.axes, height_last), height_last)
 
 
 class Passes(NamedTuple):
@@ -108,7 +111,7 @@ def plan_passes(
         # A ring holds a band and the rows before it that an output still needs.
         ring_rows=1 << (row.fetch.band_rows + (height.taps if height_last else 1) - 2).bit_length(),
         extents=extents,
-        masks_zeros=route.src.dtype.is_float and any(axis.whole.masks_zeros for axis in axes),
+        masks_zeros=any(axis.whole.masks_zeros for axis in axes),
         rows_together=together(machine, height) if shares and (height_last or strategy is Strategy.DIRECT) else 1,
     )
     offers = {str(each): offer for each, offer in strategies.items()}, costs_of(fetches)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ...model.pillow_rules import PillowOrder
 from ...model.precision import Precision, blends_height_last
 from ...specs.resize.decoding import Decoding
+from ...specs.resize.reducers import Reduction
 from ...specs.stages import Patches, SourceStage
 from ..axes import Space
 from ..output import Destination
@@ -15,13 +16,16 @@ from .taps import AxisTaps, identity
 
 
 class Arithmetic(NamedTuple):
-    """What a library's own rounding dictates. By default the engine takes the fastest that is accurate enough."""
+    """What the options, or a library's rounding, dictate. By default it is the fastest sum that is accurate enough."""
 
     precision: Precision | None = None
     #: It sets the precision, if that is None.
     source_stage: SourceStage | None = None
     #: Whether the height is blended after the width, or what tells that from the sizes.
     height_last: bool | PillowOrder | None = None
+    reduction: Reduction = Reduction.SUM
+    #: Whether taps without weight are masked, whatever the tables and the source's type.
+    masks_zeros: bool = False
 
     @property
     def given_precision(self) -> Precision | None:

@@ -12,6 +12,7 @@ from ...specs.resize.formulas import Rates, SourceRow
 from ...specs.stages import STORE, SourceStage
 from ..output import Destination
 from ..tensors import Runs, Tensor
+from .request import Arithmetic, Resize
 
 # Reversed channels take a shuffle, so a pixel may span at most the elements that every segment holds.
 _MAX_SHUFFLED_PIXEL = 4
@@ -24,15 +25,14 @@ class Route(NamedTuple):
     channels: int
     src: Tensor
     dst: Destination
-    source_stage: SourceStage | None
+    arithmetic: Arithmetic
     runs: Runs
     #: Whether source rows have gaps or are reversed, and the fetch sees them so. Otherwise it sees dense rows.
     keeps_strides: bool
 
     @staticmethod
-    def of(
-        machine: Machine, channels: int, src: Tensor, dst: Destination, source_stage: SourceStage | None = None
-    ) -> "Route":
+    def of(machine: Machine, resize: Resize) -> "Route":
+        channels, src, dst, source_stage = resize.channels, resize.src, resize.dst, resize.arithmetic.source_stage
         runs = Runs.of(channels, src, src.run(channels), dst.tensor, dst.sink.joins_channels)
         src, dst = src.within_rows(runs.src), dst._replace(tensor=dst.tensor.within_rows(runs.dst))
         # The tables of a fetch can follow gaps and reversals.
@@ -40,7 +40,11 @@ class Route(NamedTuple):
         follows_channels = runs.src == 1 or src.c == 1 or (src.c == -1 and can_shuffle)
         follows_pixels = runs.src == runs.group <= abs(src.w) <= machine.max_sparsity * runs.group
         keeps_strides = follows_pixels and follows_channels and not (src.is_dense(runs.src) or source_stage)
-        return Route(machine, channels, src, dst, source_stage, runs, keeps_strides)
+        return Route(machine, channels, src, dst, resize.arithmetic, runs, keeps_strides)
+
+    @property
+    def source_stage(self) -> SourceStage | None:
+        return self.arithmetic.source_stage
 
     @property
     def pitch(self) -> int:

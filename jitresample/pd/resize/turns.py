@@ -13,7 +13,12 @@ from .weights import choose_precision
 
 
 def turn(
-    rule: Rule, sizes: Sequence[Axis], src: DType, dst: DType, arithmetic: Arithmetic, order: tuple[int, ...]
+    rules: Sequence[Rule],
+    sizes: Sequence[Axis],
+    src: DType,
+    dst: DType,
+    arithmetic: Arithmetic,
+    order: tuple[int, ...],
 ) -> tuple[tuple[int, ...], Arithmetic] | None:
     """An order of the axes that ends as `order` does, and its arithmetic. None if no such order keeps the bytes.
 
@@ -23,11 +28,12 @@ def turn(
     rank, finest = len(sizes), order[-1]
     if finest == rank - 1:
         return tuple(range(rank)), arithmetic
-    if rule.picks or (arithmetic.precision or precisions(src, dst, rule.averages)[0]).is_plain:
+    picks, averages = all(rule.picks for rule in rules), any(rule.averages for rule in rules)
+    if picks or (arithmetic.precision or precisions(src, dst, averages)[0]).is_plain:
         # Output rows share the work on a source row only along the height.
         outer = sorted(order[:-1], key=lambda axis: max(sizes[axis].size_out / sizes[axis].size_in, 1))
         return (*outer, finest), arithmetic
-    tables = [axis_taps(rule, axis) for axis in sizes]
+    tables = list(map(axis_taps, rules, sizes))
     axes = [*[identity(1)] * (3 - rank), *tables]
     height_last = arithmetic.has_height_last(*axes)
     precision = arithmetic.precision or choose_precision(src, dst, axes, height_last)

@@ -12,6 +12,7 @@ from ...specs.arguments import ScratchRows, blank
 from ...specs.resize.arguments import ResizeArguments, ResizeScratch, Sizes
 from ...specs.resize.family import Extents
 from ...specs.resize.fetches import ChannelFetch, Fetch, PeriodicFetch
+from ...specs.resize.holes import SHARED_ROWS, Holed
 from ...specs.resize.kernel import ResampleSpec, Strategy
 from ...specs.resize.reducers import AxisSpec
 from ...specs.stages import Relayout, Stepping, Streaming, Tail
@@ -101,7 +102,8 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
         src_relayout=route.runs.src_relayout,
         dst_relayout=route.runs.dst_relayout,
         source_stage=route.source_stage,
-        masks_zeros=choices.masks_zeros,
+        reduction=route.arithmetic.reduction,
+        masks_zeros=(choices.masks_zeros and src.dtype.is_float) or route.arithmetic.masks_zeros,
         src_lookahead=choices.src_lookahead,
         band_prefetches=0 if _goes_in_strips(route, choices) else _band_prefetches(route, choices, row_dtype),
         strips=machine.strips if _goes_in_strips(route, choices) else None,
@@ -227,7 +229,7 @@ def _band_prefetches(route: Route, choices: Choices, row_dtype: DType) -> int:
 def _lay_out_scratch(route: Route, choices: Choices, dtype: DType, scratch: Scratch) -> ResizeScratch[int]:
     """Each row has the slack that the fetch and the relayouts state. The ring comes last, so that it can grow."""
     runs, fetch, extents = route.runs, choices.fetch, choices.extents
-    band = addresses = spare = src_runs = filtered = ring = blank(ScratchRows)
+    band = addresses = spare = src_runs = filtered = shares = ring = blank(ScratchRows)
     run_pitch = 0
 
     def with_slack(pixels: int, relayout: Relayout | None) -> int:
@@ -242,6 +244,8 @@ def _lay_out_scratch(route: Route, choices: Choices, dtype: DType, scratch: Scra
             spare = scratch.rows(dtype, fetch.spare(pixels))
         if runs.src_relayout:
             src_runs = scratch.rows(dtype, pixels * runs.src, -(-runs.group // runs.src))
+    if isinstance(route.source_stage, Holed) and not route.source_stage.refines:
+        shares = scratch.rows(dtype, extents.most_dst * (runs.group + -runs.group % runs.dst), SHARED_ROWS)
     if choices.strategy.is_banded:
         pixels = with_slack(extents.most_dst, runs.dst_relayout)
         length = pixels * runs.group + fetch.overrun
@@ -250,4 +254,4 @@ def _lay_out_scratch(route: Route, choices: Choices, dtype: DType, scratch: Scra
             run_pitch = padded_pitch(pixels * runs.dst, dtype)
             length = run_pitch * -(-runs.group // runs.dst)
         ring = scratch.rows(dtype, length, choices.ring_rows)
-    return ResizeScratch(band, addresses, spare, src_runs, filtered, ring, run_pitch)
+    return ResizeScratch(band, addresses, spare, src_runs, filtered, shares, ring, run_pitch)

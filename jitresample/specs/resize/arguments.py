@@ -63,6 +63,8 @@ class ResizeScratch(NamedTuple, Generic[W]):
     #: The rows that a relayout of the source reads, and those that one of the destination reads.
     src_runs: ScratchRows[W]
     filtered: ScratchRows[W]
+    #: For a source with holes, each output's share of valid samples.
+    shares: ScratchRows[W]
     ring: ScratchRows[W]
     #: From one run of channels in a row of the ring to the next.
     run_pitch: W

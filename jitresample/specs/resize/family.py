@@ -21,14 +21,18 @@ MAX_MEMBERS = 32
 
 @frozen
 class PrepareSpec(Spec):
-    rule: Rule
-    rank: int
+    #: One for each axis.
+    rules: tuple[Rule, ...]
     precision: Precision
     row_dtype: DType
     #: As a library dictates it, or None.
     height_last: bool | PillowOrder | None
 
     writes_next_stage = True
+
+    @property
+    def rank(self) -> int:
+        return len(self.rules)
 
 
 class Order(NamedTuple, Generic[W, R]):

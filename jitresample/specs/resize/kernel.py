@@ -10,7 +10,7 @@ from ..arguments import KnownWords
 from ..launch import Spec
 from ..stages import OutputSpec, Relayout, SourceStage, Stepping
 from .fetches import Fetch
-from .reducers import AxisSpec
+from .reducers import AxisSpec, Reduction
 
 
 class Strategy(StrEnum):
@@ -54,7 +54,8 @@ class ResampleSpec(Spec):
     src_relayout: Relayout | None = None
     dst_relayout: Relayout | None = None
     source_stage: SourceStage | None = None
-    #: Whether a sample counts as zero where its weight is zero, even if it is not finite.
+    reduction: Reduction = Reduction.SUM
+    #: Whether a sample does not count where its weight is zero, even if it is not finite.
     masks_zeros: bool = False
     #: How many bytes ahead of each load from the source to prefetch; 0 for not at all.
     src_lookahead: int = 0

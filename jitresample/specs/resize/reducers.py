@@ -4,13 +4,24 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 
+class Reduction(StrEnum):
+    """What becomes of the samples that have weight."""
+
+    SUM = auto()
+    MIN = auto()
+    MAX = auto()
+    #: The label with the most weight. It cannot go axis by axis, so `votes.py` takes whole footprints.
+    VOTE = auto()
+
+
 class Blend(StrEnum):
-    """The reducer of one axis. These are the forms of the weighted sum."""
+    """The form that the reduction has along one axis."""
 
     #: One tap whose weight is one.
     PICK = auto()
     #: Two fixed-point taps between zero and one.
     LERP = auto()
+    #: Any number of terms.
     SUM = auto()
 
 

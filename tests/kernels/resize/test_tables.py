@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import jitresample as jr
-from jitresample.descs.resampling import parse_rule
+from jitresample.descs.filtering import parse_rule
 from jitresample.interop.onnx import tables as onnx
 from jitresample.kernels.lang import Pointer
 from jitresample.kernels.resize import tables

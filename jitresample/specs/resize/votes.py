@@ -1,0 +1,62 @@
+"""The kernel that resizes a label map."""
+
+from enum import StrEnum, auto
+from typing import Generic, NamedTuple
+
+from ...model.dtypes import DType
+from ...model.frozen import frozen
+from ..arguments import OutputArguments, R, ScratchRows, W
+from ..launch import Spec
+from ..stages import OutputSpec
+from .arguments import Sizes
+from .holes import Holed
+
+
+class Count(StrEnum):
+    """How the weight of each label is found."""
+
+    #: A few taps are each compared with all others.
+    PAIRS = auto()
+    #: A round sums the weight of each lane's next label. Outputs that are open after a few rounds are tallied.
+    ROUNDS = auto()
+    #: Each output has a hash table of its labels.
+    TALLY = auto()
+
+
+@frozen
+class VoteSpec(Spec):
+    src_dtype: DType
+    count: Count
+    #: Along the depth, the height and the width, if they are unrolled; else 0.
+    taps: tuple[int, int, int]
+    #: Whether a row of the output is a plane's, and not pixels of several channels.
+    is_planar: bool
+    holes: Holed | None
+    output: OutputSpec
+
+
+class VoteScratch(NamedTuple, Generic[W]):
+    #: For each tap, what each output of a tile's row finds there: its label, and whether that is masked.
+    labels: ScratchRows[W]
+    flags: ScratchRows[W]
+    #: For each source row of a footprint, the address of the one that those rows were filled from.
+    held: ScratchRows[W]
+    #: For each output its label, and its share of valid samples.
+    winners: ScratchRows[W]
+    shares: ScratchRows[W]
+    #: The tally: its hash table, and a row each for the labels, the weights and the places of its entries.
+    places: ScratchRows[W]
+    entries: ScratchRows[W]
+
+
+class VoteArguments(NamedTuple, Generic[W, R]):
+    #: The weights of the width have a row for each tap, of `terms` elements. Each channel of a run has its own.
+    sizes: Sizes[W]
+    groups: W
+    run: W
+    #: The table of the tally has 2^place_bits places.
+    place_bits: W
+    nodata: W
+    least_share: R
+    scratch: VoteScratch[W]
+    output: OutputArguments[W]
