@@ -252,9 +252,9 @@ class TableResizeDesc(Descriptor):
     ending: Ending = PLAIN
 
     def __post_init__(self) -> None:
-        sums = self.arithmetic.reduction is Reduction.SUM and not all(table.whole.picks for table in self.tables)
+        takes_labels = self.arithmetic.takes_label_types or all(table.whole.picks for table in self.tables)
         for dtype in (self.src.dtype, self.ending.sink.dtype or self.dst.dtype):
-            if dtype.is_label and sums:
+            if dtype.is_label and not takes_labels:
                 raise Unsupported(f"dtype {dtype.numpy} can only be resized with nearest")
 
     def __repr__(self) -> str:

@@ -27,7 +27,6 @@ from ..pd.tensors import Tensor
 from ..runtime.cpu import choose_machine
 from ..runtime.launch import Job
 from ..specs.resize.holes import Holed
-from ..specs.resize.reducers import Reduction
 from .calls import NO_OPERANDS, checked_operands, out_frame, refuse_sum, writable
 from .families import Family, remember
 from .frames import ALIGNED_FROM_BYTES, NewArray, frame_of, readable, spatial_axes
@@ -89,8 +88,8 @@ class Resizer:
         self._planned = planned_post_ops(post_ops)
         self._operands = output_parameters(MemoryDesc((1, 1, 1)), self._planned)[1:]
         self._reads_dst = any(post_op.reads_dst for post_op in self._planned)
-        sums = arithmetic.reduction is Reduction.SUM and not all(each.picks for each in self.rules)
-        has_labels = sums and any(dtype.is_label for dtype in self._dtypes)
+        takes_labels = arithmetic.takes_label_types or all(each.picks for each in self.rules)
+        has_labels = not takes_labels and any(dtype.is_label for dtype in self._dtypes)
         has_sizes = any(math.prod(each.memory.dims) != each.memory.dims[1] for each in self._operands)
         self._has_families = not (has_labels or has_sizes or self.makes_own_tables)
         self._holes = arithmetic.source_stage if isinstance(arithmetic.source_stage, Holed) else None

@@ -31,6 +31,11 @@ class Arithmetic(NamedTuple):
     def given_precision(self) -> Precision | None:
         return self.precision or (self.source_stage.precision if self.source_stage else None)
 
+    @property
+    def takes_label_types(self) -> bool:
+        """Whether to filter them. A sum is seldom what their user means, so it has to be asked for in float64."""
+        return self.reduction is not Reduction.SUM or self.precision in (Precision.F64, Precision.SETTLED)
+
     def has_height_last(self, depth: AxisTaps, height: AxisTaps, width: AxisTaps) -> bool:
         order = self.height_last
         if isinstance(order, PillowOrder):
