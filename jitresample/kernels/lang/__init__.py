@@ -2,6 +2,7 @@
 
 `values` has the operators, `ops` the functions of lanes, `shuffles` the functions across lanes,
 `memory` the pointers, `control` the loops, and `portable`, `x86` and `neon` the hard operations.
+`lookups` has the irregular shuffles of NEON.
 """
 
 from .control import Function, Variable

@@ -3,7 +3,7 @@
 from llvmlite import ir
 
 from ...model.dtypes import DType
-from .ops import clamp, maximum, minimum, rint, saturating_add, where
+from .ops import clamp, maximum, minimum, rint, where
 from .values import Value, llvm_type
 
 
@@ -53,9 +53,7 @@ def _to_bf16(x: Value, made_of: DType | None) -> Value:
     if made_of is None or (made_of.is_float and made_of is not DType.BF16):
         # Rounding would carry a long payload into the exponent or the sign, so a NaN is only made quiet.
         half_up = where(x != x, bits | 0x400001, half_up)
-    # Only a tie leaves the low half zero, and then the mask lacks its last bit.
-    to_even = saturating_add(half_up.bitcast(DType.U16), 0xFFFE).bitcast(DType.U32)
-    return ((half_up >> 16) & (to_even if x.lanes else to_even.lane(0))).cast(DType.U16).bitcast(DType.BF16)
+    return x.k.target.high_halves_to_even(half_up).bitcast(DType.BF16)
 
 
 # f32 has 13 more fraction bits than f16, and an exponent bias greater by 112.

@@ -1,10 +1,15 @@
-"""The hard operations in NEON."""
+"""The hard operations in NEON, as ARMv8.0 has it."""
+
+import math
+from collections.abc import Sequence
 
 from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES
-from .portable import Portable
+from .lookups import hidden, look_up, looked_up, registers
+from .ops import saturating_add
+from .portable import Portable, bytes_in_words
 from .shuffles import concat, resized, shuffle, split, whole_segments
-from .values import Value
+from .values import Operand, Value, unify
 
 
 class Neon(Portable):
@@ -16,20 +21,40 @@ class Neon(Portable):
         # tbl picks bytes: byte j of a lane whose index is i has the index i * size + j.
         every_byte = int.from_bytes([1] * size, "little")
         picks = (indices * (size * every_byte) + int.from_bytes(range(size), "little")).bitcast(DType.U8)
-        registers = split(window.bitcast(DType.U8), SEGMENT_BYTES)
-        name = f"llvm.aarch64.neon.tbl{len(registers)}"
-        return window.k.intrinsic(name, picks, *registers, picks, overloaded=[picks]).bitcast(window.dtype)
+        return look_up(registers(window.bitcast(DType.U8)), picks).bitcast(window.dtype)
+
+    def gathered(self, x: Value, indices: Sequence[int]) -> Value:
+        result = looked_up(x, indices) if len(indices) * x.dtype.size >= SEGMENT_BYTES else None
+        return super().gathered(x, indices) if result is None else result
+
+    def transpose_square(self, rows: Sequence[Value]) -> list[Value]:
+        # LLVM would turn a last zip and its store into a slow st2 of half registers.
+        return [hidden(row) if row.nbytes % SEGMENT_BYTES == 0 else row for row in super().transpose_square(rows)]
+
+    def pick_byte_pairs(self, segments: Value, places: Sequence[int], distance: int) -> list[Value]:
+        # LLVM does not merge lookups, but it sees where the halves of a word are put together as they were.
+        words = bytes_in_words(segments, [[place, None, place + distance, None] for place in places])
+        return [words.cast(segments.dtype), (words >> 16).cast(segments.dtype)]
+
+    def join_bytes(self, parts: Sequence[Value]) -> Value:
+        is_one_segment = parts[0].lanes * DType.U32.size == SEGMENT_BYTES
+        return whole_segments(concat(parts)) if is_one_segment else super().join_bytes(parts)
 
     def multiply_add_pairs(self, a: Value, b: Value) -> Value:
-        # Where an operand is widened outside a loop, LLVM misses the widening multiply.
-        like = a.k.constant(0, DType.S32, SEGMENT_BYTES // 4)
-        halves = zip(split(a, like.lanes), split(b, like.lanes), strict=True)
-        products = [a.k.intrinsic("llvm.aarch64.neon.smull", like, *half, overloaded=[like]) for half in halves]
-        return self.pair_sums(concat(products))
+        return self.pair_sums(_products(a, b))
+
+    def add_unsigned_pairs(self, x: Value, times: int) -> Value:
+        like = x.k.constant(0, DType.integer(2 * x.dtype.size, signed=True), SEGMENT_BYTES // x.dtype.size // 2)
+        sums = [x.k.intrinsic("llvm.aarch64.neon.uaddlp", like, each, overloaded=[like, each]) for each in registers(x)]
+        return resized(concat(sums), x.lanes // 2) * times
+
+    def add_small_pairs(self, x: Value) -> Value:
+        return self.pair_sums(x)
 
     def add_pair_products(self, total: Value | None, a: Value, b: Value) -> Value:
         # A widening multiply-add has a lane for each product, so the pairs are added once, at the end.
-        products = a.cast(DType.S32) * b.cast(DType.S32)
+        # If LLVM sees that both halves of `b` are alike, it moves the high half of `a` down first.
+        products = _products(a, hidden(b))
         return products if total is None else total + products
 
     def pair_sums(self, total: Value) -> Value:
@@ -37,17 +62,38 @@ class Neon(Portable):
 
     def weigh_two_rows(self, totals: list[Value] | None, a: Value, b: Value, weights: Value) -> list[Value]:
         # Widening multiply-adds take each row as it lies, so nothing is interleaved.
-        total, pair = totals[0] if totals else None, weights.bitcast(DType.S16)
-        for tap, row in enumerate((a, b)):
-            total = self.add_pair_products(total, row.cast(DType.S16), shuffle(pair, [tap] * row.lanes))
-        assert total is not None
-        return [total]
+        pair = weights.bitcast(DType.S16)
+        first, second = (
+            row.cast(DType.S16).cast(DType.S32) * shuffle(pair, [tap] * row.lanes).cast(DType.S32)
+            for tap, row in enumerate((a, b))
+        )
+        return [(totals[0] + first if totals else first) + second]
 
     def pack_rows(self, sums: list[Value]) -> Value:
         return self.saturate(sums[0], DType.S16)
 
     def multiply_q15(self, a: Value, b: Value) -> Value:
         return _per_register("sqrdmulh", a, b)
+
+    def shift_half_up(self, x: Value, bits: Value | int) -> Value:
+        if not x.lanes:
+            return super().shift_half_up(x, bits)
+        return resized(_per_register("srshl", *unify(whole_segments(x), -bits)), x.lanes)
+
+    def shift_half_to_even(self, x: Value, bits: int) -> Value:
+        # Of all ones but the quotient's last bit, this rounded shift leaves -1 if that bit is clear, and else 0.
+        return self.shift_half_up(x + self.shift_half_up(x | ~(1 << bits), bits + 1), bits)
+
+    def high_halves_to_even(self, half_up: Value) -> Value:
+        return (half_up >> 16).cast(DType.U16) & saturating_add(half_up.cast(DType.U16), 0xFFFE)
+
+    def bound(self, limit: Operand, x: Operand, *, is_upper: bool) -> Value:
+        # The instructions keep a NaN of either operand, and tell zeros apart.
+        is_plain = not isinstance(limit, Value) and limit != 0 and not math.isnan(limit)
+        a, b = unify(limit, x)
+        if not (is_plain and a.dtype.is_float):
+            return super().bound(a, b, is_upper=is_upper)
+        return a.k.intrinsic("llvm.minimum" if is_upper else "llvm.maximum", a, a, b, overloaded=[a])
 
     def round_to_s32(self, x: Value) -> Value:
         return _round(x).cast(DType.S32)
@@ -56,23 +102,39 @@ class Neon(Portable):
         return self.saturate(_round(x), dtype)
 
     def saturate(self, x: Value, dtype: DType) -> Value:
-        # An instruction halves the width, and LLVM finds only one at a time.
-        while x.dtype.size > 2 * dtype.size:
-            x = super().saturate(x, DType.integer(x.dtype.size // 2, signed=x.dtype.is_signed))
+        # An instruction halves the width. LLVM finds only one at a time, and none if it has merged two clamps.
+        while x.lanes and x.dtype.size > dtype.size:
+            half = x.dtype.size // 2
+            x = _narrowed(x, DType.integer(half, signed=x.dtype.is_signed and (dtype.is_signed or half > dtype.size)))
         return super().saturate(x, dtype)
+
+
+def _products(a: Value, b: Value) -> Value:
+    """Of s16 lanes. LLVM misses the widening multiply if an operand is widened outside a loop, or is not negative."""
+    like = a.k.constant(0, DType.S32, SEGMENT_BYTES // 4)
+    halves = zip(split(a, like.lanes), split(b, like.lanes), strict=True)
+    return concat([_instruction("smull", like, *half) for half in halves])
+
+
+def _narrowed(x: Value, half: DType) -> Value:
+    name = "uqxtn" if not x.dtype.is_signed else "sqxtn" if half.is_signed else "sqxtun"
+    like = x.k.constant(0, half, SEGMENT_BYTES // x.dtype.size)
+    return resized(concat([_instruction(name, like, each) for each in registers(x)]), x.lanes)
 
 
 def _round(x: Value) -> Value:
     """The nearest integers of the same width, ties to even. It saturates, and makes NaN 0."""
-    dtype, lanes, rounded = DType.integer(x.dtype.size, signed=True), SEGMENT_BYTES // x.dtype.size, []
+    dtype, rounded = DType.integer(x.dtype.size, signed=True), []
     # LLVM aborts on an intrinsic whose vector fills no register.
-    for part in split(whole_segments(x), lanes) if x.lanes else [x]:
+    for part in registers(x) if x.lanes else [x]:
         like = part.bitcast(dtype)
         rounded.append(x.k.intrinsic("llvm.aarch64.neon.fcvtns", like, part, overloaded=[like, part]))
     return resized(concat(rounded), x.lanes)
 
 
+def _instruction(name: str, like: Value, *operands: Value) -> Value:
+    return like.k.intrinsic(f"llvm.aarch64.neon.{name}", like, *operands, overloaded=[like])
+
+
 def _per_register(name: str, a: Value, b: Value) -> Value:
-    lanes = SEGMENT_BYTES // a.dtype.size
-    parts = zip(split(a, lanes), split(b, lanes), strict=True)
-    return concat([a.k.intrinsic(f"llvm.aarch64.neon.{name}", x, x, y, overloaded=[x]) for x, y in parts])
+    return concat([_instruction(name, x, x, y) for x, y in zip(registers(a), registers(b), strict=True)])

@@ -1,9 +1,14 @@
 """Functions that treat each lane alike. None becomes a library call on any ISA."""
 
+from typing import TYPE_CHECKING
+
 from llvmlite import ir
 
 from ...model.dtypes import DType
 from .values import MASK, Operand, Value, unify
+
+if TYPE_CHECKING:
+    from .portable import Portable
 
 
 def where(condition: Value, if_true: Operand, if_false: Operand) -> Value:
@@ -15,14 +20,16 @@ def where(condition: Value, if_true: Operand, if_false: Operand) -> Value:
 
 def minimum(a: Operand, b: Operand) -> Value:
     """The lesser; `b` if either is NaN, which is one instruction on x86."""
-    a, b = unify(a, b)
-    return where(a < b, a, b)
+    return _target(a, b).bound(a, b, is_upper=True)
 
 
 def maximum(a: Operand, b: Operand) -> Value:
     """The greater; `b` if either is NaN."""
-    a, b = unify(a, b)
-    return where(a > b, a, b)
+    return _target(a, b).bound(a, b, is_upper=False)
+
+
+def _target(*operands: Operand) -> "Portable":
+    return next(each for each in operands if isinstance(each, Value)).k.target
 
 
 def clamp(x: Value, low: Operand, high: Operand) -> Value:

@@ -41,22 +41,8 @@ def concat(parts: Sequence[Value]) -> Value:
 
 
 def gathered(x: Value, indices: Sequence[int]) -> Value:
-    """As `shuffle`, a register at a time. LLVM goes lane by lane where a result has more than two sources."""
-    size = x.k.isa.lanes(x.dtype)
-    if x.lanes <= 2 * size or x.lanes % size or len(indices) % size:
-        return shuffle(x, indices)
-    sources, results = split(x, size), []
-    for first in range(0, len(indices), size):
-        places = [divmod(index, size) for index in indices[first : first + size]]
-        lowest, *others = sorted({source for source, _ in places})
-        result, lanes = sources[lowest], [lane for _, lane in places]
-        for other in others or [lowest]:
-            moves = [
-                size + place if source == other else lane for (source, place), lane in zip(places, lanes, strict=True)
-            ]
-            result, lanes = shuffle(result, moves, sources[other]), list(range(size))
-        results.append(result)
-    return concat(results)
+    """As `shuffle`, for an irregular order or many registers, where LLVM would go lane by lane."""
+    return x.k.target.gathered(x, indices)
 
 
 def from_scalars(scalars: Sequence[Value]) -> Value:
@@ -118,9 +104,5 @@ def transpose_squares(rows: Sequence[Value]) -> list[Value]:
 def _transpose_in_segments(rows: Sequence[Value]) -> list[Value]:
     """Transposes each square of one segment's size where it is."""
     size = segment_lanes(rows[0])
-    squares = [list(rows[first : first + size]) for first in range(0, len(rows), size)]
-    for square in squares:
-        for _ in range(size.bit_length() - 1):
-            pairs = zip(square[: size // 2], square[size // 2 :], strict=True)
-            square[:] = [half for a, b in pairs for half in interleave(a, b)]
-    return [row for square in squares for row in square]
+    squares = [rows[first : first + size] for first in range(0, len(rows), size)]
+    return [row for square in squares for row in rows[0].k.target.transpose_square(square)]

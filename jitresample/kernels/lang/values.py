@@ -56,13 +56,17 @@ class Value:
         """Wraps an LLVM value that has this value's type."""
         return Value(self.k, llvm, self.dtype, self.lanes)
 
-    def opaque(self, register_class: str = "r") -> Value:
+    def opaque(self, register_class: str = "r", *, is_pure: bool = False) -> Value:
         """The same value, in one register, which LLVM cannot trace.
 
         In a loop, LLVM otherwise gives each address that depends on it a register and an addition of its own.
+        If `is_pure`, LLVM may merge two of these, or drop one that is not used.
         """
         identity = ir.FunctionType(self.ir.type, [self.ir.type])
-        return self.like(self.k.builder.asm(identity, "", f"={register_class},0", [self.ir], side_effect=False))
+        call = self.k.builder.asm(identity, "", f"={register_class},0", [self.ir], side_effect=False)
+        for attribute in ("readnone", "nounwind") if is_pure else ():
+            call.attributes.add(attribute)
+        return self.like(call)
 
     def splat(self, lanes: int) -> Value:
         """This scalar in every lane. A vector of that width is returned as it is."""

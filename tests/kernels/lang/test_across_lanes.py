@@ -94,14 +94,79 @@ def test_shuffle_bytes(isa, registers):
 
 @pytest.mark.parametrize("dtype", ["u8", "s8"])
 def test_scale_bytes(isa, dtype):
+    def picked(a):
+        order = a.k.target.order_byte_pairs(a.k.iota(a.lanes, DType.U8) % SEGMENT_BYTES)
+        return a.k.target.shuffle_bytes(a.bitcast(DType.U8), order).bitcast(a.dtype)
+
     cases = {
         which: (
-            lambda a, which=which: a.k.target.scale_bytes(a, which, 6),
+            lambda a, which=which: a.k.target.scale_bytes(picked(a), which, 6),
             lambda a, which=which: a[:, which::2].astype(np.int16) << 6,
         )
         for which in (0, 1)
     }
     check(isa, cases, *samples(dtype, register(isa, dtype)))
+
+
+@pytest.mark.parametrize("dtype", ["u8", "s8"])
+def test_bytes_come_apart_and_together(isa, dtype):
+    places, target = np.array([9, 0, 2, 12]), Function(isa, "bytes", 0).target
+    cases = {
+        f"pick {tap}": (
+            lambda a, tap=tap: target.pick_byte_pairs(a, places.tolist(), 3)[tap],
+            lambda a, tap=tap: rows(segments(a)[..., places + 3 * tap]),
+        )
+        for tap in (0, 1)
+    }
+    cases["join"] = (
+        lambda a: target.join_bytes(shuffles.split(a, a.lanes // 4)),
+        lambda a: rows(a.reshape(len(a), 4, -1, 4).swapaxes(1, 2)),
+    )
+    check(isa, cases, *samples(dtype, 4 * register(isa, "f32")))
+
+
+@pytest.mark.parametrize("dtype", SIZES)
+def test_gathered(isa, dtype):
+    lanes, rng = register(isa, dtype), np.random.default_rng(0)
+    orders = {
+        "any": rng.integers(6 * lanes, size=2 * lanes),
+        "ragged": rng.integers(6 * lanes, size=lanes + 1),
+        "thirds": np.arange(1, 6 * lanes, 3),
+        "halves": np.arange(1, 6 * lanes, 2),
+        "a run and any": np.hstack([np.arange(1, lanes + 1), rng.integers(lanes, size=lanes)]),
+    }
+    cases = {
+        name: (
+            lambda a, order=order: shuffles.gathered(shuffles.concat([a, shuffles.resized(a, lanes)]), order.tolist()),
+            lambda a, order=order: a[:, order % (5 * lanes)],
+        )
+        for name, order in orders.items()
+    }
+    check(isa, cases, *samples(dtype, 5 * lanes))
+
+
+@pytest.mark.parametrize("lanes", [4, 32])
+@pytest.mark.parametrize("dtype", ["u8", "u16"])
+def test_add_unsigned_pairs(isa, dtype, lanes):
+    wide = f"i{2 * DType(dtype).size}"
+    formulas = (lambda a: a.k.target.add_unsigned_pairs(a, 16), lambda a: (a[:, ::2].astype(wide) + a[:, 1::2]) * 16)
+    check(isa, {"add_unsigned_pairs": formulas}, *samples(dtype, lanes))
+
+
+@pytest.mark.parametrize("lanes", [3, 16])
+def test_rounding_shifts_of_every_s16(isa, lanes):
+    def half_up(a):
+        return np.floor(a / 64 + 0.5).astype(np.int32)
+
+    cases = {
+        "to even": (lambda a: a.k.target.shift_half_to_even(a, 6), lambda a: np.rint(a / 64).astype(np.int16)),
+        "up": (lambda a: a.k.target.shift_half_up(a.cast(DType.S32), 6), half_up),
+        "by a value": (
+            lambda a: a.k.target.shift_half_up(a.cast(DType.S32), a.k.index(6).opaque().cast(DType.S32)),
+            half_up,
+        ),
+    }
+    check(isa, cases, np.resize(np.arange(1 - 2**15, 2**15, dtype=np.int16), (2**16 // lanes + 1, lanes)))
 
 
 CLAIMANTS = [*ISAS, extended(AVX512, {"avx512vbmi"})]
@@ -157,6 +222,10 @@ def test_products_of_s16(isa, segments):
     cases = {
         "multiply_add_pairs": (lambda a, b: a.k.target.multiply_add_pairs(a, b), pairs),
         "add_pair_products": (accumulated, lambda a, b: pairs(a, b) + pairs(b, b)),
+        "add_small_pairs": (
+            lambda a, b: a.k.target.add_small_pairs(a >> 1),
+            lambda a, b: a[:, ::2] // 2 + a[:, 1::2] // 2,
+        ),
         "multiply_q15": (
             lambda a, b: a.k.target.multiply_q15(a, b),
             lambda a, b: np.floor(a * (b / 2**15) + 0.5).astype(np.int16),

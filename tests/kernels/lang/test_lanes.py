@@ -31,6 +31,9 @@ ANY_NUMBER = {
     "where": (lambda a, b: ops.where(a < 1, b, 7), lambda a, b: np.where(a < 1, b, 7)),
     "minimum": (ops.minimum, lambda a, b: np.where(a < b, a, b)),
     "maximum": (ops.maximum, lambda a, b: np.where(a > b, a, b)),
+    "at most": (lambda a, b: ops.minimum(100, a), lambda a, b: np.where(a > 100, 100, a)),
+    "at least": (lambda a, b: ops.maximum(2, a), lambda a, b: np.where(a < 2, 2, a)),
+    "at least zero": (lambda a, b: ops.maximum(0, a), lambda a, b: np.where(a < 0, 0, a)),
     "clamp": (lambda a, b: ops.clamp(a, 2, 100), lambda a, b: np.fmin(np.fmax(a, 2), 100)),
 }
 
