@@ -17,6 +17,7 @@ from ..runtime.cpu import choose_machine
 from ..runtime.launch import Launcher
 from ..runtime.threads import threads_or_default
 from ..specs.launch import Plan
+from ..specs.sampling.positions import Placement
 from .base import Descriptor, Primitive
 
 
@@ -38,8 +39,11 @@ def checked_grid(name: str, given: object, src: MemoryDesc, dst: MemoryDesc) -> 
 
 
 @lru_cache(maxsize=256)
-def matrix_memory(shape: tuple[int, ...], batch: int, rank: int) -> MemoryDesc:
-    """A matrix or a stack of them, as a stack."""
+def matrix_memory(shape: tuple[int, ...], batch: int, rank: int, more_rows: int = 0) -> MemoryDesc:
+    """A matrix or a stack of them, as a stack. It has `more_rows` than the caller gave."""
+    if more_rows:
+        count, rows, columns = matrix_memory((*shape[:-2], shape[-2] - more_rows, shape[-1]), batch, rank).dims
+        return MemoryDesc((count, rows + more_rows, columns), DType.F64)
     if shape[-2:] not in ((rank, rank + 1), (rank + 1, rank + 1)) or shape[:-2] not in ((), (1,), (batch,)):
         raise InvalidArgument(
             f"matrix must be {rank}x{rank + 1} or {rank + 1}x{rank + 1}, or a stack of {batch} of them; "
@@ -56,6 +60,16 @@ def matrix_values(given: Any, rank: int) -> Array:
     if rank == 3 and matrix.shape[-2:] == (4, 4) and (matrix[..., 3, :] != (0, 0, 0, 1)).any():
         raise invalid("the last row of a 4x4 matrix", matrix[..., 3, :].tolist(), "(0, 0, 0, 1)")
     return np.asarray(matrix, np.float64, "C")
+
+
+def placed(matrix: Array, dst_origin: Sequence[float], src_origin: Sequence[int], whole: Sequence[int]) -> Array:
+    """A matrix or a stack, followed by the rows of a `Placement`. The axes are given in the array's order."""
+    rank = len(whole)
+    rows = rank if rank == 3 else matrix.shape[-2]
+    result = np.zeros((*matrix.shape[:-2], rows + len(Placement), rank + 1))
+    result[..., :rows, :] = matrix[..., :rows, :]
+    result[..., rows:, :rank] = dst_origin[::-1], src_origin[::-1], whole[::-1]
+    return result
 
 
 def _matrix_array(given: object) -> Array:

@@ -1,21 +1,19 @@
 """Sampling at given positions: by a grid, a map or a matrix; and the gradients of the first two."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
-
-import numpy as np
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
 
 from ..model.borders import Border, Padding
-from ..model.dtypes import Array, DType, working_float
+from ..model.dtypes import Array
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.geometry import check_axis_limit
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
-from ..model.options import Algorithm
-from ..model.parsing import flag, invalid, is_sequence, number_or_nan, option, sequence
+from ..model.options import Algorithm, Rounding
+from ..model.parsing import flag, invalid, option
 from ..model.post_ops import PostOp, parse_post_ops, planned_post_ops
+from ..model.stored import OPTIONAL
 from ..pd.output import Destination, output_parameters
 from ..pd.sampling.gradients import plan_position_gradient, plan_source_gradient
 from ..pd.sampling.plan import plan_sampling
@@ -23,29 +21,11 @@ from ..pd.sampling.positions import Grid, Map, Matrix, Meaning
 from ..pd.sampling.request import Sampling
 from ..pd.tensors import Tensor
 from ..specs.launch import Parameter, Plan, Task
-from ..specs.sampling.kernel import TAPS
+from ..specs.sampling.stencils import TAPS, Stencil
 from .base import Gradient, parse_destination
 from .positions import PositionedDescriptor, checked_grid, grid_memory, matrix_memory, matrix_values
-from .resampling import refuse_filtered_labels, require_same_batch_and_channels
-
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
-
-
-def _parse_fill(given: object, src: MemoryDesc, dst: MemoryDesc, algorithm: Algorithm) -> tuple[float, ...]:
-    channels = src.dims[1]
-    allowed = f"one number, or one per channel ({channels})"
-    items = sequence("fill", given, allowed, max(channels, 1)) if is_sequence(given) else (given,)
-    if len(items) not in (1, channels):
-        raise invalid("fill", given, allowed)
-    blended_in = None if algorithm is Algorithm.NEAREST else working_float(src.dtype, dst.dtype)
-    return tuple([_parse_fill_value(item, blended_in) for item in items])
-
-
-def _parse_fill_value(given: object, blended_in: DType | None) -> float:
-    value = number_or_nan("fill", given)
-    if blended_in is DType.F32 and _FLOAT32_MAX < abs(value) < math.inf:
-        raise invalid("fill", given, "a finite number in float32, in which it is blended, an infinity or NaN")
-    return value
+from .resampling import parse_rule, refuse_filtered_labels, require_same_batch_and_channels
+from .sampling_options import PUBLIC, Setting, parse_fill, true_or_none
 
 
 @dataclass(frozen=True, init=False)
@@ -55,15 +35,25 @@ class _SamplingDesc(PositionedDescriptor):
     algorithm: Algorithm
     post_ops: tuple[PostOp, ...]
 
+    _setting: ClassVar[Setting] = PUBLIC
+
+    @classmethod
+    def _within(cls, setting: Setting, *arguments: Any, **options: Any) -> Self:
+        desc = cls.__new__(cls)
+        desc._set(_setting=setting)
+        cls.__init__(desc, *arguments, **options)
+        return desc
+
     def __init__(self, src: MemoryDesc, dst: MemoryDesc, algorithm: str, post_ops: Sequence[PostOp]) -> None:
         src, dst = parse_memory("src", src), parse_destination("dst", dst)
-        if len(src.spatial) == 1:
+        if len(src.spatial) == 1 and not self._setting.as_scipy:
             raise Unsupported(f"sampling takes 2 or 3 spatial axes; src has dims {src.dims}")
         require_same_batch_and_channels(src, dst)
         chosen = option("algorithm", algorithm, Algorithm)
         if chosen not in TAPS:
             raise Unsupported(f"algorithm must be one of {', '.join(TAPS)} for sampling; got {chosen}")
-        refuse_filtered_labels(chosen, src, dst)
+        if not self._setting.as_scipy:
+            refuse_filtered_labels(chosen, src, dst)
         check_axis_limit("src", src.spatial)
         check_axis_limit("dst", dst.spatial)
         self._set(src=src, dst=dst, algorithm=chosen, post_ops=parse_post_ops(post_ops, dst))
@@ -72,10 +62,14 @@ class _SamplingDesc(PositionedDescriptor):
         """What the positions mean, the border and the fill."""
         raise NotImplementedError
 
+    def _stencil(self) -> Stencil:
+        return Stencil(self.algorithm)
+
     def _sampling(self, slot: int, positions: MemoryDesc) -> Sampling:
         batch, channels = self.src.dims[:2]
         tensor, rule = Tensor.of(slot, positions), self._rule(positions)
-        return Sampling(batch, channels, self.src.spatial, self.dst.spatial, self.algorithm, tensor, *rule)
+        sizes, setting = (self.src.spatial, self.dst.spatial), self._setting
+        return Sampling(batch, channels, *sizes, self._stencil(), tensor, *rule, setting.fold, setting.margin)
 
     def _usual_positions(self) -> MemoryDesc:
         return grid_memory(self.src, self.dst, self.src.dims[0])
@@ -136,7 +130,32 @@ class GridSampleDesc(_SamplingDesc):
 
 
 @dataclass(frozen=True, init=False)
-class RemapDesc(_SamplingDesc):
+class _InPixelsDesc(_SamplingDesc):
+    """What a remap and a warp share."""
+
+    border: Border
+    fill: tuple[float, ...]
+    rounding: Rounding | None = field(metadata=OPTIONAL)
+    cubic_a: float | None = field(metadata=OPTIONAL)
+
+    def _set_options(self, border: object, fill: object, rounding: object, cubic_a: object) -> None:
+        self._set(
+            border=option("border", border, Border),
+            fill=parse_fill(fill, self.src, self.dst, self.algorithm),
+            rounding=None if rounding is None else option("rounding", rounding, Rounding),
+            cubic_a=None if cubic_a is None else parse_rule(Algorithm.CUBIC, cubic_a=cubic_a).cubic_a,
+        )
+
+    def _stencil(self) -> Stencil:
+        if self._setting.degree is not None:
+            return Stencil.spline(self._setting.degree)
+        if self.algorithm is Algorithm.CUBIC and self.cubic_a is not None:
+            return Stencil(self.algorithm, cubic_a=self.cubic_a)
+        return Stencil(self.algorithm, rounding=self.rounding if self.algorithm is Algorithm.NEAREST else None)
+
+
+@dataclass(frozen=True, init=False)
+class RemapDesc(_InPixelsDesc):
     """Samples `src` at the points of a map. Run it as `execute(src, map_xy, dst, *operands)`.
 
     The map is `(N or 1, *dst's sizes, rank)`, x first, in pixels, whose centres lie on integers. It is
@@ -147,10 +166,12 @@ class RemapDesc(_SamplingDesc):
         border: constant, replicate, reflect, reflect_101 or wrap.
         fill: What a constant border holds: one number, or one per channel.
         post_ops: Applied in order to each result, before it is converted.
+        rounding: For nearest: half_up, half_down, floor or ceil. By default ties go to even.
+        cubic_a: The cubic's slope at distance one, by default -0.75.
+        relative: The map holds displacements from each output's own position.
     """
 
-    border: Border
-    fill: tuple[float, ...]
+    relative: bool | None = field(metadata=OPTIONAL)
 
     _POSITIONS: ClassVar[str] = "map_xy"
 
@@ -163,12 +184,16 @@ class RemapDesc(_SamplingDesc):
         border: str = "replicate",
         fill: float | Sequence[float] = 0,
         post_ops: Sequence[PostOp] = (),
+        rounding: str | None = None,
+        cubic_a: float | None = None,
+        relative: bool | None = None,
     ) -> None:
         super().__init__(src, dst, algorithm, post_ops)
-        self._set(border=option("border", border, Border), fill=_parse_fill(fill, self.src, self.dst, self.algorithm))
+        self._set_options(border, fill, rounding, cubic_a)
+        self._set(relative=true_or_none("relative", relative))
 
     def _rule(self, positions: MemoryDesc) -> tuple[Map, Border, tuple[float, ...]]:
-        return Map(), self.border, self.fill
+        return Map(bool(self.relative)), self.border, self.fill
 
     def backward(self) -> "SamplingBackwardDesc":
         """The descriptor of the gradients by the source and by the map."""
@@ -176,15 +201,12 @@ class RemapDesc(_SamplingDesc):
 
 
 @dataclass(frozen=True, init=False)
-class WarpDesc(_SamplingDesc):
+class WarpDesc(_InPixelsDesc):
     """Samples `src` where a matrix maps each output pixel. Run it as `execute(src, matrix, dst, *operands)`.
 
     `matrix @ (x, y[, z], 1)` is in source pixels. The matrix is 2x3 or 3x3 (perspective) in 2D, and 3x4 or an
-    affine 4x4 in 3D; or it is a stack of one per image. The options are those of `RemapDesc`.
+    affine 4x4 in 3D; or it is a stack of one per image. The options are those of `RemapDesc`, less `relative`.
     """
-
-    border: Border
-    fill: tuple[float, ...]
 
     _POSITIONS: ClassVar[str] = "matrix"
 
@@ -197,12 +219,17 @@ class WarpDesc(_SamplingDesc):
         border: str = "constant",
         fill: float | Sequence[float] = 0,
         post_ops: Sequence[PostOp] = (),
+        rounding: str | None = None,
+        cubic_a: float | None = None,
     ) -> None:
         super().__init__(src, dst, algorithm, post_ops)
-        self._set(border=option("border", border, Border), fill=_parse_fill(fill, self.src, self.dst, self.algorithm))
+        self._set_options(border, fill, rounding, cubic_a)
 
     def _rule(self, positions: MemoryDesc) -> tuple[Matrix, Border, tuple[float, ...]]:
-        return Matrix(perspective=positions.dims[1:] == (3, 3)), self.border, self.fill
+        setting = self._setting
+        perspective = (positions.dims[1] - setting.placement_rows, positions.dims[2]) == (3, 3)
+        matrix = Matrix(perspective, setting.is_placed, setting.as_scipy, not (setting.as_scipy or setting.is_long))
+        return matrix, self.border, self.fill
 
     def _usual_positions(self) -> MemoryDesc:
         rank = len(self.src.spatial)

@@ -11,7 +11,7 @@ from ..model.errors import Unsupported
 from ..model.memory import MemoryDesc
 from ..model.options import Algorithm
 from ..model.post_ops import Binary, Eltwise, PostOp
-from ..specs.sampling.kernel import TAPS
+from ..specs.sampling.stencils import TAPS
 from .decoded import Decoded
 from .images import Image
 from .placing import Constants

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..descs.positions import matrix_values
 from ..descs.sampling import GridSampleDesc, RemapDesc, WarpDesc
+from ..descs.sampling_options import PUBLIC, Setting
 from ..model.arrays import as_array
 from ..model.dtypes import Array
 from ..model.parsing import integers, invalid
@@ -15,10 +16,11 @@ from .frames import readable, readable_source
 from .sampling_family import Family, Kind, family_of
 
 _OUTPUT_OPTIONS = ("post_ops", "out_dtype", "out_layout")
+_PIXEL_OPTIONS = ("border", "fill", "rounding", "cubic_a")
 _FUNCTIONS = {
     GridSampleDesc: ("grid_sample", ("padding", "align_corners", *_OUTPUT_OPTIONS)),
-    RemapDesc: ("remap", ("border", "fill", *_OUTPUT_OPTIONS)),
-    WarpDesc: ("warp", ("border", "fill", *_OUTPUT_OPTIONS)),
+    RemapDesc: ("remap", (*_PIXEL_OPTIONS, "relative", *_OUTPUT_OPTIONS)),
+    WarpDesc: ("warp", (*_PIXEL_OPTIONS, *_OUTPUT_OPTIONS)),
 }
 
 
@@ -43,7 +45,7 @@ def grid_sample(
         options: Those of `GridSampleDesc`, and `out_dtype` and `out_layout` as for `resize`.
     """
     src, points = readable_source(x, algorithm), readable("grid", grid)
-    family = _family(
+    family = family_for(
         GridSampleDesc, src, points, _rank(GridSampleDesc, points), algorithm, layout, out, threads, options
     )
     return family.run(src, points, (), out, operands)
@@ -62,7 +64,7 @@ def remap(
 ) -> Any:
     """As `grid_sample`, with the points in pixels and the options of `RemapDesc`."""
     src, points = readable_source(x, algorithm), readable("map_xy", map_xy)
-    family = _family(RemapDesc, src, points, _rank(RemapDesc, points), algorithm, layout, out, threads, options)
+    family = family_for(RemapDesc, src, points, _rank(RemapDesc, points), algorithm, layout, out, threads, options)
     return family.run(src, points, (), out, operands)
 
 
@@ -86,7 +88,7 @@ def warp(
     if len(sizes) not in (2, 3):
         raise invalid("size", size, "one number for each of 2 or 3 axes")
     matrices = matrix_values(matrix, len(sizes))
-    family = _family(WarpDesc, src, matrices, len(sizes), algorithm, layout, out, threads, options)
+    family = family_for(WarpDesc, src, matrices, len(sizes), algorithm, layout, out, threads, options)
     return family.run(src, matrices, sizes, out, operands)
 
 
@@ -99,7 +101,7 @@ def _rank(kind: Kind, points: Array) -> int:
     return rank
 
 
-def _family(
+def family_for(
     kind: Kind,
     src: Array,
     positions: Array,
@@ -109,6 +111,7 @@ def _family(
     out: object,
     threads: object,
     options: Mapping[str, object],
+    setting: Setting = PUBLIC,
 ) -> Family:
     function, allowed = _FUNCTIONS[kind]
     request = (
@@ -118,6 +121,7 @@ def _family(
         freeze_options(function, options, allowed) if options else (),
         choose_machine(),
         None if threads is None else parse_threads(threads),
+        setting,
     )
     out_dtype = None if out is None else as_array("out", out, written=True).dtype
     return family_of(request, rank, (src.dtype, src.ndim), (positions.dtype, positions.ndim), out_dtype)

@@ -12,6 +12,7 @@ import numpy as np
 from ..descs.base import parse_destination
 from ..descs.positions import WithPositions, matrix_memory
 from ..descs.sampling import GridSampleDesc, RemapDesc, WarpDesc
+from ..descs.sampling_options import PUBLIC, Setting
 from ..model.arrays import aligned_empty, as_array
 from ..model.dtypes import Array, DType, parse_dtype
 from ..model.errors import InvalidArgument, Unsupported
@@ -55,6 +56,7 @@ class Request(NamedTuple):
     options: Options
     machine: Machine
     threads: int | None
+    setting: Setting = PUBLIC
 
     def describe(
         self, x: Frame, positions: Frame, size: Sequence[int], out: Frame | None
@@ -64,11 +66,14 @@ class Request(NamedTuple):
         axes = parse_axes("layout", self.layout, x.shape, len(size) or positions.shape[-1])
         src = x.memory("x", axes, spatial_axes(axes))
         batch = src.dims[0]
-        form = matrix_memory(positions.shape, batch, len(size)) if size else _grid_memory(name, positions, axes, batch)
+        if size:
+            form = matrix_memory(positions.shape, batch, len(size), self.setting.placement_rows)
+        else:
+            form = _grid_memory(name, positions, axes, batch)
         size = tuple(size) or form.spatial
         check_axis_limit("size", size)
         dst, new = result_memory(src, axes, size, out, options.pop("out_dtype", None), options.pop("out_layout", None))
-        return self.kind(src, parse_destination("out", dst), self.algorithm, **options), form, new
+        return self.kind._within(self.setting, src, parse_destination("out", dst), self.algorithm, **options), form, new
 
 
 def _grid_memory(name: str, grid: Frame, axes: str, batch: int) -> MemoryDesc:

@@ -1,6 +1,6 @@
 """What sampling finds outside the source. Each member equals its lower-case name."""
 
-from enum import auto
+from enum import Enum, auto
 
 from .options import Option
 
@@ -21,6 +21,17 @@ class Border(Option):
     REFLECT = auto()
     REFLECT_101 = auto()
     WRAP = auto()
+
+
+class Fold(Enum):
+    """What SciPy does to a position beyond the first or the last sample. One that is NaN, or is dropped, is fill."""
+
+    DROP = auto()
+    REFLECT = auto()
+    REFLECT_101 = auto()
+    WRAP = auto()
+    #: As if the last sample lay on the first.
+    OVERLAP = auto()
 
 
 #: For a border that repeats: `(copies, shared, beyond)`. Along an axis of n samples the period is

@@ -8,8 +8,9 @@ import pytest
 
 import jitresample as jr
 from jitresample.specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec, Sums
-from jitresample.specs.sampling.kernel import TAPS, Extension, SampleSpec
+from jitresample.specs.sampling.kernel import Extension, SampleSpec
 from jitresample.specs.sampling.positions import Confinement, MatrixPositions, StoredPositions
+from jitresample.specs.sampling.stencils import TAPS
 from tests import reference
 from tests.guards import guarded_copy
 from tests.kernels import test_sampling_bytes
@@ -39,7 +40,7 @@ def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
     assert choices(tasks, "footprints.positions.perspective") == {False, True}
     assert choices(tasks, "footprints.positions.confinement") == set(Confinement)
     assert choices(tasks, "footprints.extension") == set(Extension)
-    assert choices(tasks, "footprints.algorithm") == set(TAPS)
+    assert choices(tasks, "footprints.stencil.algorithm") == set(TAPS)
     assert choices(tasks, "sums") == set(Sums)
     assert choices(tasks, "src_dtype") == set(reference.DTYPES)
 

@@ -1,7 +1,9 @@
 """The samples that a footprint at the border reads along one axis, under each rule."""
 
+import math
 from typing import NamedTuple
 
+from ...model.borders import Fold
 from ...model.dtypes import DType
 from ...specs.sampling.kernel import FootprintSpec
 from ..lang import Value
@@ -33,7 +35,7 @@ def filled(spec: FootprintSpec, at: Coordinate, touches: Value) -> AxisFootprint
 
 
 def clamped(spec: FootprintSpec, position: Value, size: Value) -> AxisFootprint:
-    position = clamp(position, -spec.taps, (size + spec.taps).cast(position.dtype))
+    position = clamp(position, -spec.taps - spec.margin, (size + spec.taps).cast(position.dtype))
     indices = [clamp(index, 0, size - 1) for index in _around(base_of(position, spec), spec)]
     return AxisFootprint(indices, fraction_of(position, spec))
 
@@ -46,3 +48,26 @@ def repeated(spec: FootprintSpec, position: Value, axis: Axis) -> AxisFootprint:
     while len(phases) < spec.taps:
         phases.append(where(phases[-1] + 1 == period, 0, phases[-1] + 1))
     return AxisFootprint([minimum(phase, mirror - phase) for phase in phases], fraction_of(position, spec))
+
+
+def folded(spec: FootprintSpec, position: Value, size: Value) -> Value:
+    """The position whose taps SciPy takes, or NaN for fill. Sums round as SciPy's do, since that decides ties."""
+    length = size.cast(DType.F64)
+    last, is_below = length - 1, position < 0
+    is_inside = (position >= 0) & (position <= last)
+    if spec.fold is Fold.DROP:
+        return where(is_inside, position, math.nan)
+    if spec.fold is Fold.OVERLAP:
+        turns = floor(abs(position) / last)
+        moved = position + last * where(is_below, turns + 1, -turns)
+    elif spec.taps > 1:
+        # Repeating the taps comes to the same, and only nearest has ties.
+        return position
+    elif spec.fold is Fold.WRAP:
+        moved = position - length * floor(position / length)
+    else:
+        period, gap = (2 * length, 1) if spec.fold is Fold.REFLECT else (2 * last, 0)
+        phase = abs(position) - period * floor(abs(position) / period)
+        is_back = where(is_below, phase > last + gap, phase >= length)
+        moved = where(is_back, period - phase, phase) - where(is_back ^ is_below, length.k.constant(gap, DType.F64), 0)
+    return where(is_inside, position, where((last > 0) | (position != position), moved, 0))

@@ -35,7 +35,7 @@ def fit(k: Kernel, spec: FitSpec) -> Value:
     (src_sizes, src), (grid_sizes, grid), (sizes, dst) = (
         _measured(k, slot, axes) for slot, axes in enumerate(given.tensors, FIRST_TENSOR)
     )
-    outputs, is_matrix = _volume(*sizes[2:]), given.joins_below == 0
+    outputs, is_matrix = _volume(*sizes[2:]), given.has_matrix != 0
     sizes, grid, dst = _with_long_rows(sizes, grid, dst, given.joins_below)
     reach = reduce(
         operator.add, [_volume(size, abs(stride)) for size, stride in zip(src_sizes[2:], src[2:], strict=True)]

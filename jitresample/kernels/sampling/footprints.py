@@ -10,7 +10,7 @@ from ...model.dtypes import DType
 from ...model.options import Algorithm
 from ...specs.sampling.arguments import FootprintArguments
 from ...specs.sampling.fetches import PIXEL_LANES
-from ...specs.sampling.kernel import TABLE_PITCH, Extension, FootprintSpec
+from ...specs.sampling.kernel import TABLE_PITCH, FootprintSpec
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.ops import all_lanes, minimum
 from ..lang.shuffles import shuffle
@@ -45,15 +45,15 @@ class Footprints:
     ) -> None:
         """With `within_share`, a tap outside the interval that `locate` is given counts as outside under any border."""
         self.k, self.spec, self.arguments, self.sizes = k, spec, arguments, arguments.sizes
-        self.walk, self.axes, src = Walk(k, arguments), source_axes(spec, arguments), arguments.sizes.src
+        self.walk, self.axes, src = Walk(k, arguments), source_axes(k, spec, arguments), arguments.sizes.src
         self.positions = READERS[type(spec.positions)](k, spec, arguments, self.walk)
         self.strides = (src.w, src.h, src.d)[: spec.rank]
         self._ahead = src.d + arguments.planes_ahead * src.c + arguments.rows_ahead * src.h
-        self.taps_may_be_outside = within_share or spec.extension is Extension.FILL
+        self.taps_may_be_outside = within_share or spec.has_fill
         self._integers = k.scratch(arguments.tables, spec.offset_dtype)
         self._weights = (self._integers.cast(DType.U8) + spec.integer_bytes).cast(spec.tap_dtype)
         self.zones, self.first_offsets = self._integers, self._integers + TABLE_PITCH
-        omitted = {Zone.WINDOWS: not spec.finds_windows, Zone.OUTSIDE: spec.extension is not Extension.FILL}
+        omitted = {Zone.WINDOWS: not spec.finds_windows, Zone.OUTSIDE: not spec.has_fill}
         self._zones = [zone for zone in Zone if not omitted.get(zone)]
         #: Whether a weight of zero may meet a value that is not finite.
         self.needs_masks = spec.taps > 1 and not spec.is_finite
@@ -210,7 +210,7 @@ class Footprint:
         if self.spec.algorithm is not Algorithm.LINEAR:
             return self._read(self._tables.slopes(axis, tap))
         assert isinstance(tap, int)
-        return tap_slopes(Algorithm.LINEAR, self._fractions[axis])[tap]
+        return tap_slopes(self.spec.stencil, self._fractions[axis])[tap]
 
     def fill_weight(self) -> Value:
         return self._read(self._tables.fill_weights)

@@ -41,6 +41,8 @@ class _Flags(NamedTuple):
 
     is_inside: list[Value]
     is_second: list[Value]
+    #: The footprints that are more than fill.
+    touches: Value | None = None
 
 
 def locate(tables: Footprints, stretch: Stretch, interval: Interval | None = None) -> None:
@@ -65,7 +67,9 @@ class _Locator:
         self.k, self.spec, self.tables = tables.k, tables.spec, tables
         self.positions, self.axes = tables.positions.along(stretch), tables.axes
         self.intervals = [Interval(self.k.index(0), self.k.index(axis.size)) for axis in self.axes]
-        self.intervals[-1] = interval or self.intervals[-1]
+        self.held = [Interval(*map(self.k.index, axis.held)) for axis in self.axes]
+        if interval:
+            self.intervals[-1] = self.held[-1] = interval
 
     def tabulate(self, x: Span) -> None:
         """Takes each vector in turn."""
@@ -74,12 +78,16 @@ class _Locator:
             self.tables.position_slopes(axis)[x] = each.slope.cast(spec.tap_dtype)
         # A fetch may load a few pixels past a footprint, and these must be inside too.
         reaches = [self.tables.arguments.overread + spec.taps, *[k.index(spec.taps)] * (spec.rank - 1)]
-        interior = [
-            (interval.begin, interval.end - reach) for interval, reach in zip(self.intervals, reaches, strict=True)
-        ]
-        for is_interior in k.either(all_lanes(self._starts_within(coordinates, interior)), likely=True):
+        interior = [(held.begin, held.end - reach) for held, reach in zip(self.held, reaches, strict=True)]
+        are_interior = self._starts_within(coordinates, interior)
+        # A single tap may be inside while its position is not.
+        for each, axis in zip(coordinates, self.axes, strict=True) if spec.fold and spec.taps == 1 else ():
+            are_interior &= (each.position >= 0) & (each.position <= (axis.size - 1).cast(each.position.dtype))
+        for is_interior in k.either(all_lanes(are_interior), likely=True):
             if is_interior:
                 self._interior(x, coordinates)
+            elif spec.fold:
+                self._folded_or_outside(x, coordinates)
             elif spec.extension is Extension.FILL:
                 self._border_or_outside(x, coordinates)
             else:
@@ -96,7 +104,7 @@ class _Locator:
     def _interior(self, x: Span, coordinates: Sequence[Coordinate]) -> None:
         spec, tables = self.spec, self.tables
         offsets = [
-            (as_index(each.base, spec) - spec.taps_before) * axis.stride
+            axis.held_offset(as_index(each.base, spec) - spec.taps_before)
             for each, axis in zip(coordinates, self.axes, strict=True)
         ]
         first_offsets = reduce(operator.add, offsets)
@@ -112,7 +120,8 @@ class _Locator:
         lanes, dtype = self.k.iota(x.lanes, columns.dtype), columns.dtype
         starts = first_offsets - lanes
         in_first, in_last = (starts == shuffle(starts, [end] * x.lanes) for end in (0, x.lanes - 1))
-        within_row = (columns >= lanes) & (columns - lanes <= self.axes[0].size - (x.lanes + self.spec.taps - 1))
+        length = self.tables.sizes.src_sizes[2].cast(dtype)
+        within_row = (columns >= lanes) & (columns - lanes <= length - (x.lanes + self.spec.taps - 1))
         is_served = all_lanes((in_first | in_last) & within_row)
         self.tables.zones[x] = where(is_served, self.k.constant(Zone.WINDOWS, dtype), Zone.INTERIOR)
         self.tables.is_in_first_window[x] = -in_first.cast(dtype)
@@ -123,9 +132,21 @@ class _Locator:
         # A footprint that is all fill has no slope, whatever the fill is and whichever footprints share its vector.
         for slopes in map(self.tables.position_slopes, range(self.spec.rank if self.spec.slopes else 0)):
             slopes[x] = where(touches, slopes[x], 0)
+        for _ in self._unless_outside(x, touches):
+            self._border(x, [borders.filled(self.spec, each, touches) for each in coordinates], touches)
+
+    def _folded_or_outside(self, x: Span, coordinates: Sequence[Coordinate]) -> None:
+        spec, axes = self.spec, self.axes
+        positions = [borders.folded(spec, at.position, axis.size) for at, axis in zip(coordinates, axes, strict=True)]
+        touches = reduce(operator.and_, [each == each for each in positions])
+        for _ in self._unless_outside(x, touches):
+            kept = zip([where(touches, each, 0) for each in positions], axes, strict=True)
+            self._border(x, [borders.repeated(spec, *each) for each in kept], touches)
+
+    def _unless_outside(self, x: Span, touches: Value) -> Iterator[None]:
         for is_border in self.k.either(any_lane(touches)):
             if is_border:
-                self._border(x, [borders.filled(self.spec, each, touches) for each in coordinates])
+                yield
             else:
                 self.tables.zones[x] = Zone.OUTSIDE
                 self.tables.first_offsets[x] = 0
@@ -135,17 +156,19 @@ class _Locator:
             return borders.clamped(self.spec, at.position, axis.size)
         return borders.repeated(self.spec, at.position, axis)
 
-    def _border(self, x: Span, along_axes: Sequence[AxisFootprint]) -> None:
+    def _border(self, x: Span, along_axes: Sequence[AxisFootprint], touches: Value | None = None) -> None:
         spec, tables = self.spec, self.tables
         axes = [
             [self._entry(axis, index, interval) for index in footprint.indices]
             for axis, footprint, interval in zip(self.axes, along_axes, self.intervals, strict=True)
         ]
+        if spec.fold and touches is not None:
+            axes = [[each._replace(is_inside=touches) for each in taps] for taps in axes]
         is_second = []
         if spec.loads_pairs:
-            columns = along_axes[0].indices
-            left = clamp(minimum(*columns), 0, self.axes[0].size - 2)
-            axes[0] = [each._replace(offset=left * self.axes[0].stride) for each in axes[0]]
+            columns, (begin, end) = along_axes[0].indices, self.axes[0].held
+            left = clamp(minimum(*columns), begin, end - 2)
+            axes[0] = [each._replace(offset=self.axes[0].held_offset(left)) for each in axes[0]]
             is_second = [column > left for column in columns]
         if spec.tabulates_corners:
             entries = [reduce(_Entry.joined, corner) for corner in itertools.product(*reversed(axes))]
@@ -157,13 +180,13 @@ class _Locator:
         tables.first_offsets[x] = reduce(operator.add, [taps[0].offset for taps in axes])
         for number in range(0, len(entries), 2 if spec.loads_pairs else 1):
             tables.offsets(number)[x] = entries[number].offset
-        flags = _Flags([entry.is_inside for entry in entries if tables.taps_may_be_outside], is_second)
+        flags = _Flags([entry.is_inside for entry in entries if tables.taps_may_be_outside], is_second, touches)
         self._weigh(x, [footprint.fraction for footprint in along_axes], flags)
 
     def _entry(self, axis: Axis, index: Value, interval: Interval) -> _Entry:
         begin, end = (each.cast(self.spec.offset_dtype) for each in interval)
         nearest = clamp(index, begin, end - 1) if self.tables.taps_may_be_outside else index
-        return _Entry(nearest * axis.stride, nearest == index)
+        return _Entry(axis.offset(nearest), nearest == index)
 
     def _weigh(self, x: Span, fractions: Sequence[Value], flags: _Flags) -> None:
         spec, tables = self.spec, self.tables
@@ -180,9 +203,12 @@ class _Locator:
                 # Its weights take less time to work out than to store and load.
                 tables.weights(axis, 0)[x] = fraction
                 continue
-            for tap, weight in enumerate(tap_weights(spec.algorithm, fraction)):
+            for tap, weight in enumerate(tap_weights(spec.stencil, fraction, spec.may_fuse)):
+                # A spline's weights sum to one only up to rounding, even on a whole position. Fill has to be exact.
+                if spec.algorithm is Algorithm.BSPLINE and flags.touches is not None:
+                    weight = where(flags.touches, weight, int(tap == spec.taps_before))
                 tables.weights(axis, tap)[x] = weight
-            for tap, slope in enumerate(tap_slopes(spec.algorithm, fraction) if spec.slopes else ()):
+            for tap, slope in enumerate(tap_slopes(spec.stencil, fraction) if spec.slopes else ()):
                 tables.slopes(axis, tap)[x] = slope
 
     def _weigh_in_fixed_point(self, x: Span, fractions: Sequence[Value], flags: _Flags) -> None:

@@ -8,7 +8,7 @@ from ...specs.arguments import ScratchRows
 from ..lang import Span, Value
 from ..lang.ops import maximum, minimum
 from .footprints import Footprints
-from .positions import matrix_lines
+from .positions import MatrixView
 from .walk import Stretch, Tile
 
 # Far more than rounding moves a position by, in pixels.
@@ -57,12 +57,14 @@ def near_source(footprints: Footprints, scratch: ScratchRows[Value], tile: Tile)
 def _crossings(footprints: Footprints, tile: Tile, ys: Value) -> tuple[Value, Value]:
     """For the rows `ys`: the columns of the tile between which footprints may touch the source."""
     k, spec = footprints.k, footprints.spec
-    width, reach = tile.columns.cast(DType.F64), spec.taps / 2 + _SLACK
+    # Nearest may round by a whole pixel.
+    width, reach = tile.columns.cast(DType.F64), (1 if spec.stencil.rounding else spec.taps / 2) + _SLACK
     begin, end = k.constant(0, DType.F64), width
-    lines = matrix_lines(k, footprints.sizes.positions, spec.rank, spec.rank, tile.place._replace(h=ys))
+    matrix = MatrixView(k, spec, footprints.arguments, tile.place.n)
+    lines = matrix.lines(tile.place._replace(h=ys))
     for axis, (step, origin) in zip(footprints.axes, lines, strict=True):
-        edges = (-reach, axis.size.cast(DType.F64) + (reach - 1))
-        a, b = ((edge - origin) / step - k.index(tile.place.w).cast(DType.F64) for edge in edges)
+        edges = (-reach - spec.margin, axis.size.cast(DType.F64) + (reach - 1 - spec.margin))
+        a, b = ((edge - origin) / step - matrix.in_whole(0, tile.place.w) for edge in edges)
         # A crossing that is NaN narrows nothing.
         begin, end = maximum(minimum(a, b), begin), minimum(maximum(a, b) + 1, end)
     return minimum(begin, width).cast(DType.S32), maximum(end, 0).cast(DType.S32)

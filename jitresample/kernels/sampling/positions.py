@@ -6,12 +6,18 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ...model.dtypes import DType
-from ...model.options import Algorithm
-from ...specs.arguments import TensorArguments
+from ...model.options import Algorithm, Rounding
 from ...specs.sampling.arguments import FootprintArguments
 from ...specs.sampling.kernel import FootprintSpec
-from ...specs.sampling.positions import WORD_POSITIONS, Confinement, MatrixPositions, Reading, StoredPositions
-from ..lang import Kernel, Span, Value
+from ...specs.sampling.positions import (
+    WORD_POSITIONS,
+    Confinement,
+    MatrixPositions,
+    Placement,
+    Reading,
+    StoredPositions,
+)
+from ..lang import Kernel, Pointer, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import clamp, floor, fma, maximum, minimum, rint, where
 from ..lang.shuffles import deinterleave, shuffle, split
@@ -33,13 +39,40 @@ class Coordinate(NamedTuple):
     slope: Value
 
 
+_ROUNDINGS: dict[Rounding | None, Callable[[Value], Value]] = {
+    None: rint,
+    Rounding.FLOOR: floor,
+    Rounding.CEIL: lambda x: -floor(-x),
+    # Adding a half first would round up what lies just below a tie.
+    Rounding.HALF_UP: lambda x: where(x - rint(x) == 0.5, rint(x) + 1, rint(x)),
+    Rounding.HALF_DOWN: lambda x: where(rint(x) - x == 0.5, rint(x) - 1, rint(x)),
+}
+
+
+def _from_knots(position: Value, spec: FootprintSpec) -> Value:
+    """Moved so that the filter's pieces meet on whole numbers."""
+    return position + 0.5 if spec.stencil.has_knots_between_samples else position
+
+
+def _whole(position: Value, spec: FootprintSpec) -> Value:
+    stencil = spec.stencil
+    if stencil.algorithm is Algorithm.NEAREST and stencil.degree is None:
+        return _ROUNDINGS[stencil.rounding](position)
+    return floor(_from_knots(position, spec))
+
+
 def base_of(position: Value, spec: FootprintSpec) -> Value:
-    return rint(position) if spec.algorithm is Algorithm.NEAREST else floor(position)
+    return _whole(position, spec) + spec.margin if spec.margin else _whole(position, spec)
+
+
+def _fraction(position: Value, spec: FootprintSpec) -> Value:
+    position = _from_knots(position, spec)
+    return position - floor(position)
 
 
 def fraction_of(position: Value, spec: FootprintSpec) -> Value:
     """Of a finite position. It gives the weights that its `Coordinate` does, so that no result depends on its zone."""
-    fraction = position - floor(position)
+    fraction = _fraction(position, spec)
     if not spec.positions.as_words:
         return fraction
     return _word_as_fraction((fraction * 2**24).cast(DType.S32).bitcast(DType.U32) << 8, spec)
@@ -50,7 +83,7 @@ def _word_as_fraction(word: Value, spec: FootprintSpec) -> Value:
 
 
 def _coordinate(position: Value, slope: Value, spec: FootprintSpec) -> Coordinate:
-    return Coordinate(position, base_of(position, spec), position - floor(position), slope)
+    return Coordinate(position, base_of(position, spec), _fraction(position, spec), slope)
 
 
 class Axis(NamedTuple):
@@ -61,13 +94,41 @@ class Axis(NamedTuple):
     #: For a border that repeats, tap `t` reads `min(p, mirror - p)`, where `p = t mod period`.
     period: Value
     mirror: Value
+    #: If the array is only a part of the source: its first sample, and how many it has.
+    part: tuple[Value, Value] | None = None
+
+    @property
+    def held(self) -> tuple[Value | int, Value]:
+        """The start and the end of the samples that the array holds in their order."""
+        return (self.part[0], minimum(self.part[0] + self.part[1], self.size)) if self.part else (0, self.size)
+
+    def held_offset(self, index: Value) -> Value:
+        return (index - self.part[0] if self.part else index) * self.stride
+
+    def offset(self, index: Value) -> Value:
+        """Of any sample of the source. One that a part lacks is another that it has."""
+        if not self.part:
+            return index * self.stride
+        first, count = self.part
+        return clamp(where(index < first, index + self.size, index) - first, 0, count - 1) * self.stride
 
 
-def source_axes(spec: FootprintSpec, arguments: FootprintArguments[Value]) -> list[Axis]:
-    src, (copies, shared, beyond) = arguments.sizes.src, arguments.repeat
-    axes = zip([arguments.sizes.src_sizes[2 - axis] for axis in spec.axes], (src.w, src.h, src.d), strict=False)
+def source_axes(k: Kernel, spec: FootprintSpec, arguments: FootprintArguments[Value]) -> list[Axis]:
+    src, (copies, shared, beyond), dtype = arguments.sizes.src, arguments.repeat, spec.offset_dtype
+    sizes = [arguments.sizes.src_sizes[2 - axis] for axis in spec.axes]
+    parts: list[tuple[Value, Value] | None] = [None] * spec.rank
+    if spec.positions.is_placed:
+        matrix = MatrixView(k, spec, arguments, 0)
+        firsts, wholes = (matrix.placement(row) for row in (Placement.SRC_ORIGIN, Placement.WHOLE))
+        parts = [(first.cast(dtype), size.cast(dtype)) for first, size in zip(firsts, sizes, strict=True)]
+        sizes = [k.index(whole) for whole in wholes]
+    axes = zip(sizes, (src.w, src.h, src.d), strict=False)
     numbers = [(size, stride, maximum(copies * size - shared, 1), 2 * size - beyond) for size, stride in axes]
-    return [Axis(*[each.cast(spec.offset_dtype) for each in axis]) for axis in numbers]
+    cast = [[each.cast(dtype) for each in axis] for axis in numbers]
+    return [
+        Axis(size, stride, period, mirror, part)
+        for (size, stride, period, mirror), part in zip(cast, parts, strict=True)
+    ]
 
 
 #: Is to be asked for each vector of a stretch in turn.
@@ -89,19 +150,37 @@ class _Reader:
         """Asks for the positions at `x` in the stretch that follows this one."""
 
 
-def matrix_lines(
-    k: Kernel, matrices: TensorArguments[Value], rank: int, rows: int, place: Place
-) -> list[tuple[Value, Value]]:
-    """For each of a matrix's first `rows`: its step along the row of `place`, and its value at column 0."""
-    view, lines = TensorView(k, matrices, DType.F64), []
-    outer = [each if isinstance(each, Value) else k.index(each) for each in (place.h, place.d)[: rank - 1]]
-    for index in range(rows):
-        row = view.at(Place(place.n, index, 0, 0, 0))
-        step, *factors, origin = [row[column] for column in range(rank + 1)]
-        for factor, coordinate in zip(factors, outer, strict=True):
-            origin += factor * coordinate.cast(DType.F64)
-        lines.append((step, origin))
-    return lines
+class MatrixView:
+    """The matrix of one image, and the rows that follow it."""
+
+    def __init__(
+        self, k: Kernel, spec: FootprintSpec, arguments: FootprintArguments[Value], image: Value | int
+    ) -> None:
+        assert isinstance(spec.positions, MatrixPositions)
+        self._k, self._rank, self._source, self._image = k, spec.rank, spec.positions, image
+        self._view = TensorView(k, arguments.sizes.positions, DType.F64)
+        self._rows = spec.rank + self._source.perspective
+
+    def _row(self, index: int) -> Pointer:
+        return self._view.at(Place(self._image, index, 0, 0, 0))
+
+    def placement(self, row: Placement) -> list[Value]:
+        return [self._row(self._rows + row)[axis] for axis in range(self._rank)]
+
+    def in_whole(self, axis: int, index: Value | int) -> Value:
+        """An output's coordinate, as the matrix takes it."""
+        own = (index if isinstance(index, Value) else self._k.index(index)).cast(DType.F64)
+        return own + self.placement(Placement.DST_ORIGIN)[axis] if self._source.is_placed else own
+
+    def lines(self, place: Place) -> list[tuple[Value, Value]]:
+        """For each row of the matrix: its step along the row of `place`, and its value at column 0."""
+        lines, outer = [], list(enumerate((place.h, place.d)[: self._rank - 1], 1))
+        for row in map(self._row, range(self._rows)):
+            step, *factors, origin = [row[column] for column in range(self._rank + 1)]
+            for axis, index in reversed(outer) if self._source.adds_inwards else outer:
+                origin += factors[axis - 1] * self.in_whole(axis, index)
+            lines.append((step, origin))
+        return lines
 
 
 class _FromMatrix(_Reader):
@@ -114,9 +193,9 @@ class _FromMatrix(_Reader):
         order = sorted(range(spec.lanes), key=lambda lane: lane & 2)
         bias = 3 * WORD_POSITIONS if source.as_words else 0
         high_word_of_bias = struct.unpack("<2i", struct.pack("<d", bias))[1]
-        lines = matrix_lines(
-            k, self.arguments.sizes.positions, spec.rank, spec.rank + source.perspective, stretch.place
-        )
+        matrix = MatrixView(k, spec, self.arguments, stretch.place.n)
+        lines = matrix.lines(stretch.place)
+        skipped = matrix.placement(Placement.DST_ORIGIN)[0] if source.is_placed else None
         columns = k.variable(k.index(stretch.place.w).cast(DType.F64) + k.vector(order, DType.F64))
 
         def coordinate(biased: Value) -> Coordinate:
@@ -124,15 +203,16 @@ class _FromMatrix(_Reader):
             plain = _coordinate(position, k.constant(1, DType.F64), spec)
             if not source.as_words:
                 return plain
-            words = (rint(biased) if spec.algorithm is Algorithm.NEAREST else biased).bitcast(DType.U32)
+            words = (_whole(biased, spec) if spec.algorithm is Algorithm.NEAREST else biased).bitcast(DType.U32)
             low, high = deinterleave(*split(words, spec.lanes))
             return plain._replace(
-                base=high.bitcast(DType.S32) - high_word_of_bias, fraction=_word_as_fraction(low, spec)
+                base=high.bitcast(DType.S32) - (high_word_of_bias - spec.margin), fraction=_word_as_fraction(low, spec)
             )
 
         def following(x: Span) -> list[Coordinate]:
             xs = columns.get()
             columns.set(xs + x.lanes)
+            xs = xs if skipped is None else xs + skipped
             if not source.perspective:
                 return [coordinate(step * xs + (origin + bias)) for step, origin in lines]
             *mapped, divisor = [step * xs + origin for step, origin in lines]
@@ -157,10 +237,21 @@ class _FromArray(_Reader):
     def along(self, stretch: Stretch) -> Positions:
         spec = self.spec
         row = PixelRow(self._view, self.source.reading, stretch.place, spec.rank, stretch.pixels)
-        return lambda x: [
-            _coordinate(*self._in_pixels(convert(given, spec.position_dtype), *lengths), spec)
-            for given, lengths in zip(row[x], self._lengths, strict=True)
-        ]
+
+        def following(x: Span) -> list[Coordinate]:
+            return [
+                _coordinate(*self._in_pixels(self._absolute(given, axis, stretch.place, x), *self._lengths[axis]), spec)
+                for axis, given in enumerate(row[x])
+            ]
+
+        return following
+
+    def _absolute(self, given: Value, axis: int, place: Place, x: Span) -> Value:
+        position = convert(given, self.spec.position_dtype)
+        if not self.source.is_relative:
+            return position
+        own = self.k.index((place.w + x.offset, place.h, place.d)[axis]).cast(position.dtype)
+        return position + (own if axis else own + self.k.iota(x.lanes, position.dtype))
 
     def _in_pixels(self, given: Value, span: Value, last: Value) -> tuple[Value, Value]:
         """The position and its slope."""

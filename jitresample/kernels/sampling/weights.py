@@ -6,9 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from ...model import splines
 from ...model.dtypes import DType
-from ...model.filters import DEFAULT_CUBIC_A, LINEAR_PIECES, cubic_pieces
+from ...model.filters import LINEAR_PIECES, cubic_pieces
 from ...model.options import Algorithm
+from ...specs.sampling.stencils import Stencil
 from ..lang import Value
 from ..lang.ops import fma, minimum, where
 
@@ -16,29 +18,41 @@ from ..lang.ops import fma, minimum, where
 FIXED_ONE = 2**14
 
 _T = TypeVar("_T", Value, np.poly1d)
-_PIECES = {Algorithm.LINEAR: LINEAR_PIECES, Algorithm.CUBIC: cubic_pieces(DEFAULT_CUBIC_A)}
 
 
-def tap_weights(algorithm: Algorithm, fraction: _T) -> list[_T]:
-    pieces = list(enumerate(_PIECES[algorithm]))
+def tap_weights(stencil: Stencil, fraction: Value, may_fuse: bool) -> list[Value]:
+    if stencil.degree is None:
+        return _from_pieces(stencil, fraction)
+    # The spline is even, so each tap takes the piece on its own side, which is the shorter sum.
+    pieces, degree, rest = splines.pieces(stencil.degree), stencil.degree, 1 - fraction
+    return [
+        _polynomial(pieces[min(tap, degree - tap)], rest if 2 * tap < degree else fraction, may_fuse)
+        for tap in range(stencil.taps)
+    ]
+
+
+def _from_pieces(stencil: Stencil, fraction: _T) -> list[_T]:
+    pieces = list(enumerate(cubic_pieces(stencil.cubic_a) if stencil.algorithm is Algorithm.CUBIC else LINEAR_PIECES))
     before = [piece(fraction + whole if whole else fraction) for whole, piece in reversed(pieces)]
     return before + [piece(whole + 1 - fraction) for whole, piece in pieces]
 
 
-def tap_slopes(algorithm: Algorithm, fraction: Value) -> list[Value]:
+def _polynomial(coefficients: Sequence[float], x: Value, may_fuse: bool) -> Value:
+    """The coefficients are those of falling powers."""
+    total = x.k.constant(coefficients[0], x.dtype, x.lanes)
+    for coefficient in coefficients[1:]:
+        total = total * x if not coefficient else fma(total, x, coefficient) if may_fuse else total * x + coefficient
+    return total
+
+
+def tap_slopes(stencil: Stencil, fraction: Value) -> list[Value]:
     """The derivatives of `tap_weights`."""
-    slopes = []
-    for highest, *lower in _slope_coefficients(algorithm):
-        slope = fraction.k.constant(highest, fraction.dtype, fraction.lanes)
-        for coefficient in lower:
-            slope = fma(slope, fraction, coefficient)
-        slopes.append(slope)
-    return slopes
+    return [_polynomial(coefficients, fraction, may_fuse=True) for coefficients in _slope_coefficients(stencil)]
 
 
 @cache
-def _slope_coefficients(algorithm: Algorithm) -> list[list[float]]:
-    weights = tap_weights(algorithm, np.poly1d([1.0, 0.0]))
+def _slope_coefficients(stencil: Stencil) -> list[list[float]]:
+    weights = _from_pieces(stencil, np.poly1d([1.0, 0.0]))
     return [weight.deriv().coeffs.tolist() for weight in weights]
 
 

@@ -34,7 +34,7 @@ def describe_sampling(spec: SampleSpec | PositionGradientSpec | SourceGradientSp
     tiles = f"tiles of {arguments.footprints.tile_rows} x {arguments.footprints.tile_columns}"
     yield f"positions: from {taps.positions}, {taps.lanes} lanes of {taps.position_dtype}, in {tiles}"
     yield (
-        f"footprints: {taps.algorithm}, {taps.taps**taps.rank} tap(s), {taps.extension.name.lower()} outside, "
+        f"footprints: {taps.stencil}, {taps.taps**taps.rank} tap(s), {taps.extension.name.lower()} outside, "
         f"{taps.offset_dtype} offsets, {'fixed-point' if taps.is_fixed_point else taps.tap_dtype} arithmetic"
     )
     yield last

@@ -22,7 +22,7 @@ class Arrays(NamedTuple):
 
     def probe(self, machine: Machine) -> tuple[Stage, ...]:
         """Declines every call, and so tells its form."""
-        return (self._first_stage(blank(Form), 0, 0, machine),)
+        return (self._first_stage(blank(Form), 0, 0, 0, machine),)
 
     def plan(
         self, form: Form[int], sampling: Sampling, src: Tensor, dst: Destination, machine: Machine
@@ -31,8 +31,9 @@ class Arrays(NamedTuple):
         (task,) = stage = plan_sampling(sampling._replace(narrowest=form.narrowest), src, dst, machine)
         words = len(StageHead) + len(StageTask) + len([*words_of(task.arguments)])
         time = task.nanoseconds / (sampling.batch * math.prod(sampling.dst_sizes))
-        return self._first_stage(form, words, time, machine), stage
+        joins_below = 0 if sampling.meaning.is_computed else machine.sampling.tile_columns
+        return self._first_stage(form, joins_below, words, time, machine), stage
 
-    def _first_stage(self, form: Form[int], words: int, time: float, machine: Machine) -> Stage:
-        joins_below = 0 if self.has_matrix else machine.sampling.tile_columns
-        return (Task(FitSpec(), FitArguments(form, self.axes, joins_below, words, time, Sharing.of(machine)), 1, 0, 0),)
+    def _first_stage(self, form: Form[int], joins_below: int, words: int, time: float, machine: Machine) -> Stage:
+        arguments = FitArguments(form, self.axes, int(self.has_matrix), joins_below, words, time, Sharing.of(machine))
+        return (Task(FitSpec(), arguments, 1, 0, 0),)

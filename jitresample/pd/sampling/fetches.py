@@ -16,7 +16,7 @@ from ...specs.sampling.fetches import (
     Fetch,
     WholePixels,
 )
-from ...specs.sampling.kernel import TAPS
+from ...specs.sampling.stencils import Stencil
 from ..offers import cheapest
 from ..steps import channel_lanes, exact_stepping
 from ..tensors import Tensor
@@ -30,18 +30,18 @@ def adjacent_channels(tensor: Tensor, channels: int) -> int:
 
 
 class Loads(NamedTuple):
-    """The taps of `algorithm`, in `run` adjacent channels of `src`."""
+    """The taps of `stencil`, in `run` adjacent channels of `src`."""
 
-    algorithm: Algorithm
+    stencil: Stencil
     src: Tensor
     run: int
 
     def across_pixels(self) -> AcrossPixels | Declined:
-        algorithm, src, run = self
+        stencil, src, run = self
         if run > PIXEL_LANES:
             return _TOO_WIDE
         pitch = src.w if run <= src.w <= PIXEL_LANES else 0
-        piece = (TAPS[algorithm] - 1) * pitch + run
+        piece = (stencil.taps - 1) * pitch + run
         # What is left after whole segments is rounded up to one load, of at least a 32-bit lane.
         if src.w >= run and (rest := piece * src.dtype.size % SEGMENT_BYTES):
             one_load = max(1 << (rest - 1).bit_length(), DType.U32.size)
@@ -49,7 +49,7 @@ class Loads(NamedTuple):
         return AcrossPixels(run, pitch, piece)
 
     def whole_pixels(self) -> WholePixels | BytePairs | Declined:
-        algorithm, src, run = self
+        algorithm, src, run = self.stencil.algorithm, self.src, self.run
         if run > PIXEL_LANES:
             return _TOO_WIDE
         if 2 * run <= PIXEL_LANES:

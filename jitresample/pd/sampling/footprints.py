@@ -45,13 +45,20 @@ def plan_footprints(
     positions = sampling.meaning.spec(sampling.positions, sampling.rank, algorithm, fits_words)
     border = sampling.border if positions.confinement is Confinement.NONE else Border.REPLICATE
     axes = zip(reversed(sampling.src_sizes), (src.w, src.h, src.d), strict=False)
+    # A spline is to match SciPy's, which rounds no position. Float32 ones are exact until they are folded or moved.
+    is_exact = sampling.stencil.degree is not None and (
+        sampling.positions.dtype is DType.F64 or sampling.fold or sampling.stencil.has_knots_between_samples
+    )
+    needs_f64 = is_exact or sampling.meaning.is_computed or longest > _FLOAT32_SIZE
     return FootprintSpec(
         positions=positions,
         rank=sampling.rank,
-        algorithm=algorithm,
+        stencil=sampling.stencil,
         extension=_EXTENSIONS.get(border, Extension.REPEAT),
+        fold=sampling.fold,
+        margin=sampling.margin,
         lanes=machine.isa.lanes(DType.F32),
-        position_dtype=DType.F64 if sampling.meaning.is_computed or longest > _FLOAT32_SIZE else working,
+        position_dtype=DType.F64 if needs_f64 else working,
         offset_dtype=DType.S32 if sum(size * abs(stride) for size, stride in axes) < MODEST_REACH else DType.S64,
         tap_dtype=tap_dtype or working,
         slopes=slopes,
@@ -76,7 +83,7 @@ def footprint_arguments(
     scratch: Scratch,
 ) -> FootprintArguments[int]:
     """`overread` is that of the fetch, in elements."""
-    (*_, src_d, src_h, src_w), (d, h, w) = (1, *sampling.src_sizes), sampling.dst_sizes
+    (*_, src_d, src_h, src_w), (d, h, w) = (1, 1, *sampling.src_sizes), sampling.dst_sizes
     by_planes = has_many_planes(src, sampling.channels, tuning)
     return FootprintArguments(
         sizes=Sizes(src.arguments, sampling.positions.arguments, dst.arguments, (src_d, src_h, src_w), (d, h, w)),

@@ -11,6 +11,7 @@ from ...specs.launch import Declined, Stage, Task
 from ...specs.sampling.arguments import PositionGradientArguments, SourceGradientArguments
 from ...specs.sampling.fetches import ChannelSteps
 from ...specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec, Sums
+from ...specs.sampling.stencils import Stencil
 from ..output import Destination, OutputRows, plan_output
 from ..scratch import Scratch
 from ..steps import exact_stepping, step_lanes
@@ -49,11 +50,11 @@ def plan_position_gradient(
     images = sampling.batch // grids
     if sampling.algorithm is Algorithm.NEAREST:
         # Its gradient is zero, as is that of any filter over no images.
-        sampling, images = sampling._replace(algorithm=Algorithm.LINEAR), 0
+        sampling, images = sampling._replace(stencil=Stencil(Algorithm.LINEAR)), 0
 
     working = working_float(src.dtype, diff_dst.dtype)
     run = _shared_run(src, diff_dst, channels)
-    pieces = Loads(sampling.algorithm, src, run).across_pixels()
+    pieces = Loads(sampling.stencil, src, run).across_pixels()
     fetch = _channel_steps(machine, working, run, channels) if isinstance(pieces, Declined) else pieces
     footprints = plan_footprints(sampling, src, fetch.pitch, working, machine, slopes=True)
     tiles, overread = plan_tiles(sampling, machine, channels // run), fetch.overread(footprints.taps)

@@ -16,6 +16,7 @@ from ..steps import exact_stepping, step_lanes
 from ..tensors import Runs, Tensor
 from .fetches import Loads, adjacent_channels, choose_fetch
 from .footprints import fill_table, footprint_arguments, has_many_planes, plan_footprints
+from .positions import Matrix
 from .request import Sampling
 from .tiles import Tiles, plan_tiles, with_long_rows
 
@@ -35,7 +36,7 @@ def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, machine: Ma
     tap_dtype = _exact_tap_dtype(sampling, src.dtype, dst) or working
     sample_dtype = (tensor.dtype if stores_in_place or tap_dtype is not working else working).stored
 
-    fetch, cost, offers = choose_fetch(Loads(sampling.algorithm, src, runs.src), tap_dtype, machine)
+    fetch, cost, offers = choose_fetch(Loads(sampling.stencil, src, runs.src), tap_dtype, machine)
     footprints = plan_footprints(
         sampling, src, fetch.pitch, working, machine, tap_dtype=tap_dtype.stored, may_fuse=not tensor.dtype.is_byte
     )
@@ -60,7 +61,7 @@ def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, machine: Ma
         fetch=fetch,
         sample_dtype=sample_dtype,
         channels=runs.group if runs.group <= machine.few_channels else 0,
-        lead=tuning.locating_lead if sampling.meaning.is_computed and channels == runs.src == 1 else 0,
+        lead=tuning.locating_lead if isinstance(sampling.meaning, Matrix) and channels == runs.src == 1 else 0,
         fill_step=fill_step if footprints.skips_fill and not fetch.is_exact else 1,
         stores_in_place=stores_in_place,
         src_relayout=runs.src_relayout,

@@ -19,12 +19,17 @@ def reading_of(tensor: Tensor, channels: int) -> Reading:
 class Map:
     """A position in pixels for each output."""
 
-    #: Whether positions follow from the coordinates of the outputs, whose rows can then not be joined.
-    is_computed: ClassVar[bool] = False
+    is_relative: bool = False
+
     align_corners = False
 
+    @property
+    def is_computed(self) -> bool:
+        """Whether positions follow from the coordinates of the outputs, whose rows can then not be joined."""
+        return self.is_relative
+
     def spec(self, tensor: Tensor, rank: int, algorithm: Algorithm, fits_words: bool) -> Positions:
-        return StoredPositions(tensor.dtype, reading_of(tensor, rank), False, Confinement.NONE)
+        return StoredPositions(tensor.dtype, reading_of(tensor, rank), False, Confinement.NONE, self.is_relative)
 
 
 @frozen
@@ -49,13 +54,19 @@ class Grid:
 
 @frozen
 class Matrix:
+    """The fields are those of `MatrixPositions`."""
+
     perspective: bool
+    is_placed: bool = False
+    adds_inwards: bool = False
+    #: False if every bit of a position counts, or if the whole of which this is a part is too long for words.
+    allows_words: bool = True
 
     is_computed: ClassVar[bool] = True
     align_corners = False
 
     def spec(self, tensor: Tensor, rank: int, algorithm: Algorithm, fits_words: bool) -> Positions:
-        return MatrixPositions(self.perspective, as_words=fits_words)
+        return MatrixPositions(self.perspective, fits_words and self.allows_words, self.is_placed, self.adds_inwards)
 
 
 Meaning = Map | Grid | Matrix

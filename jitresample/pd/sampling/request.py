@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from ...model.borders import Border
+from ...model.borders import Border, Fold
 from ...model.machine import SamplingTuning
 from ...model.options import Algorithm
-from ...specs.sampling.kernel import TAPS
+from ...specs.sampling.stencils import Stencil
 from ..tensors import Tensor
 from .positions import Meaning
 
@@ -19,13 +19,16 @@ class Sampling(NamedTuple):
     #: The spatial sizes, outermost first.
     src_sizes: tuple[int, ...]
     dst_sizes: tuple[int, ...]
-    algorithm: Algorithm
+    stencil: Stencil
     #: A tensor with a channel for each axis, or for each row of a matrix.
     positions: Tensor
     meaning: Meaning
     border: Border
     #: One value, or one per channel.
     fill: tuple[float, ...]
+    #: As in `FootprintSpec`.
+    fold: Fold | None = None
+    margin: int = 0
     #: If not 0, the plan also serves any other `Sizes` with rows at least this wide.
     narrowest: int = 0
 
@@ -33,8 +36,12 @@ class Sampling(NamedTuple):
     def rank(self) -> int:
         return len(self.src_sizes)
 
+    @property
+    def algorithm(self) -> Algorithm:
+        return self.stencil.algorithm
+
     def nanoseconds(self, tuning: SamplingTuning, per_tap: float) -> float:
         """`per_tap` is for one tap of one channel."""
-        taps = TAPS[self.algorithm] ** self.rank
+        taps = self.stencil.taps**self.rank
         per_position = tuning.locating_nanoseconds + per_tap * taps * self.channels
         return float(self.batch * math.prod(self.dst_sizes) * per_position)

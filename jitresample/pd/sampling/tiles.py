@@ -14,7 +14,7 @@ def with_long_rows(sampling: Sampling, tuning: SamplingTuning, *tensors: Tensor)
 
     `tensors` are those besides the positions that have the output's sizes.
     """
-    space = Space((sampling.positions, *tensors), dict(zip("dhw", (1, *sampling.dst_sizes)[-3:], strict=True)))
+    space = Space((sampling.positions, *tensors), dict(zip("dhw", (1, 1, *sampling.dst_sizes)[-3:], strict=True)))
     if not sampling.meaning.is_computed:
         space = space.moved("h", "w").moved("d", "w")
         space = (space.joined("h", "w") if space.free["w"] < tuning.tile_columns else space).joined("d", "w")

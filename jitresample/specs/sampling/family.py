@@ -56,7 +56,8 @@ class FitArguments(NamedTuple, Generic[W, R]):
     #: What the stage is for. Arrays of any other form are declined.
     form: Form[W]
     tensors: tuple[Axes[W], Axes[W], Axes[W]]
-    #: Rows that are narrower are joined if they can be. It is 0 for a matrix.
+    has_matrix: W
+    #: Rows that are narrower are joined if they can be. It is 0 if positions depend on where their outputs are.
     joins_below: W
     stage_words: W
     nanoseconds_per_output: R

@@ -2,6 +2,7 @@
 
 from enum import Enum, auto
 
+from ...model.borders import Fold
 from ...model.dtypes import DType
 from ...model.frozen import frozen
 from ...model.isa import Isa
@@ -10,9 +11,8 @@ from ..launch import Spec
 from ..stages import OutputSpec, Relayout
 from .fetches import Fetch
 from .positions import Positions
+from .stencils import Stencil
 
-#: The taps along each axis, for the filters that sampling offers.
-TAPS = {Algorithm.NEAREST: 1, Algorithm.LINEAR: 2, Algorithm.CUBIC: 4}
 #: The length of each row of the tables of footprints. It is compiled in, so that one register addresses them
 #: all. It holds the longest stretch, and is an odd number of cache lines to spread over the cache's sets.
 TABLE_PITCH = 1072
@@ -34,8 +34,12 @@ class FootprintSpec:
 
     positions: Positions
     rank: int
-    algorithm: Algorithm
+    stencil: Stencil
     extension: Extension
+    #: What first happens to a position outside. The taps round it then repeat.
+    fold: Fold | None
+    #: The samples by which the source was padded at each end. Position 0 is the first after those.
+    margin: int
     #: The positions in a vector.
     lanes: int
     position_dtype: DType
@@ -58,9 +62,13 @@ class FootprintSpec:
         return range(self.rank)
 
     @property
+    def algorithm(self) -> Algorithm:
+        return self.stencil.algorithm
+
+    @property
     def taps(self) -> int:
         """Along each axis."""
-        return TAPS[self.algorithm]
+        return self.stencil.taps
 
     @property
     def taps_before(self) -> int:
@@ -72,9 +80,13 @@ class FootprintSpec:
         return count + -count % self.lanes
 
     @property
+    def has_fill(self) -> bool:
+        return self.extension is Extension.FILL or self.fold is not None
+
+    @property
     def skips_fill(self) -> bool:
         """Whether the outputs of a row that are nothing but fill are known without their positions."""
-        return self.positions.is_affine and self.extension is Extension.FILL
+        return self.positions.is_affine and (self.extension is Extension.FILL or self.fold is Fold.DROP)
 
     @property
     def is_fixed_point(self) -> bool:

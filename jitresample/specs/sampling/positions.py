@@ -1,6 +1,6 @@
 """Where the positions of a sampling come from."""
 
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from typing import ClassVar
 
 from ...model.dtypes import DType
@@ -31,12 +31,16 @@ class StoredPositions:
     reading: Reading
     normalised: bool
     confinement: Confinement
+    #: Whether each is counted from its output's own position.
+    is_relative: bool = False
 
     is_affine: ClassVar[bool] = False
+    is_placed: ClassVar[bool] = False
     as_words: ClassVar[bool] = False
 
     def __str__(self) -> str:
-        return f"a {'grid' if self.normalised else 'map'}, {self.reading.name.lower()}"
+        kind = "grid" if self.normalised else "map of displacements" if self.is_relative else "map"
+        return f"a {kind}, {self.reading.name.lower()}"
 
 
 #: Add three times this to a float64 position of a lesser magnitude, and its two 32-bit words are its whole
@@ -44,11 +48,25 @@ class StoredPositions:
 WORD_POSITIONS = 2**19
 
 
+class Placement(IntEnum):
+    """The rows that follow the matrix of a part of a warp. Each has a number for each axis."""
+
+    #: Where the output starts in the whole output, and the source in the whole source.
+    DST_ORIGIN = 0
+    SRC_ORIGIN = 1
+    #: The sizes of the whole source. A part may run on from its end to its start.
+    WHOLE = 2
+
+
 @frozen
 class MatrixPositions:
     perspective: bool
     #: Whether to split positions by their words, after which they take half as many registers.
     as_words: bool
+    #: Whether the rows of a `Placement` follow.
+    is_placed: bool = False
+    #: Whether the terms are added from the outermost axis inwards, which gives SciPy's roundings.
+    adds_inwards: bool = False
 
     confinement: ClassVar[Confinement] = Confinement.NONE
 

@@ -1,0 +1,37 @@
+"""The samplers behind the SciPy front, against SciPy's own on given coefficients."""
+
+import numpy as np
+import pytest
+
+from jitresample.functional.spline_sampling import at_coordinates, at_matrix
+from tests.guards import guarded_copy
+from tests.problems import pick
+
+pytestmark = pytest.mark.rivals
+
+MODES = ["constant", "grid-constant", "nearest", "reflect", "mirror", "wrap", "grid-wrap"]
+
+
+@pytest.mark.parametrize("order", range(6))
+@pytest.mark.parametrize("mode", MODES)
+def test_each_order_and_mode_is_scipys(mode, order):
+    from scipy import ndimage
+
+    rng = np.random.default_rng([MODES.index(mode), order])
+    rank, dtype, by_matrix = pick(rng, [1, 2, 3]), pick(rng, ["float32", "float64", "int16"]), rng.random() < 0.5
+    for _ in range(4):
+        shape, size = (*rng.integers(1, 9, rank - 1), pick(rng, [2, 30])), (*rng.integers(1, 12, rank - 1), 50)
+        src, out = guarded_copy((rng.random(shape) * 100).astype(dtype)), guarded_copy(np.zeros(size, np.float64))
+        options = {"output": np.float64, "order": order, "mode": mode, "cval": -7.3, "prefilter": False}
+        # Tenths land on ties and on edges, or a rounding away from them.
+        matrix = np.round(np.eye(rank) * 0.8 + rng.normal(0, 0.2, (rank, rank)), 1)
+        offset = np.round(rng.normal(-2, 2, rank), 1)
+        if by_matrix:
+            at_matrix(src, matrix, offset, out, order, mode, -7.3)
+            expected = ndimage.affine_transform(src, matrix, offset, size, **options)
+        else:
+            points = guarded_copy(np.tensordot(matrix * pick(rng, [0.5, 1, -5]), np.indices(size), 1))
+            at_coordinates(src, points, out, order, mode, -7.3)
+            expected = ndimage.map_coordinates(src, points, **options)
+        np.testing.assert_allclose(out, expected, rtol=0, atol=1e-11 if order else 0)
+        assert (out[expected == -7.3] == -7.3).all() or mode != "constant"
