@@ -23,8 +23,9 @@ from ..pd.tensors import Tensor
 from ..specs.launch import Parameter, Plan, Task
 from ..specs.sampling.stencils import TAPS, Stencil
 from .base import Gradient, parse_destination
+from .filtering import parse_rule
 from .positions import PositionedDescriptor, checked_grid, grid_memory, matrix_memory, matrix_values
-from .resampling import parse_rule, refuse_filtered_labels, require_same_batch_and_channels
+from .resampling import refuse_filtered_labels, require_same_batch_and_channels
 from .sampling_options import PUBLIC, Setting, parse_fill, true_or_none
 
 
