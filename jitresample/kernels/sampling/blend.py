@@ -74,17 +74,17 @@ def _add_term(spec: FootprintSpec, total: Value, value: Value, factor: Value, ma
 
 
 def _in_fixed_point(taps: Taps, dtype: DType) -> list[Value]:
-    footprint = taps.footprint
+    footprint, target = taps.footprint, taps.footprint.k.target
 
     def weighted(left: Value, right: Value, weights: Value) -> Value:
         pairs = ((left & 0xFFFF) | (right << 16)).bitcast(DType.S16)
-        return footprint.k.target.multiply_add_pairs(pairs, weights.splat(left.lanes).bitcast(DType.S16))
+        return target.add_pair_products(None, pairs, weights.splat(left.lanes).bitcast(DType.S16))
 
     upper, lower = (
         [weighted(left, right, weights) for left, right in zip(*taps.loaded([y]), strict=True)]
         for y, weights in enumerate(footprint.weight_pairs)
     )
-    totals = [a + b for a, b in zip(upper, lower, strict=True)]
+    totals = [target.pair_sums(a + b) for a, b in zip(upper, lower, strict=True)]
     if footprint.meets_fill:
         totals = [total + fill * footprint.fill_weight() for total, fill in zip(totals, taps.fill, strict=True)]
     # No weight is negative, so nothing needs saturating.

@@ -11,7 +11,7 @@ from ..lang.convert import convert
 from ..lang.ops import where
 from ..lang.shuffles import concat, from_scalars, shuffle
 from .footprints import Footprint, Tap, Zone
-from .pixels import load_columns, load_pixel, load_word, picked_bytes
+from .pixels import load_columns, load_pixel, load_word
 
 #: For each tap along x, the vectors that share its weight.
 TapRow = list[list[Value]]
@@ -104,7 +104,7 @@ def byte_pairs(footprint: Footprint, fetch: BytePairs, plane: Pointer, fill: Val
         first = 0 if samples[-1][0] < 2 else min(samples[0][0], 2)
         places = [(output - first) * PAIR_BYTES + channel for output, channel in samples]
         segments = pairs(tuple(outer), first).bitcast(plane.dtype)
-        return [[picked_bytes(segments, [place + tap for place in places])] for tap in (0, second_tap)]
+        return [[tap] for tap in target.pick_byte_pairs(segments, places, second_tap)]
 
     for start in range(0, PIXEL_LANES * fetch.run, PIXEL_LANES):
         samples = [divmod(start + lane, fetch.run) for lane in range(PIXEL_LANES)]

@@ -13,7 +13,7 @@ from ...specs.sampling.fetches import PIXEL_LANES
 from ...specs.sampling.kernel import TABLE_PITCH, FootprintSpec
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.ops import all_lanes, minimum
-from ..lang.shuffles import shuffle
+from ..lang.shuffles import gathered, shuffle
 from .positions import READERS, source_axes
 from .walk import Stretch, Walk
 from .weights import tap_slopes
@@ -193,7 +193,7 @@ class Footprint:
         return self.needs_masks and not (isinstance(tap, int) and tap == self.spec.taps_before)
 
     def _read(self, row: Pointer) -> Value:
-        return shuffle(row[self._at], self._spread) if self._spread else row[self._at]
+        return gathered(row[self._at], self._spread) if self._spread else row[self._at]
 
     def each_tap(self) -> Iterator[Tap]:
         """The taps of an axis other than x: unrolled if they are few."""

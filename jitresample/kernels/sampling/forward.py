@@ -24,7 +24,7 @@ from .fetches import across_channels, across_pixels, byte_pairs, whole_pixels
 from .footprints import Footprint, Footprints, Watch, Zone
 from .locate import locate, locate_ahead
 from .near import Near, near_source
-from .pixels import interleaved, joined_bytes, prefetch_lines
+from .pixels import interleaved, prefetch_lines
 from .walk import Stretch
 
 #: Some of the samples of a vector of outputs, with the place of the first among them all.
@@ -184,7 +184,7 @@ def _without_gaps(
     if dtype.size > 1:
         pieces = [piece for group in zip(*[split(part, PIXEL_LANES) for part in parts], strict=True) for piece in group]
         return [(number * PIXEL_LANES, piece) for number, piece in enumerate(pieces)]
-    joined, used = joined_bytes(parts), PIXEL_LANES * fetch.run
+    joined, used = footprint.k.target.join_bytes(parts), PIXEL_LANES * fetch.run
     if used == SEGMENT_BYTES:
         return [(0, joined)]
     # The spare bytes of a segment are overwritten by the next; the last has none to follow it.

@@ -1,8 +1,6 @@
 """Moves pixels of a few channels between memory and vectors that hold one channel each."""
 
-import operator
 from collections.abc import Sequence
-from functools import reduce
 
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
@@ -116,28 +114,6 @@ def load_word(first: Pointer, count: int) -> Value:
     if count == _WORD_BYTES:
         return first.cast(DType.U32).load()
     return first.cast(DType.U16)[0].cast(DType.U32) | first.cast(DType.U8)[2].cast(DType.U32) << 16
-
-
-def picked_bytes(segments: Value, places: Sequence[int]) -> Value:
-    """The same four bytes of each segment. They go by way of words, so that widening them is free."""
-    zero = segments.lanes
-    picks = [start + place for start in range(0, segments.lanes, SEGMENT_BYTES) for place in places]
-    spread = [lane for pick in picks for lane in (pick, zero, zero, zero)]
-    words = shuffle(segments, spread, segments.k.constant(0, segments.dtype, segments.lanes)).bitcast(DType.U32)
-    return words.cast(segments.dtype)
-
-
-def joined_bytes(parts: Sequence[Value]) -> Value:
-    """Segment j starts with bytes 4j to 4j + 3 of each of `parts` in turn. They were computed in 32-bit lanes."""
-    k, count, placed = parts[0].k, parts[0].lanes * _WORD_BYTES, []
-    for number, part in enumerate(parts):
-        picks = [count] * count
-        for lane in range(part.lanes):
-            segment, byte = divmod(lane, _WORD_BYTES)
-            picks[segment * SEGMENT_BYTES + number * _WORD_BYTES + byte] = lane * _WORD_BYTES
-        words = part.bitcast(DType.U8).cast(DType.U32)
-        placed.append(shuffle(words.bitcast(DType.U8), picks, k.constant(0, DType.U8, count)))
-    return k.target.pinned(reduce(operator.or_, placed)).bitcast(parts[0].dtype)
 
 
 def interleaved(planes: Sequence[Value]) -> Value:
