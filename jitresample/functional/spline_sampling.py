@@ -8,22 +8,10 @@ import numpy as np
 from ..descs.positions import placed
 from ..descs.sampling import RemapDesc, WarpDesc
 from ..descs.sampling_options import Setting
-from ..model.borders import Border, Fold
+from ..model.borders import SCIPY_MODES, Border
 from ..model.dtypes import Array
 from .frames import spatial_axes
 from .sampling import family_for
-
-#: For each of SciPy's modes: the rule for the taps, and that for the position.
-_MODES = {
-    "constant": (Border.REFLECT_101, Fold.DROP),
-    "grid-constant": (Border.CONSTANT, None),
-    "nearest": (Border.REPLICATE, None),
-    "reflect": (Border.REFLECT, Fold.REFLECT),
-    "grid-mirror": (Border.REFLECT, Fold.REFLECT),
-    "mirror": (Border.REFLECT_101, Fold.REFLECT_101),
-    "wrap": (Border.REFLECT_101, Fold.OVERLAP),
-    "grid-wrap": (Border.WRAP, Fold.WRAP),
-}
 
 
 def at_coordinates(
@@ -90,7 +78,7 @@ def _sample(
     layout: str | None,
     threads: int | None,
 ) -> None:
-    border, fold = _MODES[mode]
+    border, fold = SCIPY_MODES[mode]
     setting = Setting(order, margin, as_scipy=True, fold=fold, is_placed=bool(sizes) and len(positions) > rank)
     options = {"border": border, "fill": 0 if border is Border.REPLICATE else cval}
     algorithm = "linear" if order else "nearest"

@@ -46,12 +46,12 @@ def warp_part(
     """
     src, rank = readable_source(x, algorithm), len(size)
     check_axis_limit("the source", whole)
-    axes, wraps = parse_axes("layout", layout, src.shape, rank), _border(options) is Border.WRAP
+    axes, wraps = parse_axes("layout", layout, src.shape, rank), border_of(options) is Border.WRAP
     held = [src.shape[axes.index(axis)] for axis in spatial_axes(axes)]
     for first, count, length in zip(src_origin, held, whole, strict=True):
         if not (0 <= first < length and count <= (length if wraps else length - first)):
             raise InvalidArgument(f"a part of the sizes {held} at {src_origin} is not within a source of {whole}")
-    matrices = placed(_affine(matrix, rank), origin, src_origin, whole)
+    matrices = placed(affine_matrices(matrix, rank), origin, src_origin, whole)
     setting = Setting(is_placed=True, is_long=max(whole) > MODEST_SIZE)
     family = family_for(WarpDesc, src, matrices, rank, algorithm, layout, out, threads, options, setting)
     return family.run(src, matrices, tuple(size), out, operands)
@@ -66,9 +66,9 @@ def source_ranges(
     **options: Any,
 ) -> list[list[range]] | None:
     """For each axis, what a box of the result reads: one range, or under wrap perhaps two. None if it is all fill."""
-    rank, border = len(whole), _border(options)
-    matrices = _affine(matrix, rank)[..., :rank, :].reshape(-1, rank, rank + 1)
-    reach = max(TAPS.get(option("algorithm", algorithm, Algorithm), 0) / 2, 1)
+    rank, border = len(whole), border_of(options)
+    matrices = affine_matrices(matrix, rank)[..., :rank, :].reshape(-1, rank, rank + 1)
+    reach = reaches(matrices, algorithm, **options)
     firsts = np.array([*origin[::-1], 1.0])
     with np.errstate(all="ignore"):
         terms = np.stack([matrices * firsts, matrices * (firsts + np.array([*size[::-1], 1]) - 1)])
@@ -79,11 +79,16 @@ def source_ranges(
     return ranges if all(ranges) else None
 
 
-def _border(options: dict[str, Any]) -> Border:
+def reaches(matrices: Array, algorithm: str, **options: Any) -> Array:
+    """How far from a position a sample can count, along each axis of the source, x first."""
+    return np.full(matrices.shape[-1] - 1, max(TAPS.get(option("algorithm", algorithm, Algorithm), 0) / 2, 1))
+
+
+def border_of(options: dict[str, Any]) -> Border:
     return option("border", options.get("border", Border.CONSTANT), Border)
 
 
-def _affine(given: object, rank: int) -> Array:
+def affine_matrices(given: object, rank: int) -> Array:
     matrix = matrix_values(given, rank)
     matrix_memory(matrix.shape, len(matrix) if matrix.ndim == 3 else 1, rank)
     if matrix.shape[-2:] == (3, 3) and (matrix[..., 2, :] != (0, 0, 1)).any():

@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from ...model.borders import Fold
+from ...model.borders import Fold, folded
 from ...model.dtypes import DType
 from ...specs.sampling.kernel import FootprintSpec
-from ..lang import Value
+from ..lang import Value, ops
 from ..lang.ops import clamp, floor, minimum, where
 from .positions import Axis, Coordinate, base_of, fraction_of
 
@@ -50,24 +50,13 @@ def repeated(spec: FootprintSpec, position: Value, axis: Axis) -> AxisFootprint:
     return AxisFootprint([minimum(phase, mirror - phase) for phase in phases], fraction_of(position, spec))
 
 
-def folded(spec: FootprintSpec, position: Value, size: Value) -> Value:
-    """The position whose taps SciPy takes, or NaN for fill. Sums round as SciPy's do, since that decides ties."""
+def with_fold(spec: FootprintSpec, position: Value, size: Value) -> Value:
+    """The position whose taps SciPy takes, or NaN for fill."""
     length = size.cast(DType.F64)
-    last, is_below = length - 1, position < 0
-    is_inside = (position >= 0) & (position <= last)
     if spec.fold is Fold.DROP:
-        return where(is_inside, position, math.nan)
-    if spec.fold is Fold.OVERLAP:
-        turns = floor(abs(position) / last)
-        moved = position + last * where(is_below, turns + 1, -turns)
-    elif spec.taps > 1:
-        # Repeating the taps comes to the same, and only nearest has ties.
-        return position
-    elif spec.fold is Fold.WRAP:
-        moved = position - length * floor(position / length)
-    else:
-        period, gap = (2 * length, 1) if spec.fold is Fold.REFLECT else (2 * last, 0)
-        phase = abs(position) - period * floor(abs(position) / period)
-        is_back = where(is_below, phase > last + gap, phase >= length)
-        moved = where(is_back, period - phase, phase) - where(is_back ^ is_below, length.k.constant(gap, DType.F64), 0)
-    return where(is_inside, position, where((last > 0) | (position != position), moved, 0))
+        return where((position >= 0) & (position <= length - 1), position, math.nan)
+    # For the other folds, repeating the taps comes to the same but for the ties of nearest.
+    if spec.fold and (spec.fold is Fold.OVERLAP or spec.taps == 1):
+        moved: Value = folded(ops, spec.fold, position, length)
+        return moved
+    return position

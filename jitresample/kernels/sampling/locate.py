@@ -137,7 +137,9 @@ class _Locator:
 
     def _folded_or_outside(self, x: Span, coordinates: Sequence[Coordinate]) -> None:
         spec, axes = self.spec, self.axes
-        positions = [borders.folded(spec, at.position, axis.size) for at, axis in zip(coordinates, axes, strict=True)]
+        positions = [
+            borders.with_fold(spec, at.position, axis.size) for at, axis in zip(coordinates, axes, strict=True)
+        ]
         touches = reduce(operator.and_, [each == each for each in positions])
         for _ in self._unless_outside(x, touches):
             kept = zip([where(touches, each, 0) for each in positions], axes, strict=True)
