@@ -27,6 +27,8 @@ _CUBIC_A_RANGE = (-3.0, 1.0)
 #: These take the samples that `area` gives weight.
 _REDUCTIONS = {Algorithm.MODE: Reduction.VOTE, Algorithm.MIN: Reduction.MIN, Algorithm.MAX: Reduction.MAX}
 _WITH_NEGATIVE_WEIGHTS = (Algorithm.CUBIC, Algorithm.LANCZOS)
+# A vote has no order of passes, and no rounding that shows.
+_VOTE = Arithmetic(Precision.CARRIED, height_last=False, reduction=Reduction.VOTE)
 
 
 def parse_rule(
@@ -206,9 +208,11 @@ class Filtering(NamedTuple):
     def _arithmetic(self) -> Arithmetic:
         if self._picks:
             return FASTEST
-        if self.reduction is not Reduction.SUM:
+        if self.reduction is Reduction.VOTE:
+            return _VOTE
+        if self._is_extreme:
             exact = Precision.CARRIED if self.src.is_wider_than_f64 else _precision_of(self.src)
-            return Arithmetic(exact if self._is_extreme else Precision.F64, reduction=self.reduction, masks_zeros=True)
+            return Arithmetic(exact, reduction=self.reduction, masks_zeros=True)
         precision = Precision.SETTLED if self.coefficient_dtype and self._makes_bytes_of_bytes else None
         if len({rule.averages for rule in self.rules}) == 1:
             return Arithmetic(precision)
@@ -218,11 +222,11 @@ class Filtering(NamedTuple):
 
     def _steps_with_holes(self, holes: Holes) -> list[Step]:
         nodata = Nodata.NONE if holes.nodata is None else Nodata.EQUAL if holes.nodata == holes.nodata else Nodata.NAN
-        reduction = Reduction.VOTE if self._picks and not self.src.is_float else self.reduction
-        is_precise = self._makes_bytes_of_bytes or reduction is Reduction.VOTE
-        precision = Precision.F64 if is_precise else _precision_of(self.src, self.dst)
+        votes = self.reduction is Reduction.VOTE or (self._picks and not self.src.is_float)
+        precision = Precision.F64 if votes or self._makes_bytes_of_bytes else _precision_of(self.src, self.dst)
         ending = Ending(constants=(holes.filling, holes.least_share(precision.row_dtype(self.src))))
-        arithmetic = Arithmetic(precision, Holed(nodata, holes.masked), reduction=reduction)
+        arithmetic = _VOTE if votes else Arithmetic(precision, reduction=self.reduction)
+        arithmetic = arithmetic._replace(source_stage=Holed(nodata, holes.masked))
         linear = [
             replace(rule, algorithm=Algorithm.LINEAR) if rule.algorithm in _WITH_NEGATIVE_WEIGHTS else rule
             for rule in self.rules

@@ -64,7 +64,7 @@ class VoteTuning(NamedTuple):
     paired_taps: int = 9
     gathered_taps: int = 512
     #: The gathered taps of a tile should stay in the L1 cache.
-    tile_bytes: int = 16 * 1024
+    tile_bytes: int = 24 * 1024
     output_lanes: int = 16
     tap_nanoseconds: float = 0.6
 

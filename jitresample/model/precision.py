@@ -40,7 +40,7 @@ class Precision(StrEnum):
     EXACT = auto()
     #: Float64 whose results are `settled`, for 8-bit results of what is not a sum of 8-bit samples.
     SETTLED = auto()
-    #: The bits of 64-bit integers, in rows of float64 that could not hold their values. They can only be compared.
+    #: Samples are only compared, and weights are float64. A row carries the bits of 64-bit integers.
     CARRIED = auto()
     #: Pillow's arithmetic for 8-bit and for 16-bit images, with its order of passes.
     PILLOW8 = auto()

@@ -10,22 +10,26 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ...model.dtypes import DType
+from ...specs.arguments import ScratchRows
 from ...specs.resize.arguments import AxisArguments
 from ...specs.resize.holes import Nodata
 from ...specs.resize.votes import Count, VoteArguments, VoteSpec
-from ..lang import Kernel, Pointer, Span, Value
+from ..lang import MASK, Kernel, Pointer, Span, Value
 from ..lang.convert import convert
-from ..lang.ops import any_lane, minimum, where
+from ..lang.ops import any_lane, minimum, rint, where
 from ..output import Output
+from ..rows import SpacedRows
 from ..tensors import Place, TensorView
-from ..votes import TIES, winner
+from ..votes import TIES, beside, bounds, tied, winner
 from .holes import Masks
 from .tally import Tally
 from .walk import Patch, patches
 
-F64, S64 = DType.F64, DType.S64
+F32, F64, S64 = DType.F32, DType.F64, DType.S64
 # About as many rounds take as long as a tally.
 _MOST_ROUNDS = 6
+# Products of three weights with so many fraction bits differ by more than a tie in float32.
+_COARSE_BITS = 5
 
 
 class _SourceRow(NamedTuple):
@@ -33,7 +37,7 @@ class _SourceRow(NamedTuple):
 
     first: Pointer
     weight: Value
-    #: Where its gather is kept.
+    #: Where its gather is kept. Slots go round with the source's rows, so the next output row finds those it shares.
     slot: Value
 
 
@@ -60,17 +64,47 @@ class _Election:
         run: Value | int,
     ) -> None:
         self.k, self.spec, self.arguments, self.output, self.patch, self.run = k, spec, arguments, output, patch, run
-        self.sizes, self.regions, self.width = arguments.sizes, arguments.scratch, arguments.sizes.row.width
-        self.src, self.lanes = TensorView(k, self.sizes.src, spec.src_dtype), k.isa.lanes(F64)
+        sizes, regions = arguments.sizes, arguments.scratch
+        self.src, self.width = TensorView(k, sizes.src, spec.src_dtype), sizes.row.width
         self.masks = Masks(self.src, output) if spec.holes and spec.holes.masked else None
-        #: Labels are as wide as weights, so that a comparison needs no change of width.
-        self.dtype = DType.U64 if spec.src_dtype is DType.U64 else S64
-        self.starts = k.table(self.width.starts, S64) + patch.tile.dst_x
-        self.winners = k.scratch(self.regions.winners.offset, spec.src_dtype)
-        self.shares, self.held = k.scratch(self.regions.shares.offset, F64), k.scratch(self.regions.held.offset, S64)
+
+        def rows(region: ScratchRows[Value], dtype: DType) -> SpacedRows:
+            return SpacedRows(k.scratch(region.offset, dtype), region.pitch)
+
+        self.offsets = k.scratch(regions.offsets.offset, S64)
+        self.weights = {F64: rows(regions.weights, F64)} | ({F32: rows(regions.coarse_weights, F32)} if spec.screens else {})
+        self.labels, self.flags = rows(regions.labels, spec.src_dtype), rows(regions.flags, DType.U8)
+        self.held, self.row_weights = k.scratch(regions.held.offset, S64), k.scratch(regions.row_weights.offset, F64)
+        self.winners, self.shares = (
+            k.scratch(regions.winners.offset, spec.src_dtype),
+            k.scratch(regions.shares.offset, F64),
+        )
+        self.slots, self.taps = spec.slots or sizes.depth.taps * sizes.height.taps, spec.row_taps or self.width.taps
+        #: Whether float32 could take for a tie what is none.
+        self.has_fine_weights = k.variable(k.constant(False, MASK))
         if spec.count is not Count.TALLY:
-            for slot in k.nonempty_loop(0, self.sizes.depth.taps * self.sizes.height.taps):
+            self._spread_the_width()
+            for slot in self._each(self.slots):
                 self.held[slot] = 0
+
+    def _spread_the_width(self) -> None:
+        """Gives each element of the tile its weights. The last pixel is repeated to the end of the widest vector."""
+        k, pixels = self.k, self.patch.tile.dst_pixels
+        for pixel in k.nonempty_loop(0, pixels + k.isa.lanes(F32)):
+            self.offsets[pixel], weights = self._taps_of(minimum(pixels - 1, pixel))
+            for tap in self._each(self.taps):
+                self._note(weight := weights[tap], _COARSE_BITS)
+                for channel in self._each(self.run):
+                    for dtype, rows in self.weights.items():
+                        rows.at(tap)[pixel * self.run + channel] = weight.cast(dtype)
+
+    def _taps_of(self, pixel: Value) -> tuple[Value, Pointer]:
+        """The offset of the first in a source row, and their weights."""
+        x, width = self.patch.tile.dst_x + pixel, self.width
+        return self.k.table(width.starts, S64)[x] * self.src.strides.w, self.k.table(width.weights, F64) + x * width.taps
+
+    def _note(self, weight: Value, bits: int) -> None:
+        self.has_fine_weights.set(self.has_fine_weights.get() | (rint(weight * 2**bits) != weight * 2**bits))
 
     def count(self, y: Value) -> None:
         """Finds the winners of one output row."""
@@ -79,17 +113,21 @@ class _Election:
             for element in k.nonempty_loop(0, length):
                 self._tally(y, element)
             return
-        for row in self._rows(y, unrolled=False):
+        for row in self._rows(y):
+            self.row_weights[row.slot] = row.weight
+            self._note(row.weight, 2 * _COARSE_BITS)
             with k.when(self.held[row.slot] != row.first.address):
                 self.held[row.slot] = row.first.address
                 self._gather(row)
-        rows = list(self._rows(y)) if self.spec.count is Count.PAIRS else None
-        for first in k.nonempty_loop(0, length, self.lanes):
-            if rows:
-                labels, weights = zip(*self._votes(rows, Span(first, self.lanes)), strict=True)
-                self._keep(Span(first, self.lanes), winner(labels, weights), sum(weights[1:], weights[0]))
+        lanes = k.isa.lanes(F32 if self.spec.screens else F64)
+        self._unrolled_weights = [self.row_weights[slot] for slot in range(self.spec.slots)]
+        for first in k.nonempty_loop(0, length, lanes):
+            if self.spec.count is Count.ROUNDS:
+                self._count_in_rounds(y, Span(first, lanes))
+            elif self.spec.screens:
+                self._screen(Span(first, lanes))
             else:
-                self._count_in_rounds(y, Span(first, self.lanes))
+                self._count_pairs(Span(first, lanes))
 
     def write(self, y: Value) -> None:
         patch = self.patch
@@ -99,87 +137,93 @@ class _Election:
             result = out.after_post_ops(x, self.winners[x])
             if self.spec.holes:
                 is_hole = self.shares[x] <= self.arguments.least_share
-                result = where(is_hole, convert(self.arguments.nodata.cast(self.dtype), result.dtype), result)
+                result = where(is_hole, convert(self._nodata(), result.dtype), result)
                 if self.masks:
                     self.masks.store(out.sink.first, x, is_hole)
             out.store(x, result)
 
-    def _taps(self, axis: AxisArguments[Value], unrolled: int) -> Iterable[Value | int]:
-        return range(unrolled) if unrolled else self.k.nonempty_loop(0, axis.taps)
+    def _each(self, count: Value | int) -> Iterable[Value | int]:
+        return range(count) if isinstance(count, int) else self.k.nonempty_loop(0, count)
 
-    def _rows(self, y: Value, unrolled: bool = True) -> Iterator[_SourceRow]:
-        """Their slots go round with the source's rows, so that the next output row finds those that it shares."""
-        k, patch, depth, height = self.k, self.patch, self.sizes.depth, self.sizes.height
-        front, top = k.table(depth.starts, S64)[patch.d], k.table(height.starts, S64)[y]
-        turned = top % (self.spec.taps[1] or height.taps)
-        for d in self._taps(depth, self.spec.taps[0] * unrolled):
-            of_slice = k.table(depth.weights, F64)[patch.d * depth.taps + d]
-            for h in self._taps(height, self.spec.taps[1] * unrolled):
-                first = self.src.at(Place(patch.n, 0, front + d, top + h, 0))
-                slot = d * height.taps + where(turned + h < height.taps, turned + h, turned + h - height.taps)
-                yield _SourceRow(first, of_slice * k.table(height.weights, F64)[y * height.taps + h], slot)
+    def _rows(self, y: Value) -> Iterator[_SourceRow]:
+        k, patch, depth, height = self.k, self.patch, self.arguments.sizes.depth, self.arguments.sizes.height
+
+        def taps(axis: AxisArguments[Value], output: Value) -> Iterator[tuple[Value, Value, Value]]:
+            start, weights = k.table(axis.starts, S64)[output], k.table(axis.weights, F64) + output * axis.taps
+            return ((tap, start + tap, weights[tap]) for tap in k.nonempty_loop(0, axis.taps))
+
+        turned = k.table(height.starts, S64)[y].cast(DType.U32) % height.taps.cast(DType.U32)
+        for slice_tap, d, of_slice in taps(depth, patch.d):
+            for tap, h, of_row in taps(height, y):
+                slot = tap + k.index(turned)
+                slot = slice_tap * height.taps + where(slot < height.taps, slot, slot - height.taps)
+                yield _SourceRow(self.src.at(Place(patch.n, 0, d, h, 0)), of_slice * of_row, slot)
 
     def _channel(self, number: Value | int) -> Value:
         """The offset of a channel of the run. Those that only pad a block repeat the last."""
         return self.src.channel_offset(minimum(self.patch.channel + number, self.output.arguments.channels - 1))
 
-    def _gathered(self, row: _SourceRow, tap: Value | int) -> tuple[Pointer, Pointer]:
-        """The scratch rows of one tap's labels and flags."""
-        number, (labels, flags) = row.slot * self.width.taps + tap, (self.regions.labels, self.regions.flags)
-        return (
-            self.k.scratch(labels.offset, self.spec.src_dtype) + number * labels.pitch,
-            self.k.scratch(flags.offset, DType.U8) + number * flags.pitch,
-        )
-
     def _gather(self, row: _SourceRow) -> None:
-        """Goes on to the end of a vector."""
-        k, stride = self.k, self.src.strides.w
-        for channel in [0] if self.spec.is_planar else k.nonempty_loop(0, self.run):
-            for tap in self._taps(self.width, 0):
-                first = row.first + (self._channel(channel) + tap * stride)
-                pairs = zip(
-                    (first, *([self.masks.of_src(first)] if self.masks else [])), self._gathered(row, tap), strict=False
+        """Goes on to the end of the widest vector."""
+        k, lanes = self.k, self.k.isa.lanes(F32)
+        for channel in self._each(self.run):
+            for tap in k.nonempty_loop(0, self.taps):
+                labels, number = (
+                    row.first + (self._channel(channel) + tap * self.src.strides.w),
+                    row.slot * self.taps + tap,
                 )
-                for source, target in pairs:
-                    for x in k.nonempty_loop(0, self.patch.tile.dst_pixels, self.lanes):
-                        for pixel in range(self.lanes):
-                            target[(x + pixel) * self.run + channel] = source[self.starts[x + pixel] * stride]
+                copies = [(labels, self.labels), *([(self.masks.of_src(labels), self.flags)] if self.masks else [])]
+                for x in k.nonempty_loop(0, self.patch.tile.dst_pixels, lanes):
+                    for pixel in [x + each for each in range(lanes)]:
+                        for source, rows in copies:
+                            rows.at(number)[pixel * self.run + channel] = source[self.offsets[pixel]]
 
-    def _weights(self, tap: Value | int) -> Pointer:
-        """Along the tile's row."""
-        return self.k.table(self.width.weights, F64) + (tap * self.width.terms + self.patch.tile.dst_x * self.run)
+    def _nodata(self) -> Value:
+        return self.arguments.nodata.cast(self.spec.src_dtype)
 
-    def _weighed(self, label: Value, weight: Value, flag: Value | None) -> tuple[Value, Value]:
-        """A hole has no vote."""
-        label = label.cast(self.dtype)
+    def _unless_a_hole(self, weight: Value, label: Value, flag: Value | None) -> Value:
         if self.spec.holes and self.spec.holes.nodata is Nodata.EQUAL:
-            weight = where(label == self.arguments.nodata.cast(self.dtype), 0, weight)
-        return label, weight if flag is None else where(flag != 0, 0, weight)
+            weight = where(label == self._nodata().cast(label.dtype), 0, weight)
+        return weight if flag is None else where(flag != 0, 0, weight)
 
-    def _votes(self, rows: Iterable[_SourceRow], x: Span) -> Iterator[tuple[Value, Value]]:
+    def _votes(self, x: Span, dtype: DType = F64) -> Iterator[tuple[Value, Value]]:
         """The label and the weight of each tap."""
-        for row in rows:
-            for tap in self._taps(self.width, self.spec.taps[2]):
-                labels, flags = self._gathered(row, tap)
-                yield self._weighed(labels[x], self._weights(tap)[x] * row.weight, flags[x] if self.masks else None)
+        for slot in self._each(self.slots):
+            of_row = (self._unrolled_weights[slot] if isinstance(slot, int) else self.row_weights[slot]).cast(dtype)
+            for tap in self._each(self.taps):
+                number = slot * self.taps + tap
+                label = self.labels.at(number)[x].cast(beside(dtype, self.spec.src_dtype))
+                flag = self.flags.at(number)[x] if self.masks else None
+                yield label, self._unless_a_hole(self.weights[dtype].at(tap)[x] * of_row, label, flag)
 
-    def _keep(self, at: Span | Value, label: Value, share: Value) -> None:
+    def _keep(self, at: Span | Value, label: Value, share: Value | None = None) -> None:
         self.winners[at] = label.cast(self.spec.src_dtype)
-        if self.spec.holes:
+        if self.spec.holes and share is not None:
             self.shares[at] = share
+
+    def _count_pairs(self, x: Span) -> None:
+        labels, weights = zip(*self._votes(x), strict=True)
+        self._keep(x, winner(labels, weights), sum(weights[1:], weights[0]))
+
+    def _screen(self, x: Span) -> None:
+        """Float32 has twice the lanes, and decides all but the near ties."""
+        smallest, largest = tied(*zip(*self._votes(x, F32), strict=True))
+        self._keep(x, smallest)
+        with self.k.when(any_lane(smallest != largest) & self.has_fine_weights.get(), likely=False):
+            for first in self.k.nonempty_loop(x.offset, x.offset + x.lanes, x.lanes // 2):
+                self._count_pairs(Span(first, x.lanes // 2))
 
     def _count_in_rounds(self, y: Value, x: Span) -> None:
         """Labels stand from the smallest up, until what is left could at most tie with the best."""
-        k, highest, zero = (
-            self.k,
-            self.k.constant(self.dtype.limits[1], self.dtype, x.lanes),
-            self.k.constant(0, F64, x.lanes),
-        )
-        following, left = k.variable(highest), k.variable(zero)
-        for label, weight in self._votes(self._rows(y), x):
-            following.set(minimum(following.get(), label))
+        k, dtype = self.k, beside(F64, self.spec.src_dtype)
+        highest, zero = k.constant(bounds(dtype)[1], dtype, x.lanes), k.constant(0, F64, x.lanes)
+        smallest, left = k.variable(self.labels.at(0)[x]), k.variable(zero if self.spec.holes else zero + 1)
+        for number in k.loop(1, self.slots * self.taps):
+            smallest.set(minimum(smallest.get(), self.labels.at(number)[x]))
+        for _, weight in self._votes(x) if self.spec.holes else ():
             left.set(left.get() + weight)
-        share, chosen, most, rounds = left.get(), k.variable(highest), k.variable(zero), k.variable(0)
+        share, most, rounds = left.get(), k.variable(zero), k.variable(0)
+        following, chosen = (k.variable(smallest.get().cast(dtype)) for _ in range(2))
 
         def beats_the_best(total: Value) -> Value:
             return total > most.get() + share * TIES[F64]
@@ -187,7 +231,7 @@ class _Election:
         for _ in k.repeat_while(lambda: any_lane(beats_the_best(left.get())) & (rounds.get() < _MOST_ROUNDS)):
             candidate, total = following.get(), k.variable(zero)
             following.set(highest)
-            for label, weight in self._votes(self._rows(y), x):
+            for label, weight in self._votes(x):
                 total.set(total.get() + where(label == candidate, weight, 0))
                 following.set(minimum(following.get(), where(label > candidate, label, highest)))
             wins = beats_the_best(total.get())
@@ -201,13 +245,15 @@ class _Election:
                 self._tally(y, element)
 
     def _tally(self, y: Value, element: Value) -> None:
-        tally = Tally(self.k, self.regions, self.arguments.place_bits, self.dtype)
-        skipped = self._channel(element % self.run) + self.starts[element // self.run] * self.src.strides.w
+        tally, stride = (
+            Tally(self.k, self.arguments.scratch, self.arguments.place_bits, self.spec.src_dtype),
+            self.src.strides.w,
+        )
+        offset, weights = self._taps_of(minimum(element // self.run, self.patch.tile.dst_pixels - 1))
+        skipped = self._channel(element % self.run) + offset
         for row in self._rows(y):
             first = row.first + skipped
-            for tap in self._taps(self.width, 0):
-                flag = self.masks.of_src(first)[tap * self.src.strides.w] if self.masks else None
-                tally.add(
-                    *self._weighed(first[tap * self.src.strides.w], self._weights(tap)[element] * row.weight, flag)
-                )
+            for tap in self._each(self.taps):
+                label, flag = first[tap * stride], self.masks.of_src(first)[tap * stride] if self.masks else None
+                tally.add(label, self._unless_a_hole(weights[tap] * row.weight, label, flag))
         self._keep(element, *tally.result())

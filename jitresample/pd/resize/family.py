@@ -13,12 +13,12 @@ from ...model.machine import Machine
 from ...model.precision import Precision, precisions
 from ...model.rules import Rules, each_axis
 from ...specs.arguments import Table, words_of
-from ...specs.launch import Plan, Sharing, Task
+from ...specs.launch import Plan, Sharing, Spec, Task
 from ...specs.resize.family import Costs, FamilyArguments, Placed, PrepareSpec
 from ...specs.resize.kernel import ResampleSpec, Strategy
 from ...specs.resize.reducers import AxisSpec, Blend, Reduction
 from ..tensors import Tensor
-from .members import PlannedMember, plan_member, table_of
+from .members import PlannedMember, plan_member, plan_vote_member, table_of
 from .plan import Passes, numerics_of, plan_passes, plan_resize
 from .request import Resize
 from .route import Route
@@ -45,6 +45,7 @@ class Kin:
         self.like, self.rule, self.rank, self.machine = like, rule, rank, machine
         src, dst = like.src.dtype, like.dst.result_dtype
         self._rules = rules = each_axis(rule, rank)
+        self._votes = like.arithmetic.reduction is Reduction.VOTE
         self._averages = any(each.averages for each in rules)
         precision = like.arithmetic.given_precision or (
             Precision.BITS if all(each.picks for each in rules) else precisions(src, dst, self._averages)[0]
@@ -53,8 +54,8 @@ class Kin:
 
     @property
     def has_members(self) -> bool:
-        """Where pixels coincide, the layout depends on the other strides. A vote has few kernels without a family."""
-        return bool(self.like.src.w and self.like.dst.tensor.w) and self.like.arithmetic.reduction is not Reduction.VOTE
+        """Where pixels coincide, the layout depends on the other strides."""
+        return bool(self.like.src.w and self.like.dst.tensor.w)
 
     @cached_property
     def _route(self) -> Route:
@@ -88,6 +89,8 @@ class Kin:
 
     def tuned_member(self, request: RequestWords) -> PlannedMember | None:
         """The member that is best for a request, unless that needs another precision."""
+        if self._votes:
+            return None
         resize = self.resize(request)
         axes = self._three(resize.axes)
         numerics = numerics_of(resize._replace(axes=axes))
@@ -96,6 +99,16 @@ class Kin:
         return self._member(plan_passes(self._route, numerics, axes))
 
     def general_members(self) -> Iterator[PlannedMember]:
+        return self._voting_members() if self._votes else self._separable_members()
+
+    def _voting_members(self) -> Iterator[PlannedMember]:
+        """One for two taps an axis, and if the footprints widen, one for as many as are gathered."""
+        filtering = max(sum([not rule.picks for rule in self._rules]), 1)
+        widens = any(each.taps > 2 for each in self._exemplars(self.machine.exemplar_ratios[-1]))
+        for taps in [2, int(self.machine.votes.gathered_taps ** (1 / filtering) + 1e-9)][: 1 + widens]:
+            yield plan_vote_member(self.like, [1 if rule.picks else taps for rule in self._rules], self.machine)
+
+    def _separable_members(self) -> Iterator[PlannedMember]:
         """For each order of passes: one to enlarge, one to shrink a little, one to shrink much, and a last resort."""
         enlarged, shrunk, far = (self._exemplars(ratio) for ratio in self.machine.exemplar_ratios)
         widen = [wide.taps > narrow.taps for wide, narrow in zip(far, enlarged, strict=True)]
@@ -153,7 +166,7 @@ class Kin:
             passes = passes._replace(choices=passes.choices._replace(depth=AxisSpec(Blend.PICK)))
         return plan_member(self._route, passes, self.rank, self._averages)
 
-    def first_stage(self, members: Mapping[ResampleSpec, PlannedMember], addresses: Sequence[int]) -> Task:
+    def first_stage(self, members: Mapping[Spec, PlannedMember], addresses: Sequence[int]) -> Task:
         """The task that plans a call. It is valid while `members` live."""
         route, like, records = self._route, self.like, [member.record for member in members.values()]
         handicaps = [
@@ -162,14 +175,15 @@ class Kin:
             for strategy, handicap in zip(Strategy, self.machine.costs.handicaps, strict=True)
         ]
         fixed = like.channels * route.nanoseconds(0)
+        template = next(iter(members.values())).variant.arguments
         arguments = FamilyArguments(
             members=table_of(*[each._replace(kernel=at) for each, at in zip(records, addresses, strict=True)]),
             member_count=len(records),
-            template_words=len(list(words_of(next(iter(members.values())).variant.arguments))),
+            template_words=len(list(words_of(template))),
             rates=route.rates(self.spec.row_dtype),
             handicaps=Table(np.array(handicaps), DType.F64),
             source_row=route.source_row,
-            groups=-(-like.channels // route.runs.group),
+            groups=template.groups,
             src_shift=like.src.dtype.size.bit_length() - 1,
             dst_shift=like.dst.tensor.dtype.size.bit_length() - 1,
             nanoseconds=Costs(fixed, like.channels * route.nanoseconds(1) - fixed),

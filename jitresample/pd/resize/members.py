@@ -1,6 +1,7 @@
 """Turns the plan of some sizes into a member of their family: its kernel, and the limits of what else it takes."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +18,15 @@ from ...specs.resize.reducers import AxisSpec, Blend
 from ...specs.stages import Stepping, Tail
 from .packing import pattern_of
 from .plan import Passes
+from .request import Resize
 from .route import Route
 from .variants import Variant, plan_variant
+from .votes import VoteVariant, plan_vote_variant, tile_pixels
 from .windows import later_taps, steepest_ratio
 
 
 class PlannedMember(NamedTuple):
-    variant: Variant
+    variant: Variant | VoteVariant
     #: It lacks the kernel's address.
     record: Member[int, float]
     #: The `member_cost` of the sizes that it was planned for.
@@ -74,6 +77,25 @@ def plan_member(route: Route, passes: Passes, rank: int, masks_zeros: bool) -> P
         ring_row_bytes=arguments.scratch.ring.pitch * dtype.size,
     )
     return PlannedMember(variant, record, member_cost(costs, terms, passes.costs[0]))
+
+
+def plan_vote_member(like: Resize, taps: Sequence[int], machine: Machine) -> PlannedMember:
+    """It takes up to `taps` along each resampled axis."""
+    step, run = machine.votes.output_lanes, like.dst.tensor.run(like.channels)
+    most = 2 * tile_pixels(like, taps, machine)
+    variant = plan_vote_variant(like, taps, step, most, machine)
+    is_unrolled, fewest = bool(variant.spec.slots), -(-_shortest(variant.spec.output.stepping) // run)
+    any_taps = _form(Precision.F64, AxisSpec(Blend.PICK))
+    record = blank(Member)._replace(
+        template=table_of(variant.arguments),
+        costs=Costs(1 if is_unrolled else 2, 0),
+        steepest=math.inf,
+        axes=table_of(*[any_taps._replace(most_taps=each, filled_to=each if is_unrolled else 1) for each in taps]),
+        extents=Extents(most, fewest, 4 * MAX_AXIS, 1),
+        unit=step,
+        scratch_bytes=variant.scratch_bytes,
+    )
+    return PlannedMember(variant, record, 0)
 
 
 def _shortest(stepping: Stepping | None) -> int:

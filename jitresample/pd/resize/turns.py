@@ -7,6 +7,7 @@ from ...model.dtypes import DType
 from ...model.geometry import Axis
 from ...model.precision import most_bits, precisions
 from ...model.rules import Rule
+from ...specs.resize.reducers import Reduction
 from .request import Arithmetic
 from .taps import axis_taps, identity
 from .weights import choose_precision
@@ -29,7 +30,7 @@ def turn(
     if finest == rank - 1:
         return tuple(range(rank)), arithmetic
     picks, averages = all(rule.picks for rule in rules), any(rule.averages for rule in rules)
-    if picks or (arithmetic.precision or precisions(src, dst, averages)[0]).is_plain:
+    if picks or arithmetic.reduction is not Reduction.SUM or (arithmetic.precision or precisions(src, dst, averages)[0]).is_plain:
         # Output rows share the work on a source row only along the height.
         outer = sorted(order[:-1], key=lambda axis: max(sizes[axis].size_out / sizes[axis].size_in, 1))
         return (*outer, finest), arithmetic

@@ -1,6 +1,8 @@
-"""Plans the resize of a label map."""
+"""Plans the resize of a label map: for its sizes, or as the members of a family."""
 
 import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,79 +18,95 @@ from ..output import OutputRows, plan_output
 from ..scratch import Scratch
 from ..steps import exact_stepping
 from .request import Resize
-from .taps import AxisTaps
+from .taps import AxisTaps, identity
+
+
+class VoteVariant(NamedTuple):
+    spec: VoteSpec
+    #: Their sizes are those of a single row.
+    arguments: VoteArguments[int, float]
+    scratch_bytes: int
 
 
 def plan_votes(resize: Resize, machine: Machine) -> Task:
-    src, dst, (depth, height, width), tuning = resize.src, resize.dst, resize.axes, machine.votes
-    run, lanes, scratch = dst.tensor.run(resize.channels), machine.isa.lanes(DType.F64), Scratch()
-    taps = depth.taps * height.taps * width.taps
-    count = Count.PAIRS if taps <= tuning.paired_taps else Count.ROUNDS if taps <= tuning.gathered_taps else Count.TALLY
-
+    depth, height, width = resize.axes
+    taps = [axis.taps for axis in resize.axes]
     # The last tile takes the remainder, so that none is short.
-    pixels = max(tuning.tile_bytes // (run * (min(taps, tuning.gathered_taps) * src.dtype.size + 16)), 2 * lanes)
+    pixels = tile_pixels(resize, taps, machine)
     begins = range(0, max(width.size_out // pixels, 1) * pixels, pixels)
     lengths = [pixels] * (len(begins) - 1) + [width.size_out - begins[-1]]
     tiles = [blank(Tile)._replace(dst_x=x, dst_pixels=length) for x, length in zip(begins, lengths, strict=True)]
 
-    indexed, step = not dst.tensor.is_dense(run), tuning.output_lanes
-    # Rows that are shorter than a step share one kernel.
-    fewest = step if machine.isa.has_masks and not indexed else step if lengths[0] * run >= step else 1
-    stepping = exact_stepping(machine, step, fewest, indexed=indexed, output_is_read=dst.is_read)
-    rows = OutputRows(resize.channels, run, lengths[-1], indexed, stepping)
-    output, output_arguments = plan_output(dst._replace(sink_constants=()), rows, DType.F64, scratch)
-
-    holes = resize.arithmetic.source_stage
-    assert holes is None or isinstance(holes, Holed)
-    unrolled = (depth.taps, height.taps, width.taps) if count is Count.PAIRS else (0, 0, 0)
-    spec = VoteSpec(src.dtype.stored, count, unrolled, run == 1, holes, output)
-    sizes = blank(Sizes)._replace(
-        src=src.arguments,
-        dst=dst.tensor.arguments,
-        depth=_across_rows(depth),
-        height=_across_rows(height),
-        row=RowArguments(_along_a_row(width, run, lanes), 0, 0),
+    spec, arguments, scratch_bytes = plan_vote_variant(resize, taps, lengths[0], lengths[-1], machine)
+    sizes = arguments.sizes._replace(
+        src=resize.src.arguments,
+        dst=resize.dst.tensor.arguments,
+        depth=_tabulated(depth),
+        height=_tabulated(height),
+        row=RowArguments(_tabulated(width), 0, 0),
         tiles=Table(np.array(tiles), DType.S64),
         tile_count=len(tiles),
     )
-    labels = min(taps, 2**src.dtype.bits)
+    items = resize.batch * arguments.groups * len(tiles) * depth.size_out * height.size_out
+    nanoseconds = resize.outputs * math.prod(taps) * machine.votes.tap_nanoseconds
+    return Task(spec, arguments._replace(sizes=sizes), items, scratch_bytes, nanoseconds)
+
+
+def tile_pixels(resize: Resize, taps: Sequence[int], machine: Machine) -> int:
+    tuning, run = machine.votes, resize.dst.tensor.run(resize.channels)
+    element_bytes = min(math.prod(taps), tuning.gathered_taps) * resize.src.dtype.size + taps[-1] * DType.F64.size
+    return max(tuning.tile_bytes // (run * element_bytes), 2 * tuning.output_lanes)
+
+
+def plan_vote_variant(resize: Resize, taps: Sequence[int], fewest: int, most: int, machine: Machine) -> VoteVariant:
+    """For up to `taps` along each axis, and tiles of `fewest` to `most` pixels. Few taps are compiled in."""
+    src, dst, tuning, scratch = resize.src, resize.dst, machine.votes, Scratch()
+    run, total, holes = dst.tensor.run(resize.channels), math.prod(taps), resize.arithmetic.source_stage
+    count = Count.PAIRS if total <= tuning.paired_taps else Count.ROUNDS if total <= tuning.gathered_taps else Count.TALLY
+    indexed, step = not dst.tensor.is_dense(run), tuning.output_lanes
+    # Rows that are shorter than a step share one kernel.
+    shortest = step if (machine.isa.has_masks and not indexed) or fewest * run >= step else 1
+    stepping = exact_stepping(machine, step, shortest, indexed=indexed, output_is_read=dst.is_read)
+    rows = OutputRows(resize.channels, run, most, indexed, stepping)
+    output, output_arguments = plan_output(dst._replace(sink_constants=()), rows, DType.F64, scratch)
+
+    assert holes is None or isinstance(holes, Holed)
+    unrolled = (total // taps[-1], taps[-1]) if count is Count.PAIRS else (0, 0)
+    spec = VoteSpec(src.dtype.stored, count, *unrolled, run == 1, holes, output)
+    labels = min(total, 2**src.dtype.bits)
     place_bits = (2 * labels - 1).bit_length()
-    regions = _lay_out_scratch(spec, taps, width.taps, (lengths[-1] + lanes) * run, labels, place_bits, scratch)
+    regions = _lay_out_scratch(spec, taps, most + machine.isa.lanes(DType.F32), run, labels, place_bits, scratch)
     filling, least_share = dst.sink_constants or (0, 0)
     # A word is signed.
-    nodata = (int(filling) + 2**63) % 2**64 - 2**63
-    groups = -(-resize.channels // run)
+    nodata, groups = (int(filling) + 2**63) % 2**64 - 2**63, -(-resize.channels // run)
+    sizes = blank(Sizes)._replace(depth=_tabulated(identity(1)), height=_tabulated(identity(1)))
     arguments = VoteArguments(sizes, groups, run, place_bits, nodata, float(least_share), regions, output_arguments)
-    items = resize.batch * groups * len(tiles) * math.prod([axis.size_out for axis in (depth, height)])
-    return Task(spec, arguments, items, scratch.size, resize.outputs * taps * tuning.tap_nanoseconds)
+    return VoteVariant(spec, arguments, scratch.size)
 
 
 @memoised
-def _across_rows(table: AxisTaps) -> AxisArguments[int]:
+def _tabulated(table: AxisTaps) -> AxisArguments[int]:
     starts, weights = Table(table.starts, DType.S64), Table(table.weights, DType.F64)
     return AxisArguments(table.size_out, starts, table.taps, weights, table.taps, 0)
 
 
-@memoised
-def _along_a_row(table: AxisTaps, run: int, lanes: int) -> AxisArguments[int]:
-    """The last pixel is repeated, so that a vector may pass the row's end."""
-    pixels = np.minimum(np.arange(table.size_out + lanes), table.size_out - 1)
-    starts, weights = Table(table.starts[pixels], DType.S64), Table(table.weights[pixels.repeat(run)].T, DType.F64)
-    return AxisArguments(table.size_out, starts, table.taps, weights, len(pixels) * run, 0)
-
-
 def _lay_out_scratch(
-    spec: VoteSpec, taps: int, row_taps: int, length: int, labels: int, place_bits: int, scratch: Scratch
+    spec: VoteSpec, taps: Sequence[int], pixels: int, run: int, labels: int, place_bits: int, scratch: Scratch
 ) -> VoteScratch[int]:
     def rows(is_needed: object, dtype: DType, length: int, count: int = 1) -> ScratchRows[int]:
         return scratch.rows(dtype, length, count) if is_needed else unused
 
     unused: ScratchRows[int] = blank(ScratchRows)
     gathers, tallies = spec.count is not Count.TALLY, spec.count is not Count.PAIRS
+    slots, length = math.prod(taps[:-1]), pixels * run
     return VoteScratch(
-        labels=rows(gathers, spec.src_dtype, length, taps),
-        flags=rows(gathers and spec.holes and spec.holes.masked, DType.U8, length, taps),
-        held=rows(gathers, DType.S64, taps // row_taps),
+        offsets=rows(gathers, DType.S64, pixels),
+        weights=rows(gathers, DType.F64, length, taps[-1]),
+        coarse_weights=rows(spec.screens, DType.F32, length, taps[-1]),
+        labels=rows(gathers, spec.src_dtype, length, slots * taps[-1]),
+        flags=rows(gathers and spec.holes and spec.holes.masked, DType.U8, length, slots * taps[-1]),
+        held=rows(gathers, DType.S64, slots),
+        row_weights=rows(gathers, DType.F64, slots),
         winners=scratch.rows(spec.src_dtype, length),
         shares=rows(spec.holes, DType.F64, length),
         places=rows(tallies, DType.S64, 2**place_bits),

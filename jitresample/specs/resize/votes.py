@@ -27,20 +27,31 @@ class Count(StrEnum):
 class VoteSpec(Spec):
     src_dtype: DType
     count: Count
-    #: Along the depth, the height and the width, if they are unrolled; else 0.
-    taps: tuple[int, int, int]
+    #: The source rows of a footprint, and its taps in each, if they are unrolled; else 0.
+    slots: int
+    row_taps: int
     #: Whether a row of the output is a plane's, and not pixels of several channels.
     is_planar: bool
     holes: Holed | None
     output: OutputSpec
 
+    @property
+    def screens(self) -> bool:
+        """Whether votes are first counted in float32, which could not tell a share from `min_valid`."""
+        return self.count is Count.PAIRS and self.src_dtype.size <= 4 and not self.holes
+
 
 class VoteScratch(NamedTuple, Generic[W]):
+    #: Where each pixel of a tile has its first tap in a source row; and a row of weights for each tap of the width.
+    offsets: ScratchRows[W]
+    weights: ScratchRows[W]
+    coarse_weights: ScratchRows[W]
     #: For each tap, what each output of a tile's row finds there: its label, and whether that is masked.
     labels: ScratchRows[W]
     flags: ScratchRows[W]
-    #: For each source row of a footprint, the address of the one that those rows were filled from.
+    #: For each source row of a footprint, the address of the one that those rows were filled from, and its weight.
     held: ScratchRows[W]
+    row_weights: ScratchRows[W]
     #: For each output its label, and its share of valid samples.
     winners: ScratchRows[W]
     shares: ScratchRows[W]
@@ -50,7 +61,7 @@ class VoteScratch(NamedTuple, Generic[W]):
 
 
 class VoteArguments(NamedTuple, Generic[W, R]):
-    #: The weights of the width have a row for each tap, of `terms` elements. Each channel of a run has its own.
+    #: They come first, as in `ResizeArguments`, which is where the first stage of a family writes them.
     sizes: Sizes[W]
     groups: W
     run: W
