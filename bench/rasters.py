@@ -75,9 +75,9 @@ def gdal_average(x, size):
     from rasterio import Affine
     from rasterio.warp import Resampling, reproject
 
-    out, scale = np.empty(size, x.dtype), Affine.scale(x.shape[1] / size[1], x.shape[0] / size[0])
-    grid, options = Affine(30, 0, 0, 0, -30, 0), {"src_crs": "EPSG:3857", "dst_crs": "EPSG:3857", "src_nodata": NODATA}
-    return reproject(x, out, grid, dst_transform=grid * scale, resampling=Resampling.average, **options)[0]
+    grid, coarse = (Affine(1e5 / width, 0, 0, 0, -1e5 / height, 0) for height, width in (x.shape, size))
+    out, options = np.empty(size, x.dtype), {"src_crs": "EPSG:3857", "dst_crs": "EPSG:3857", "src_nodata": NODATA}
+    return reproject(x, out, grid, dst_transform=coarse, resampling=Resampling.average, **options)[0]
 
 
 def holes(shape, size, algorithm, dtype):

@@ -16,7 +16,7 @@ from jitresample.model.pillow_rules import PillowOrder
 from jitresample.pd import memo
 from jitresample.pd.resize import family
 from jitresample.runtime import cache
-from tests import reference
+from tests import reference, scan_problems
 from tests.guards import guarded_bytes, guarded_copy, poisoned_scratch
 from tests.paged_arena import paged_tables
 from tests.running import FILTERS, ISAS, assert_same_bits
@@ -69,6 +69,21 @@ def resize_kind(rng):
         sizes = [size for size, axis in zip(x.shape, layout, strict=True) if axis in "dhw"]
         roi = {"roi": [(size // 4 / 2, size - size // 8) for size in sizes]} if has_roi else {}
         return partial(jr.resize, x, [side(rng, rank, size) for size in sizes], layout=layout, **options, **roi)
+
+    return call
+
+
+def scan_kind(kind, rng):
+    layout, (_, dtypes, has_holes) = pick(rng, ["hw", "dhw", "dhw", "hwc", "chw"]), scan_problems.KINDS[kind]
+    rank, dtype = len(layout.strip("c")), pick(rng, [each for each in dtypes if each != "bf16"])
+    names, options = scan_problems.draw_filters(rng, kind, rank)
+    options |= {"nodata": 0, "min_valid": 0.3} if has_holes else {}
+
+    def call():
+        shape = [3 if axis == "c" else side(rng, rank) for axis in layout]
+        x = scan_problems.draw_samples(rng, kind, (1, 1, *shape), dtype)
+        x = guarded_copy((x * scan_problems.draw_valid(rng, x.shape))[0, 0])
+        return partial(jr.resize, x, [10 + side(rng, rank) for _ in range(rank)], names, layout=layout, **options)
 
     return call
 
@@ -156,6 +171,20 @@ KINDS = [resize_kind, resize_kind, front_kind, preprocess_kind]
 def test_members_give_the_bits_of_the_plan(seed, monkeypatch):
     monkeypatch.setenv("JITRESAMPLE_ISA", ISAS[-1 - seed // 6 % len(ISAS)])
     taken, declined = check_kind(KINDS[seed % len(KINDS)], seed, 4 if seed < 4 else 10, adopts=seed % 8 >= 4)
+    assert len(declined) < len(taken)
+
+
+@pytest.mark.parametrize(
+    ("seed", "kind"),
+    [
+        pytest.param(seed, kind, marks=[pytest.mark.slow] * (kind != "labels"))
+        for seed, kind in enumerate(scan_problems.KINDS)
+        if kind != "holes, nearest"
+    ],
+)
+def test_so_do_those_for_scans_rasters_and_label_maps(seed, kind, monkeypatch):
+    monkeypatch.setenv("JITRESAMPLE_ISA", ISAS[-1 - seed % 2])
+    taken, declined = check_kind(partial(scan_kind, kind), seed, 6, adopts=False)
     assert len(declined) < len(taken)
 
 

@@ -13,7 +13,6 @@ from tests.isolation import isolated
 from tests.reference.scans import matrices, resample_any, weighed
 from tests.running import ISAS, assert_same_bits, describe, in_turn, random, resized, run
 from tests.scan_problems import KINDS, assert_right, draw_filters, draw_samples, draw_valid, patches_of, pick
-from tests.tuning import with_open_families, without_families
 
 LOWEST = float(np.finfo(np.float32).min)
 
@@ -63,22 +62,6 @@ def test_a_long_mean_with_holes_keeps_its_bound():
     x = random((1, 1, 400, 3000)) + 100
     x[..., ::7] = -1
     assert_right(resized(x, (1, 2), algorithm="area", nodata=-1), None, x, x != -1, ["area"] * 2, {})
-
-
-@pytest.mark.parametrize("kind", [pytest.param(kind, marks=[pytest.mark.slow] * (kind != "max")) for kind in KINDS])
-def test_a_family_gives_the_bits_that_python_plans(kind):
-    rng = np.random.default_rng(len(kind))
-    (names, options), dtype = draw_filters(rng, kind, 3), "s16" if "labels" in kind or kind == "mode" else "f32"
-    options |= {"nodata": 0} if KINDS[kind][2] else {}
-    calls = []
-    for _ in range(6):
-        x = draw_samples(rng, kind, (1, 1, *rng.integers(9, 50, 3)), dtype)
-        calls.append((np.where(draw_valid(rng, x.shape), x, 0)[0, 0], rng.integers(9, 50, 3).tolist(), names))
-    with without_families():
-        expected = [jr.resize(*call, **options) for call in calls]
-    with with_open_families():
-        for call, each in zip(calls, expected, strict=True):
-            assert_same_bits(jr.resize(*call, **options), each)
 
 
 @pytest.mark.slow
@@ -227,3 +210,31 @@ def test_what_cannot_keep_a_hole_or_has_no_gradient_is_refused():
         describe(x[None, None], (2, 2), algorithm="max").backward()
     with pytest.raises(jr.Unsupported, match="algorithm must be one of"):
         jr.preprocess(np.ones((4, 4, 3), np.uint8), 2, algorithm="max")
+
+
+@pytest.mark.rivals
+@pytest.mark.parametrize(("dtype", "nodata"), [("f4", LOWEST), ("f4", math.nan), ("i2", -32768)])
+@pytest.mark.parametrize("size", [(40, 30), (53, 71)])
+def test_a_mean_with_holes_is_gdals_average(dtype, nodata, size):
+    warp, rasterio = pytest.importorskip("rasterio.warp"), pytest.importorskip("rasterio")
+    x = (random((120, 150)) * 500).astype(dtype)
+    x[~draw_valid(np.random.default_rng(2), (1, 1, 120, 150))[0, 0]] = x[20:50, 30:70] = nodata
+    grid, theirs = rasterio.Affine(30, 0, 0, 0, -30, 0), np.empty(size, dtype)
+    coarse, places = (
+        rasterio.Affine(30 * 150 / size[1], 0, 0, 0, -30 * 120 / size[0], 0),
+        {"src_crs": "EPSG:3857", "dst_crs": "EPSG:3857"},
+    )
+    warp.reproject(
+        x, theirs, grid, dst_transform=coarse, src_nodata=nodata, resampling=warp.Resampling.average, **places
+    )
+    np.testing.assert_allclose(jr.resize(x, size, "area", nodata=nodata), theirs, atol=1 if dtype == "i2" else 1e-3)
+
+
+@pytest.mark.rivals
+def test_a_bspline_is_scipys_and_a_maximum_is_pytorchs():
+    ndimage, torch = pytest.importorskip("scipy.ndimage"), pytest.importorskip("torch")
+    x = random((16, 20, 28), "f64")
+    theirs = ndimage.zoom(x, (2, 0.65, 1.25), order=3, mode="reflect", grid_mode=True)
+    np.testing.assert_allclose(jr.resize(x, theirs.shape, "bspline"), theirs, atol=1e-10)
+    theirs = torch.nn.functional.adaptive_max_pool3d(torch.from_numpy(x)[None], (8, 7, 9))[0]
+    np.testing.assert_array_equal(jr.resize(x, (8, 7, 9), "max"), theirs)

@@ -72,7 +72,9 @@ class _Election:
             return SpacedRows(k.scratch(region.offset, dtype), region.pitch)
 
         self.offsets = k.scratch(regions.offsets.offset, S64)
-        self.weights = {F64: rows(regions.weights, F64)} | ({F32: rows(regions.coarse_weights, F32)} if spec.screens else {})
+        self.weights = {F64: rows(regions.weights, F64)} | (
+            {F32: rows(regions.coarse_weights, F32)} if spec.screens else {}
+        )
         self.labels, self.flags = rows(regions.labels, spec.src_dtype), rows(regions.flags, DType.U8)
         self.held, self.row_weights = k.scratch(regions.held.offset, S64), k.scratch(regions.row_weights.offset, F64)
         self.winners, self.shares = (
@@ -101,7 +103,9 @@ class _Election:
     def _taps_of(self, pixel: Value) -> tuple[Value, Pointer]:
         """The offset of the first in a source row, and their weights."""
         x, width = self.patch.tile.dst_x + pixel, self.width
-        return self.k.table(width.starts, S64)[x] * self.src.strides.w, self.k.table(width.weights, F64) + x * width.taps
+        return self.k.table(width.starts, S64)[x] * self.src.strides.w, self.k.table(
+            width.weights, F64
+        ) + x * width.taps
 
     def _note(self, weight: Value, bits: int) -> None:
         self.has_fine_weights.set(self.has_fine_weights.get() | (rint(weight * 2**bits) != weight * 2**bits))
@@ -119,7 +123,8 @@ class _Election:
             with k.when(self.held[row.slot] != row.first.address):
                 self.held[row.slot] = row.first.address
                 self._gather(row)
-        lanes = k.isa.lanes(F32 if self.spec.screens else F64)
+        # Two registers of float64 share the loops of a round.
+        lanes = k.isa.lanes(F32 if self.spec.screens or self.spec.count is Count.ROUNDS else F64)
         self._unrolled_weights = [self.row_weights[slot] for slot in range(self.spec.slots)]
         for first in k.nonempty_loop(0, length, lanes):
             if self.spec.count is Count.ROUNDS:

@@ -15,7 +15,7 @@ from ...model.rules import Rules, each_axis
 from ...specs.arguments import Table, words_of
 from ...specs.launch import Plan, Sharing, Spec, Task
 from ...specs.resize.family import Costs, FamilyArguments, Placed, PrepareSpec
-from ...specs.resize.kernel import ResampleSpec, Strategy
+from ...specs.resize.kernel import Strategy
 from ...specs.resize.reducers import AxisSpec, Blend, Reduction
 from ..tensors import Tensor
 from .members import PlannedMember, plan_member, plan_vote_member, table_of

@@ -9,6 +9,7 @@ import numpy as np
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.geometry import MAX_AXIS
+from ...model.machine import Machine
 from ...model.precision import Precision
 from ...specs.arguments import Record, Table, blank, packed
 from ...specs.resize.family import AxisForm, Costs, Extents, Member, WindowForm, member_cost

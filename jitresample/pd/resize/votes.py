@@ -1,7 +1,7 @@
 """Plans the resize of a label map: for its sizes, or as the members of a family."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +62,9 @@ def plan_vote_variant(resize: Resize, taps: Sequence[int], fewest: int, most: in
     """For up to `taps` along each axis, and tiles of `fewest` to `most` pixels. Few taps are compiled in."""
     src, dst, tuning, scratch = resize.src, resize.dst, machine.votes, Scratch()
     run, total, holes = dst.tensor.run(resize.channels), math.prod(taps), resize.arithmetic.source_stage
-    count = Count.PAIRS if total <= tuning.paired_taps else Count.ROUNDS if total <= tuning.gathered_taps else Count.TALLY
+    count = (
+        Count.PAIRS if total <= tuning.paired_taps else Count.ROUNDS if total <= tuning.gathered_taps else Count.TALLY
+    )
     indexed, step = not dst.tensor.is_dense(run), tuning.output_lanes
     # Rows that are shorter than a step share one kernel.
     shortest = step if (machine.isa.has_masks and not indexed) or fewest * run >= step else 1
