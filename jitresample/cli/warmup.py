@@ -35,9 +35,9 @@ def run(arguments: argparse.Namespace) -> int:
     script, status = arguments.script[arguments.script[:1] == ["--"] :], 0
     try:
         folder = disk.writable_directory()
-        earlier = len(disk.pinned(folder))
+        earlier = disk.pinned(folder)
         status = _run_script(script, variables) if script else _make_common_calls(variables)
-        sizes = _sizes(folder, set(disk.pinned(folder)[earlier:]))
+        sizes = _sizes(folder, set(disk.pinned(folder) - earlier))
     except OSError as error:
         print(f"jitresample: cannot fill the cache: {error}", file=sys.stderr)
         return status or 1

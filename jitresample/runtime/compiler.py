@@ -88,6 +88,8 @@ def load(image: bytes) -> int:
     Code reaches its constants by 32-bit offsets, so they must lie close. llvmlite's memory manager (`use_lmm`) puts
     all sections of an object in one mapping, on every system. Each object gets an engine, as all have one entry name.
     """
+    # The engine ignores a refusal to make its pages executable, such as that of macOS's hardened runtime.
+    llvm.check_jit_execution()
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _new_target_machine(GENERIC), use_lmm=True)
     engine.add_object_file(llvm.ObjectFileRef.from_data(image))
     engine.finalize_object()

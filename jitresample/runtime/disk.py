@@ -9,6 +9,7 @@ import stat
 import sys
 import warnings
 from _blake2 import blake2b  # `hashlib` has the same, but loads OpenSSL, which slows each start-up
+from collections import Counter
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -17,6 +18,9 @@ import llvmlite
 
 from ..model.isa import Isa
 from ..specs.launch import Spec
+
+if sys.platform == "win32":
+    from . import windows
 
 MAX_BYTES = 64 * 2**20
 _SUFFIX = ".kernel"
@@ -90,8 +94,8 @@ def _user() -> int | None:
 
 
 def _distrust(path: Path, status: os.stat_result) -> str | None:
-    if _user() is None:
-        return None
+    if sys.platform == "win32":
+        return windows.distrust(path)
     if status.st_uid not in (_user(), _ROOT):
         return f"{path} belongs to user {status.st_uid}, who is neither this user nor root"
     if status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
@@ -103,13 +107,15 @@ def refusal(path: Path) -> str | None:
     """Why the cache's folder, or an entry, is not used. None if it is, or if it does not exist."""
     try:
         status = path.stat()
+        distrust = _distrust(path, status)
     except PermissionError:
-        return f"this user cannot reach {path}"
+        # Windows gives this error for an entry that is being replaced, too.
+        return None if os.name == "nt" and path.suffix == _SUFFIX else f"this user cannot reach {path}"
     except OSError:
         return None
     readable = permits(path, os.X_OK if stat.S_ISDIR(status.st_mode) else os.R_OK)
     # Another process may have pruned it meanwhile.
-    return _distrust(path, status) or (None if readable or not path.exists() else f"this user cannot read {path}")
+    return distrust or (None if readable or not path.exists() else f"this user cannot read {path}")
 
 
 def permits(path: Path, access: int) -> bool:
@@ -173,23 +179,19 @@ def writable_directory() -> Path:
     return folder
 
 
-def _pins(folder: Path) -> Path:
-    """A list for each generator, so that an upgrade frees what the last one pinned."""
-    return folder / f"{_GENERATOR_DIGEST}.pins"
-
-
 def pin(key: str) -> None:
-    """Exempts an entry from pruning. Each key is one appending write, so processes need no lock."""
-    with open(_pins(writable_directory()), "a", opener=_create) as file:
+    """Exempts an entry from pruning, until the generator is upgraded.
+
+    Each process has a list of its own, since on Windows two that append to one file overwrite each other.
+    """
+    with open(writable_directory() / f"{_GENERATOR_DIGEST}.{os.getpid()}.pins", "a", opener=_create) as file:
         file.write(key + "\n")
 
 
-def pinned(folder: Path) -> list[str]:
-    """In the order of the calls of `pin`."""
-    try:
-        return _pins(folder).read_text("latin-1").split()
-    except FileNotFoundError:
-        return []
+def pinned(folder: Path) -> Counter[str]:
+    """How often each key has been pinned."""
+    lists = folder.glob(f"{_GENERATOR_DIGEST}.*.pins")
+    return Counter([key for each in lists for key in each.read_text("latin-1").split()])
 
 
 def write(key: str, code: bytes) -> None:
@@ -226,4 +228,5 @@ def prune(folder: Path) -> None:
         if path.name not in kept:
             total += status.st_size
             if total > MAX_BYTES:
-                path.unlink(missing_ok=True)
+                with suppress(OSError):  # another process has removed it, or on Windows is reading it
+                    path.unlink()

@@ -12,6 +12,9 @@ from ..model.parsing import integer
 from ..specs.abi import MAX_THREADS, SEAT_WORDS, Pool
 from .shield import shielded
 
+if sys.platform == "win32":
+    from . import windows
+
 _VARIABLE = "JITRESAMPLE_NUM_THREADS"
 
 pool = (ctypes.c_int64 * (SEAT_WORDS * MAX_THREADS))()
@@ -57,11 +60,18 @@ def _default_threads() -> int:
         return parse_threads(int(setting) if setting.isdecimal() else setting, _VARIABLE)
     if _in_worker_process():
         return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # OpenMP's variable is a list, one number for each level of nesting, and is not ours to refuse.
     openmp = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    caps = (cores, cpu_quota(), int(openmp) if openmp.isdecimal() else None, MAX_THREADS)
+    caps = (_allowed_cpus(), int(openmp) if openmp.isdecimal() else None, MAX_THREADS)
     return min(cap for cap in caps if cap)
+
+
+def _allowed_cpus() -> int:
+    if sys.platform == "linux":
+        return min(len(os.sched_getaffinity(0)), cpu_quota() or MAX_THREADS)
+    if sys.platform == "win32" and (count := windows.allowed_cpus()):
+        return count
+    return os.cpu_count() or 1
 
 
 def _in_worker_process() -> bool:
