@@ -14,6 +14,10 @@ def _git(*arguments):
     return subprocess.run(["git", *arguments], cwd=CHECKOUT, stdout=subprocess.PIPE, check=True).stdout
 
 
+def content(revision, path):
+    return _git("show", f"{revision}:{path}")
+
+
 def export(revision):
     """A folder that holds the revision's `jitresample`. Commits with the same package share one."""
     tree = _git("rev-parse", "--verify", f"{revision}:jitresample").decode().strip()
