@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[1]
+#: How many times as long as usual a child may take. An emulator needs more.
+PATIENCE = float(os.environ.get("TEST_PATIENCE", 1))
 
 
 def run(command, *, env=None, cwd=CHECKOUT, timeout=120):
@@ -16,9 +18,12 @@ def run(command, *, env=None, cwd=CHECKOUT, timeout=120):
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, cwd=cwd, env=variables, text=True, start_new_session=True, **pipes) as child:
         try:
-            output = child.communicate(timeout=timeout)[0]
+            output = child.communicate(timeout=timeout * PATIENCE)[0]
         except subprocess.TimeoutExpired:
-            os.killpg(child.pid, signal.SIGABRT)  # makes faulthandler say where each thread is
+            if hasattr(os, "killpg"):
+                os.killpg(child.pid, signal.SIGABRT)  # makes faulthandler say where each thread is
+            else:
+                child.kill()
             raise AssertionError(f"hung:\n{child.communicate()[0]}") from None
     assert child.returncode == 0, f"ended with status {child.returncode}:\n{output}"
     return output

@@ -1,8 +1,9 @@
-"""Gives each run a kernel cache of its own, and under CI a ban on skipping for want of a tool."""
+"""Gives each run a kernel cache of its own, a count of its skips, and under CI a ban on skipping for want of a tool."""
 
 import os
 import re
 import tempfile
+from collections import Counter
 
 import pytest
 
@@ -29,6 +30,14 @@ def pytest_runtest_makereport(item):
     if skipped_in_ci and (item.get_closest_marker("rivals") or _MISSING.search(report.longrepr[-1])):
         _fail_instead(report)
     return report
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = Counter(each.longrepr[-1].removeprefix("Skipped: ") for each in terminalreporter.stats.get("skipped", []))
+    if reasons:
+        terminalreporter.section("skips by reason")
+    for reason, count in reasons.most_common():
+        terminalreporter.line(f"{count:5}  {reason}")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -95,11 +95,11 @@ def main():
     os.environ.setdefault("JITRESAMPLE_CACHE_DIR", "off")
     # A fault ends the child, and this process then tells which problem it was running.
     numbers, current = range(arguments.first, arguments.first + arguments.count), multiprocessing.RawValue("q")
-    child = multiprocessing.get_context("fork").Process(target=_check, args=(numbers, arguments.repeats, current))
+    child = multiprocessing.Process(target=_check, args=(numbers, arguments.repeats, current))
     child.start()
     child.join()
-    if child.exitcode < 0:
-        _report(current.value, arguments.repeats, f"Fault: signal {-child.exitcode}")
+    if child.exitcode not in (0, 1):
+        _report(current.value, arguments.repeats, f"Fault: status {child.exitcode}")
     return child.exitcode != 0
 
 

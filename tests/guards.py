@@ -10,22 +10,37 @@ import numpy as np
 from jitresample.model.memory import reach
 from jitresample.runtime import launch
 from jitresample.specs.abi import Imports
+from tests.systems import ON_WINDOWS
 
 #: Every byte that belongs to no element. It is a NaN in each float type.
 POISON = 0xFF
 
-_mprotect = ctypes.CDLL(None, use_errno=True).mprotect
-_mprotect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
+_PAGE_NOACCESS = 1
+_system = ctypes.WinDLL("kernel32", use_last_error=True) if ON_WINDOWS else ctypes.CDLL(None, use_errno=True)
+
+
+def zero_pages(size):
+    """Bytes on pages of their own, which take memory only once they are written."""
+    private = {} if ON_WINDOWS else {"flags": mmap.MAP_PRIVATE}
+    return np.frombuffer(mmap.mmap(-1, size, **private), np.uint8)
+
+
+def protect_page(address):
+    page = ctypes.c_void_p(address), ctypes.c_size_t(mmap.PAGESIZE)
+    if ON_WINDOWS:
+        if not _system.VirtualProtect(*page, _PAGE_NOACCESS, ctypes.byref(ctypes.c_uint32())):
+            raise ctypes.WinError(ctypes.get_last_error())
+    elif _system.mprotect(*page, 0):
+        raise OSError(ctypes.get_errno(), "mprotect failed")
 
 
 def guarded_bytes(size, *, at_end=True, slack=0):
     """`size` poisoned bytes that end, or start, `slack` bytes from a page that faults when touched."""
     page = mmap.PAGESIZE
     usable = -(-(size + slack) // page) * page
-    whole = np.frombuffer(mmap.mmap(-1, usable + 2 * page, flags=mmap.MAP_PRIVATE), np.uint8)
+    whole = zero_pages(usable + 2 * page)
     for guard in (0, page + usable):
-        if _mprotect(whole.ctypes.data + guard, page, 0):
-            raise OSError(ctypes.get_errno(), "mprotect failed")
+        protect_page(whole.ctypes.data + guard)
     whole[page : page + usable] = POISON
     start = page + (usable - size - slack if at_end else slack)
     return whole[start : start + size]

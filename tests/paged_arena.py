@@ -16,7 +16,7 @@ from jitresample.model.frozen import frozen
 from jitresample.pd.resize import family
 from jitresample.specs.abi import Status
 from jitresample.specs.resize.family import PrepareSpec
-from tests.guards import _mprotect
+from tests.guards import protect_page, zero_pages
 
 CELL_BYTES, CELLS = 2**21, 512
 
@@ -49,10 +49,10 @@ def _prepare(k, spec):
 
 @cache
 def _memory():
-    whole = np.frombuffer(mmap.mmap(-1, (CELLS + 1) * CELL_BYTES, flags=mmap.MAP_PRIVATE), np.uint8)
+    whole = zero_pages((CELLS + 1) * CELL_BYTES)
     cells = whole[-whole.ctypes.data % CELL_BYTES :][: CELLS * CELL_BYTES]
     for cell in range(1, CELLS + 1):
-        assert not _mprotect(cells.ctypes.data + cell * CELL_BYTES - mmap.PAGESIZE, mmap.PAGESIZE, 0)
+        protect_page(cells.ctypes.data + cell * CELL_BYTES - mmap.PAGESIZE)
     return cells.view(np.int64)
 
 

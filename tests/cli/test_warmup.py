@@ -2,6 +2,7 @@ import importlib.util
 import os
 import re
 import sys
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -13,6 +14,7 @@ from jitresample.model.isa import HOST_ARCH, ISAS, parse_isa
 from jitresample.runtime import cache, cpu, disk, linker, warming
 from jitresample.runtime.launch import Job
 from tests import children
+from tests.systems import IS_ROOT, let_others_write
 
 NOBODY = 65534
 SCRIPT = """
@@ -26,7 +28,8 @@ def warp():
     jr.warp(np.zeros((30, 40), "u1"), [[1, 0.1, 0], [0, 1, 0]], (50, 60))
 
 if __name__ == "__main__":
-    for method, work in ("fork", resize), ("spawn", warp):
+    methods = multiprocessing.get_all_start_methods()
+    for method, work in ("fork" if "fork" in methods else "spawn", resize), ("spawn", warp):
         worker = multiprocessing.get_context(method).Process(target=work)
         worker.start()
         worker.join()
@@ -60,8 +63,9 @@ def test_a_script_and_its_workers_leave_whole_families_for_each_isa_and_user(fol
     best = jr.available_isas()[-1]
     monkeypatch.setenv("JITRESAMPLE_ISA", "generic")
     assert main(["warmup", "--isa", best, str(script)]) == 0
-    assert re.match(rf"{len(disk.entries(folder))} kernels for generic.* MiB, in {folder}$", capfd.readouterr().err)
-    user = NOBODY if os.geteuid() == 0 and linker.SERVES_HOST else None
+    summary = rf"{len(disk.entries(folder))} kernels for generic.* MiB, in {re.escape(str(folder))}"
+    assert re.fullmatch(summary, capfd.readouterr().err.strip())
+    user = NOBODY if IS_ROOT and linker.SERVES_HOST else None
     for isa in "generic", best:
         children.run(children.python_calling(_other_sizes_compile_nothing, user), env={"JITRESAMPLE_ISA": isa})
 
@@ -97,17 +101,17 @@ def test_a_kernel_for_one_shape_is_stored_for_each_isa(folder):
 def test_a_script_keeps_its_arguments_output_and_status(folder, capfd):
     (script := folder.with_name("app.py")).write_text("import sys; print(__name__, *sys.argv[1:]); sys.exit(7)")
     assert main(["warmup", str(script), "--isa", "-h"]) == 7
-    assert capfd.readouterr().out == "__main__ --isa -h\n"
+    assert capfd.readouterr().out.splitlines() == ["__main__ --isa -h"]
 
 
-@pytest.mark.parametrize("cause", ["it is off", "other users can write", "Not a directory"])
+@pytest.mark.parametrize("cause", ["it is off", "other users can write", "under a file"])
 def test_a_cache_that_cannot_be_filled_fails_first(folder, monkeypatch, capfd, cause):
     folder.mkdir()
-    folder.chmod(0o777)
-    setting = {"it is off": "off", "Not a directory": f"{__file__}/cache"}.get(cause, str(folder))
+    let_others_write(folder)
+    setting = {"it is off": "off", "under a file": f"{__file__}/cache"}.get(cause, str(folder))
     monkeypatch.setenv("JITRESAMPLE_CACHE_DIR", setting)
     assert main(["warmup"]) == 1
-    assert cause in capfd.readouterr().err
+    assert (Path(__file__).name if cause == "under a file" else cause) in capfd.readouterr().err
 
 
 def test_a_kernel_that_was_not_written_fails(folder, capfd):

@@ -1,6 +1,5 @@
 """Other libraries' arrays at every entry point, and results that cannot exist."""
 
-import resource
 from functools import partial
 
 import numpy as np
@@ -10,6 +9,7 @@ from PIL import Image
 import jitresample as jr
 from jitresample.interop import onnx, opencv, pillow
 from tests.children import in_child
+from tests.systems import cap_memory, measures_memory, peak_memory
 
 SHAPE, IDENTITY = (1, 1, 4, 4), np.eye(3)[:2]
 MEMORY, POINTS = jr.MemoryDesc(SHAPE), np.zeros((1, 4, 4, 2), np.float32)
@@ -183,6 +183,7 @@ def test_dask_chunks_must_fit_the_declared_dtype():
 
 @pytest.mark.slow
 @pytest.mark.rivals
+@measures_memory
 @in_child
 def test_a_result_that_cannot_exist_fails_before_its_tables_are_built():
     import torch
@@ -197,11 +198,11 @@ def test_a_result_that_cannot_exist_fails_before_its_tables_are_built():
         lambda x, size: pillow.resize(Image.fromarray(x), size),
         *[partial(dask.resize, chunks=chunks) for chunks in (None, -1, "auto", 16)],
     ]
-    resource.setrlimit(resource.RLIMIT_AS, (8 * 2**30,) * 2)
-    peak_before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    cap_memory(8 * 2**30)
+    peak_before = peak_memory()
     for call in calls:
         for side in (2**26, 2**27):
             with pytest.raises(MemoryError, match="no memory for"):
                 call(ONES[0, 0], (side, side))
-    # In KiB. A table of 2^26 outputs has at least 256 MiB.
-    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - peak_before < 100 * 1024
+    # A table of 2^26 outputs has at least 256 MiB.
+    assert peak_memory() - peak_before < 100 * 2**20

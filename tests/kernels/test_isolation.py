@@ -1,6 +1,5 @@
 """No kernel leaves any of its buffers, and the guards that show it catch a buffer that is too small."""
 
-import signal
 import subprocess
 import sys
 from unittest import mock
@@ -16,6 +15,7 @@ from jitresample.specs.resize.fetches import ChannelFetch
 from tests import isolation
 from tests.children import CHECKOUT, in_child, python_calling, run
 from tests.running import assert_resized, random
+from tests.systems import FAULT
 from tests.tuning import PORTABLE_512, retuned
 
 FUZZ = [sys.executable, "-m", "tests.fuzz"]
@@ -61,4 +61,5 @@ def _make(mistake):
 @pytest.mark.parametrize("mistake", ["less slack", "short tables", "short arguments", "late regions"])
 def test_the_guards_catch_a_buffer_that_is_too_small(mistake):
     child = subprocess.run(python_calling(_make, mistake), cwd=CHECKOUT, capture_output=True, check=False)
-    assert child.returncode == -signal.SIGSEGV, child.stderr
+    assert child.returncode != 0
+    assert FAULT in child.stderr, child.stderr

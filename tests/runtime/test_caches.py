@@ -1,8 +1,5 @@
 """New sizes reuse kernels, caches are bounded, and no call makes a large temporary."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -12,15 +9,9 @@ from jitresample.pd import memo
 from jitresample.runtime import cache, disk
 from tests.children import in_child
 from tests.running import ALL_ISAS, plan, random, spec
+from tests.systems import measures_memory, peak_memory
 
 MIB = 2**20
-STATUS = Path("/proc/self/status")
-measures_memory = pytest.mark.skipif(not STATUS.exists(), reason="reads the peak memory as Linux reports it")
-
-
-def peak_memory():
-    """The most bytes that this process has held. `getrusage` would start from the peak of its parent."""
-    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", STATUS.read_text())[1])
 
 
 def doubling(dims, dtype="f32", layout="ncsp", **options):

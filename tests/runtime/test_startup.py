@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import os
 import sys
 
 import llvmlite.binding as llvm
@@ -12,6 +11,7 @@ import jitresample as jr
 from jitresample.model.isa import EXTENSIONS, GENERIC, HOST_ARCH, ISAS
 from jitresample.runtime import compiler, cpu, linker
 from tests.children import run
+from tests.systems import forks
 
 own_linker = pytest.mark.skipif(not linker.SERVES_HOST, reason="LLVM loads the kernels here")
 
@@ -33,7 +33,7 @@ def test_the_command_does_not_import_llvm_to_start():
     assert "llvmlite.binding" not in modules_after("import jitresample.cli")
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="forks")
+@forks
 def test_a_forked_worker_has_nothing_left_to_import():
     loaded = modules_after("import os; os.fork() or os._exit(0); os.wait()")
     assert {"jitresample.kernels.generators", "jitresample.functional.resizing"} <= set(loaded)

@@ -1,13 +1,11 @@
 """Whatever befalls the disk cache, a kernel is a hit or a miss: never a failure, never foreign code."""
 
 import os
-import pwd
-import resource
 import shutil
 import subprocess
 import sys
 import warnings
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 
@@ -17,13 +15,14 @@ import pytest
 import jitresample as jr
 from jitresample.cli import info
 from jitresample.runtime import cache, compiler, cpu, disk
-from tests.children import CHECKOUT, in_child, python_calling, run
+from tests.children import CHECKOUT, PATIENCE, in_child, python_calling, run
+from tests.systems import IS_ROOT, let_others_write, needs_posix, needs_windows, set_rights
 
 from .workload import expected, meanwhile, resize_desc, result_of
 
 DATA = jr.MemoryDesc((1, 1, 40))
 NOBODY = 65534
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root can give a file away")
 
 
 @pytest.fixture
@@ -62,6 +61,7 @@ def plant_foreign_code():
     return entry_of("abs")
 
 
+@needs_posix
 @pytest.mark.parametrize(("user", "others_may"), [(NOBODY, 0), (0, 0o055)])
 def test_a_miss_is_followed_by_a_hit_and_only_root_shares_its_entries(folder, monkeypatch, user, others_may):
     monkeypatch.setattr(disk, "_distrust", lambda *_: None)
@@ -113,23 +113,60 @@ def test_the_entry_of_another_generator_is_stale_even_if_it_changed_during_a_run
     assert [cache_outcome(), cache_outcome(upgrade), cache_outcome()] == ["cache=miss", "cache=disk-hit", "cache=miss"]
 
 
-TAMPERINGS = {
+ON_POSIX = {
     "file writable by all": lambda entry: entry.chmod(0o606),
     "file writable by the group": lambda entry: entry.chmod(0o660),
     "folder writable by all": lambda entry: entry.parent.chmod(0o1777),
     "folder writable by the group": lambda entry: entry.parent.chmod(0o770),
     "symbolic link": lambda entry: entry.symlink_to(entry.rename(entry.with_name("target"))),
     "fifo": lambda entry: (entry.unlink(), os.mkfifo(entry, 0o600)),
+}
+ANYWHERE = {
+    "file that others can write": let_others_write,
+    "folder that others can write": lambda entry: let_others_write(entry.parent),
     "folder": lambda entry: (entry.unlink(), entry.mkdir(0o700)),
     "file for the folder": lambda entry: (shutil.rmtree(entry.parent), entry.parent.touch()),
 }
 
 
 @pytest.mark.usefixtures("folder")
-@pytest.mark.parametrize("tampering", TAMPERINGS)
+@pytest.mark.parametrize("tampering", [*ANYWHERE, *[pytest.param(each, marks=needs_posix) for each in ON_POSIX]])
 def test_only_a_private_plain_file_is_loaded(tampering):
-    TAMPERINGS[tampering](plant_foreign_code())
+    (ANYWHERE | ON_POSIX)[tampering](plant_foreign_code())
     assert as_new_process() == MISS
+
+
+@needs_windows
+@pytest.mark.usefixtures("folder")
+@pytest.mark.parametrize(("rights", "outcome"), [("FR", FOREIGN), ("FW", MISS)])
+def test_others_may_read_an_entry_on_windows_but_not_write_it(rights, outcome):
+    from jitresample.runtime import windows
+
+    set_rights(plant_foreign_code(), f"(A;;FA;;;{windows._user()})(A;;{rights};;;WD)")
+    assert as_new_process() == outcome
+
+
+@needs_windows
+def test_what_another_user_owns_is_not_loaded_on_windows(folder, monkeypatch):
+    plant_foreign_code()
+    monkeypatch.setattr("jitresample.runtime.windows._TRUSTED", set())
+    monkeypatch.setattr("jitresample.runtime.windows._user", lambda: "S-1-5-21-1-2-3-1001")
+    assert as_new_process() == MISS
+    assert "neither this user nor an administrator" in info._cache()
+
+
+def test_an_entry_that_is_being_read_stops_no_write_and_no_pruning(folder, monkeypatch):
+    """Windows neither replaces nor removes such a file."""
+    older, newer = "a" * 64, "b" * 64
+    for key in older, newer:
+        disk.write(key, b"code")
+    os.utime(folder / f"{older}.kernel", (0, 0))
+    with open(folder / f"{newer}.kernel", "rb"):
+        disk.write(newer, b"code")
+        assert (disk.read(newer), len(os.listdir(folder))) == (b"code", 2)
+        monkeypatch.setattr(disk, "MAX_BYTES", 0)
+        disk.prune(folder)
+    assert not (folder / f"{older}.kernel").exists()
 
 
 @needs_root
@@ -197,7 +234,7 @@ def test_any_other_cache_is_refused_with_its_reason(folder, monkeypatch, what, c
 
 def test_a_refusal_warns_once_even_where_warnings_are_errors(folder, monkeypatch):
     folder.mkdir()
-    folder.chmod(0o777)
+    let_others_write(folder)
     monkeypatch.setattr(disk, "_warned", False)
     with warnings.catch_warnings(action="error"):
         with pytest.raises(RuntimeWarning, match="other users can write"):
@@ -216,9 +253,11 @@ def test_a_refusal_warns_once_even_where_warnings_are_errors(folder, monkeypatch
     ],
 )
 def test_the_default_is_the_users_cache_folder(system, variables, wanted):
-    environment = {"HOME": "/home", "JITRESAMPLE_CACHE_DIR": "", **variables}
+    drive = Path.cwd().drive
+    environment = {"HOME": "/home", "USERPROFILE": "/home", "JITRESAMPLE_CACHE_DIR": "", **variables}
+    environment = {name: path and drive + path for name, path in environment.items()}
     with mock.patch.dict(os.environ, environment), mock.patch.object(sys, "platform", system):
-        assert disk.directory() == Path(wanted)
+        assert disk.directory() == Path(drive + wanted)
 
 
 def _with_read_only_folder():
@@ -234,11 +273,14 @@ def _with_read_only_folder():
 
 
 def _with_full_disk():
+    import resource
+
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
     assert [as_new_process(), as_new_process()] == [MISS, MISS]
     assert not os.listdir(disk.directory())
 
 
+@needs_posix
 @pytest.mark.parametrize("scenario", [_with_read_only_folder, _with_full_disk])
 def test_a_folder_that_takes_no_entry_only_misses(folder, scenario):
     folder.mkdir(0o700)
@@ -249,9 +291,9 @@ def test_a_folder_that_takes_no_entry_only_misses(folder, scenario):
 def test_without_a_home_nothing_is_written(folder, tmp_path, monkeypatch, setting):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("JITRESAMPLE_CACHE_DIR", setting)
-    for name in ("HOME", "XDG_CACHE_HOME"):
+    for name in ("HOME", "XDG_CACHE_HOME", "USERPROFILE", "HOMEPATH", "LOCALAPPDATA"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(pwd, "getpwuid", mock.Mock(side_effect=KeyError))
+    monkeypatch.setitem(sys.modules, "pwd", mock.Mock(**{"getpwuid.side_effect": KeyError}))
     assert [as_new_process(), as_new_process()] == [MISS, MISS]
     assert not os.listdir(tmp_path)
 
@@ -262,7 +304,8 @@ def _race():
     for round_number in range(6):
         assert as_new_process() in (MISS, HIT)
         if round_number % 2:
-            entry_of("abs").unlink(missing_ok=True)
+            with suppress(FileNotFoundError, PermissionError):  # on Windows, while another racer reads it
+                entry_of("abs").unlink()
 
 
 @pytest.mark.slow
@@ -274,7 +317,7 @@ def test_eight_processes_race_for_one_entry(folder):
     for racer in racers:
         racer.stdin.close()
         racer.stdout.close()
-    assert [racer.wait(120) for racer in racers] == [0] * 8
+    assert [racer.wait(120 * PATIENCE) for racer in racers] == [0] * 8
     assert [as_new_process(), as_new_process()][1] == HIT
     launcher_and_abs = 2
     assert len(os.listdir(folder)) == launcher_and_abs

@@ -7,15 +7,23 @@ import subprocess
 import sys
 import tomllib
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from tests.children import CHECKOUT, run
+from tests.systems import ON_WINDOWS
 
-pytestmark = pytest.mark.slow
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("git"), reason="git is not installed"),
+]
 
 PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
 #: The first release that each unconditional requirement allows.
 OLDEST = [each.replace(">=", "==") for each in PROJECT["dependencies"] if re.fullmatch(r"\w+>=[\d.]+", each)]
+
+PICTURE = np.arange(240, dtype=np.uint8).reshape(12, 20)
 
 # Runs the installed package, and only the tests' helpers from the checkout.
 SMOKE_TEST = f"""
@@ -54,8 +62,9 @@ def repository(tmp_path):
     return folder
 
 
-def install_and_use(tmp_path, version, *requirements):
-    scripts = tmp_path / "venv" / "bin"
+def install_and_use(tmp_path, version, suffix, *requirements):
+    """Ends by halving the file `in`, which has that suffix."""
+    scripts = tmp_path / "venv" / ("Scripts" if ON_WINDOWS else "bin")
     run([python(version), "-m", "venv", "--without-pip", scripts.parent])
     pip = [sys.executable, "-m", "pip", "--python", scripts / "python"]
     run([*pip, "install", "--no-compile", *requirements], timeout=600)
@@ -63,14 +72,25 @@ def install_and_use(tmp_path, version, *requirements):
     assert "ISA" in run([scripts / "jitresample", "info"], cwd=tmp_path, env=clean)
     assert run([scripts / "jitresample", "demo"], cwd=tmp_path, env=clean)
     assert "25 passed" in run([scripts / "python", "-c", SMOKE_TEST], cwd=tmp_path, env=clean)
+    halve = ["resize", f"in{suffix}", "--output", f"out{suffix}", "--scale", "0.5", "--filter", "area"]
+    run([scripts / "jitresample", *halve], cwd=tmp_path, env=clean)
 
 
 def test_a_wheel_runs_on_the_oldest_python_and_dependencies(tmp_path, repository):
     assert {each.partition("=")[0] for each in OLDEST} >= {"numpy", "llvmlite", "ml_dtypes"}
-    run([sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, repository], timeout=600)
-    (wheel,) = tmp_path.glob("jitresample-*-py3-none-any.whl")
-    install_and_use(tmp_path, PROJECT["requires-python"].removeprefix(">="), wheel, *OLDEST)
+    for tool in ("build", "twine"):
+        pytest.importorskip(tool)
+    # This builds the sdist, and the wheel from that.
+    run([sys.executable, "-m", "build", "--outdir", tmp_path, repository], timeout=600)
+    (wheel,), (sdist,) = (tmp_path.glob(f"jitresample-*{ending}") for ending in ("-py3-none-any.whl", ".tar.gz"))
+    run([sys.executable, "-m", "twine", "check", "--strict", wheel, sdist])
+    np.save(tmp_path / "in.npy", PICTURE.repeat(2, 0).repeat(2, 1))
+    install_and_use(tmp_path, PROJECT["requires-python"].removeprefix(">="), ".npy", wheel, *OLDEST)
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), PICTURE)
 
 
 def test_a_git_url_runs_on_the_newest_python_and_dependencies(tmp_path, repository):
-    install_and_use(tmp_path, "3.13", f"git+{repository.as_uri()}")
+    Image.fromarray(PICTURE.repeat(2, 0).repeat(2, 1)).save(tmp_path / "in.png")
+    install_and_use(tmp_path, "3.13", ".png", f"jitresample[cli] @ git+{repository.as_uri()}")
+    with Image.open(tmp_path / "out.png") as result:
+        np.testing.assert_array_equal(result, PICTURE)

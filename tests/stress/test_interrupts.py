@@ -15,9 +15,10 @@ import pytest
 import jitresample as jr
 from jitresample.pd import memo
 from jitresample.runtime import cache
-from tests.children import in_child
+from tests.children import PATIENCE, in_child
+from tests.systems import needs_posix
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="signals one thread")]
+pytestmark = [pytest.mark.slow, needs_posix]
 
 SOURCE = np.arange(64, dtype=np.float32)
 POINTS_IN_EACH_PART = 40
@@ -101,7 +102,8 @@ def test_an_interrupt_at_any_line_arrives_and_harms_nothing():
             gc.collect()
             assert doubled() == wanted, point
             # The locks are re-entrant, so only another thread finds one held.
-            assert "define" in another.submit(jr.EltwiseDesc(jr.MemoryDesc((1, 1, 1)), "abs").llvm_ir).result(30)
+            text = another.submit(jr.EltwiseDesc(jr.MemoryDesc((1, 1, 1)), "abs").llvm_ir)
+            assert "define" in text.result(30 * PATIENCE)
             kept.cycle = kept
             del kept
             gc.collect()

@@ -1,12 +1,11 @@
 """Arrays past 2^31 elements and past 4 GiB. Only the pages that are written take memory."""
 
-import mmap
-
 import numpy as np
 import pytest
 
 import jitresample as jr
 from tests import reference
+from tests.guards import zero_pages
 
 pytestmark = pytest.mark.slow
 
@@ -22,8 +21,7 @@ CORNER = 16
 
 def lazy_zeros(shape, dtype):
     dtype = reference.DTYPES[dtype]
-    memory = mmap.mmap(-1, int(np.prod(shape)) * dtype.itemsize, flags=mmap.MAP_PRIVATE)
-    return np.frombuffer(memory, dtype).reshape(shape)
+    return zero_pages(int(np.prod(shape)) * dtype.itemsize).view(dtype).reshape(shape)
 
 
 def with_random_corner(shape, dtype):

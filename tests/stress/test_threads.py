@@ -2,9 +2,9 @@
 
 import gc
 import itertools
+import mmap
 import multiprocessing
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -19,11 +19,12 @@ import pytest
 import jitresample as jr
 from jitresample.pd import memo
 from jitresample.runtime import cache, threads
-from tests.children import CHECKOUT, in_child, python_calling, run
+from tests.children import CHECKOUT, PATIENCE, in_child, python_calling, run
+from tests.systems import cap_memory, forks, keep_to_one_cpu, measures_memory, needs_linux, needs_posix, press_ctrl_c
 
 from .workload import IMAGE, expected, meanwhile, resize_desc, result_of, thread_count
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
@@ -73,6 +74,7 @@ def _passes_in_fork(check):
     return os.waitpid(child, 0)[1] == 0
 
 
+@forks
 @pytest.mark.parametrize("during", ["compile", "execute"])
 @in_child
 def test_a_fork_works_whatever_another_thread_is_doing(during):
@@ -83,8 +85,8 @@ def test_a_fork_works_whatever_another_thread_is_doing(during):
     }
 
     def check():
-        fresh = result_of(resize_desc(1).create(threads=2))
-        return result_of(primitive) == wanted and fresh == expected(1) and thread_count() == 2
+        before, fresh = thread_count(), result_of(resize_desc(1).create(threads=2))
+        return result_of(primitive) == wanted and fresh == expected(1) and thread_count() == before + 1
 
     assert result_of(primitive) == wanted
     with meanwhile(steps[during]):
@@ -98,7 +100,7 @@ def _in_worker(primitive):
     return result_of(primitive), jr.get_num_threads()
 
 
-@pytest.mark.parametrize("method", ["spawn", "fork", "forkserver"])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 @in_child
 def test_a_worker_process_takes_a_primitive_and_one_thread(method):
     primitive = resize_desc().create()
@@ -114,9 +116,10 @@ def test_the_thread_count_may_change_during_a_call():
         assert all(result_of(primitive) == wanted for _ in range(60))
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS has no affinity mask")
 @in_child
 def test_more_threads_than_cores_give_the_same_bits():
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    keep_to_one_cpu()
     assert jr.get_num_threads() == 1
     wanted, before = expected(), thread_count()
     for count in (2, 9, 10_000):
@@ -125,16 +128,18 @@ def test_more_threads_than_cores_give_the_same_bits():
     assert before + 8 <= thread_count() < before + 256
 
 
+@measures_memory
 @in_child
 def test_a_call_finishes_when_the_system_refuses_it_threads():
     primitive, wanted, before = resize_desc().create(threads=8), expected(), thread_count()
     threading.stack_size(2**30)
-    in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**29,) * 2)
+    in_use = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
+    cap_memory(in_use + 2**29)
     assert result_of(primitive) == wanted
     assert thread_count() == before
 
 
+@needs_linux
 @pytest.mark.parametrize(
     ("groups", "files", "quota"),
     [
@@ -165,10 +170,11 @@ def _run_for_a_while():
     assert all(result_of(primitive) == wanted for _ in range(60))
 
 
+@needs_posix
 def test_throttling_as_under_a_quota_loses_no_work():
     with subprocess.Popen(python_calling(_run_for_a_while), cwd=CHECKOUT, stdout=subprocess.PIPE) as child:
         child.stdout.readline()
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 60 * PATIENCE
         while child.poll() is None and time.monotonic() < deadline:
             for each in (signal.SIGSTOP, signal.SIGCONT):
                 child.send_signal(each)
@@ -185,7 +191,7 @@ def test_ctrl_c_raises_and_leaves_everything_usable(during):
     step = {"compile": lambda: resize_desc(next(variants)).create(), "execute": lambda: result_of(primitive)}[during]
     interrupts = 0
     for attempt in range(20):
-        timer = threading.Timer(0.001 + 0.003 * attempt, os.kill, (os.getpid(), signal.SIGINT))
+        timer = threading.Timer(0.001 + 0.003 * attempt, press_ctrl_c)
         try:
             timer.start()
             # Python drops an interrupt that lands in a finaliser.

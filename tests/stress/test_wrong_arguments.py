@@ -5,7 +5,6 @@ import importlib
 import inspect
 import math
 import pkgutil
-import resource
 import time
 from decimal import Decimal
 from fractions import Fraction
@@ -15,6 +14,7 @@ import pytest
 
 import jitresample as jr
 from tests.children import in_child
+from tests.systems import cap_memory, measures_memory
 
 from .entries import MARK, SRC, array, core_entries, dask_entries, interop_entries, torch_entries, transformers_entries
 
@@ -195,11 +195,12 @@ def past_the_limits():
 
 
 @pytest.mark.slow
+@measures_memory
 @in_child
 def test_past_a_limit_the_refusal_is_quick_and_needs_no_memory():
     calls = list(past_the_limits())
     assert len(calls) > 50
-    resource.setrlimit(resource.RLIMIT_AS, (2 * 2**30,) * 2)
+    cap_memory(2 * 2**30)
     for function, arguments in calls:
         start = time.process_time()
         with pytest.raises(DOCUMENTED):

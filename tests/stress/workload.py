@@ -1,12 +1,15 @@
 """The work that the stress tests disturb."""
 
 import os
+import sys
 import threading
 from contextlib import contextmanager
 
 import numpy as np
 
 import jitresample as jr
+from jitresample.runtime import threads
+from jitresample.specs.abi import Pool
 from tests import reference
 
 #: Large enough that a call is worth several threads.
@@ -33,7 +36,8 @@ def expected(variant=0):
 
 
 def thread_count():
-    return len(os.listdir("/proc/self/task"))
+    """Only Linux makes it easy to ask the system."""
+    return len(os.listdir("/proc/self/task")) if sys.platform == "linux" else 1 + threads.pool[Pool.WORKERS]
 
 
 @contextmanager

@@ -1,0 +1,67 @@
+"""Marks for tests that only some systems can run, and what those tests do differently on each."""
+
+import os
+import signal
+import sys
+
+import pytest
+
+ON_WINDOWS = sys.platform == "win32"
+#: `scripts/platform` sets this for qemu.
+EMULATED = "QEMU_CPU" in os.environ
+IS_ROOT = not ON_WINDOWS and os.geteuid() == 0
+#: What faulthandler says when a protected page is touched.
+FAULT = {"win32": b"access violation", "darwin": b"Bus error"}.get(sys.platform, b"Segmentation fault")
+
+forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+needs_posix = pytest.mark.skipif(ON_WINDOWS, reason="needs POSIX's users, modes, limits or signals")
+needs_windows = pytest.mark.skipif(not ON_WINDOWS, reason="needs Windows")
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc, control groups or affinity")
+measures_memory = pytest.mark.skipif(
+    sys.platform != "linux" or EMULATED, reason="reads or caps memory as Linux does, and qemu does not"
+)
+
+
+def cap_memory(nbytes):
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_AS, (nbytes, nbytes))
+
+
+def peak_memory():
+    """The most bytes that this process has held on Linux. `getrusage` would start from the peak of its parent."""
+    with open("/proc/self/status") as status:
+        return next(1024 * int(line.split()[1]) for line in status if line.startswith("VmHWM:"))
+
+
+def keep_to_one_cpu():
+    if ON_WINDOWS:
+        import ctypes
+
+        assert ctypes.windll.kernel32.SetProcessAffinityMask(ctypes.c_void_p(-1), ctypes.c_size_t(1))
+    else:
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+
+def press_ctrl_c():
+    if ON_WINDOWS:  # where `os.kill` would end the process
+        signal.raise_signal(signal.SIGINT)
+    else:
+        os.kill(os.getpid(), signal.SIGINT)
+
+
+def let_others_write(path):
+    if ON_WINDOWS:
+        set_rights(path, "(A;;FA;;;WD)")
+    else:
+        path.chmod(0o777)
+
+
+def set_rights(path, entries):
+    """Replaces a file's access list on Windows. The entries are in SDDL."""
+    import ctypes
+
+    advapi32, descriptor, dacl = ctypes.windll.advapi32, ctypes.c_void_p(), 4
+    parse = advapi32.ConvertStringSecurityDescriptorToSecurityDescriptorW
+    assert parse(f"D:P{entries}", 1, ctypes.byref(descriptor), None)
+    assert advapi32.SetFileSecurityW(str(path), dacl, descriptor)
