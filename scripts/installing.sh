@@ -2,7 +2,6 @@
 
 CHECKOUT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 PLATFORMS=$(realpath --canonicalize-missing "${PLATFORMS:-$CHECKOUT/.platforms}")
-TOOLS=$PLATFORMS/tools/bin
 
 from_debian() {
     local package missing=() as_root=()
@@ -17,15 +16,18 @@ from_debian() {
         apt-get install -qq --yes --no-install-recommends "${missing[@]}"
 }
 
-# `from_conda_forge FOLDER ARGUMENT...`
+# `from_conda_forge FOLDER ARGUMENT...` makes an environment, unless it has made the same one.
 from_conda_forge() {
+    [ "$(cat "$1/wanted" 2>/dev/null)" != "${*:2}" ] || return 0
+    rm -rf "$1"
     micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+    echo "${*:2}" > "$1/wanted"
 }
 
-# `once FOLDER COMMAND FILE...` runs a command that fills the folder, unless it has done so for these versions of the files.
+# `once FOLDER COMMAND FILE...` runs a command that fills the folder, unless it has run since the files changed.
 once() {
     local stamp lock
-    stamp=$1/installed-$(cat "${@:3}" | cksum | tr ' ' -)
+    stamp=$1/$2-$(cat "${@:3}" | cksum | tr ' ' -)
     mkdir -p "$PLATFORMS"
     exec {lock}> "$1.lock"
     flock "$lock"
@@ -36,6 +38,3 @@ once() {
     fi
     exec {lock}>&-
 }
-
-install_tools() { [ -x "$TOOLS/uv" ] || from_conda_forge "$PLATFORMS/tools" uv actionlint; }
-provide_tools() { once "$PLATFORMS/tools" install_tools /dev/null; }
