@@ -40,6 +40,13 @@ class Neon(Portable):
         is_one_segment = parts[0].lanes * DType.U32.size == SEGMENT_BYTES
         return whole_segments(concat(parts)) if is_one_segment else super().join_bytes(parts)
 
+    def order_byte_pairs(self, indices: Value) -> Value:
+        return self.gathered(indices, [*range(0, indices.lanes, 2), *range(1, indices.lanes, 2)])
+
+    def scale_bytes(self, pairs: Value, which: int, bits: int) -> Value:
+        # LLVM would widen the difference of the two, and need an instruction more to bring the halves side by side.
+        return hidden(split(pairs, pairs.lanes // 2)[which].cast(DType.S16) << bits)
+
     def multiply_add_pairs(self, a: Value, b: Value) -> Value:
         return self.pair_sums(_products(a, b))
 

@@ -12,8 +12,7 @@ from ...model.precision import (
 from ...specs.resize.kernel import ResampleSpec
 from ..lang import Value
 from ..lang.convert import convert
-from ..lang.ops import clamp, floor, rint, where
-from ..lang.shuffles import resized, whole_segments
+from ..lang.ops import clamp, floor, rint
 
 
 class Arithmetic:
@@ -75,7 +74,7 @@ class Pillow8(Arithmetic):
     """Whole levels between the passes."""
 
     def round(self, total: Value) -> Value:
-        return clamp((total + (1 << PILLOW_WEIGHT_BITS - 1)) >> PILLOW_WEIGHT_BITS, 0, 255)
+        return clamp(total.k.target.shift_half_up(total, PILLOW_WEIGHT_BITS), 0, 255)
 
 
 class Fixed(Arithmetic):
@@ -89,9 +88,7 @@ class Fixed(Arithmetic):
         if output.dtype.is_float or not output.only_stores:
             return row.cast(output.working) * 2.0**-FRACTION_BITS
         # Ties go to even. Simple ratios make many ties, and rounding them all up would brighten the image.
-        below_if_even = whole_segments(row + where((row & (1 << FRACTION_BITS)) == 0, row.k.constant(-1, row.dtype), 0))
-        one_level = row.k.constant(1 << 15 - FRACTION_BITS, row.dtype, below_if_even.lanes)
-        return resized(row.k.target.multiply_q15(below_if_even, one_level), row.lanes)
+        return row.k.target.shift_half_to_even(row, FRACTION_BITS)
 
 
 _ARITHMETICS: dict[Precision, type[Arithmetic]] = {

@@ -41,9 +41,7 @@ class Periodic(Fetcher[PeriodicFetch]):
             sums.append(target.add_unsigned_pairs(samples, (1 << FRACTION_BITS) // count if is_fixed else 1))
         total = reduce(add, sums)
         if fetch.taps == 4 and is_fixed:
-            total = target.saturate(
-                target.multiply_add_pairs(total, self.k.constant(1, DType.S16, total.lanes)), DType.S16
-            )
+            total = target.add_small_pairs(total)
         elif fetch.taps == 4:
             total = gathered(total, range(0, total.lanes, 2)) + gathered(total, range(1, total.lanes, 2))
         return total if is_fixed else total.cast(DType.F32) * (1 / count)

@@ -125,8 +125,7 @@ class _Lerp(Reducer):
 
 
 def _drop_bits(total: Value, bits: Value) -> Value:
-    count = bits.cast(DType.S32)
-    return (total + (count.k.constant(1, DType.S32) << (count - 1))) >> count
+    return total.k.target.shift_half_up(total, bits.cast(DType.S32))
 
 
 def _of_terms(arithmetic: Arithmetic, weight_bits: Value) -> Reducer:

@@ -149,6 +149,8 @@ class _Vector:
         self._offsets = [k.table(tables.offsets, DType.S64)[number * pieces + piece] for piece in range(pieces)]
         if fetch.shuffle is not Shuffle.NONE:
             self._picks = (k.table(tables.picks, unsigned) + number * entries).load(entries)
+        if isinstance(fetch, ByteWindowFetch):
+            self._picks = k.target.order_byte_pairs(self._picks)
 
     def prefetch(self, row: Pointer) -> None:
         """About the lines that `load` would read. Those between far pieces are left to the hardware."""
