@@ -140,6 +140,16 @@ def descriptors():
 
 
 @group
+def scans():
+    """Four levels in patches, at simple ratios, make many ties."""
+    x = np.uint8([0, 1, 2, 255])[noise(4, 16, 30) & 3].repeat(2, 0).repeat(3, 1).repeat(3, 2)
+    choices = [{"algorithm": name} for name in ("bspline", "mode", "max", ("nearest", "cubic", "area"))]
+    choices += [{"labels": True}, {"nodata": 0, "min_valid": 0.5}, {"algorithm": "cubic", "nodata": 2}]
+    for options in choices:
+        yield str(options), jr.resize(x, (12, 16, 135), **options)
+
+
+@group
 def preprocess():
     images, options = [noise(*SOURCE, 3), noise(52, 66, 3)], {"out_dtype": "u8", "out_layout": "nhwc"}
     for fit in ("stretch", "crop", "letterbox"):
