@@ -21,7 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.set_defaults(run=module.run)
     request.add_arguments(commands.choices["resize"])
     warmup.add_arguments(commands.choices["warmup"])
-    arguments = parser.parse_args(argv)
+    arguments = parser.parse_args(request.with_nodata_joined(sys.argv[1:] if argv is None else argv))
     try:
         status: int = arguments.run(arguments)
     except (InvalidArgument, Unsupported) as error:

@@ -1,28 +1,45 @@
-"""Where the results of `jitresample resize` go, and how they get there."""
+"""How the results of `jitresample resize` get to disk."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
+from warnings import warn
 
-from ..model.errors import InvalidArgument
+
+class Result(NamedTuple):
+    #: Takes an empty file, which it may also read.
+    write: Callable[[BinaryIO], object]
+    #: The files that go with it. None stands for one that would misdescribe it, and must go.
+    beside: Mapping[Path, bytes | None] = {}
 
 
-def output_paths(inputs: list[Path], output: str, suffix: str | None) -> list[Path]:
-    path = Path(output)
-    is_folder, ends_as_folder = os.path.isdir(path), output.endswith(("/", os.sep))
-    if len(inputs) == 1 and not is_folder and not ends_as_folder:
-        if suffix not in (None, path.suffix.lower()):
-            raise InvalidArgument(f"--format is for an output folder; end {output!r} with / to make it one")
-        return [path]
-    if not is_folder and (os.path.lexists(path) or (path.suffix and not ends_as_folder)):
-        raise InvalidArgument(f"--output must be a folder here, such as 'out/'; got {output!r}")
-    return [path / (source.stem + (suffix or source.suffix)) for source in inputs]
+def require_free(path: Path, overwrite: bool) -> None:
+    if os.path.lexists(path) and not (overwrite and path.is_file()):
+        raise FileExistsError(f"{path} exists" + ("; --overwrite replaces it" if path.is_file() else ""))
+
+
+def save(result: Result, target: Path, overwrite: bool) -> None:
+    """No file gets its name until all are complete."""
+    for path in result.beside:
+        require_free(path, overwrite)
+    with ExitStack() as drafts:
+        for path, contents in result.beside.items():
+            if contents is not None:
+                file = drafts.enter_context(_whole_or_nothing(path, overwrite))
+                file.write(contents)
+                file.flush()
+        with _whole_or_nothing(target, overwrite) as file:
+            result.write(file)
+    for path, contents in result.beside.items():
+        if contents is None:
+            path.unlink(missing_ok=True)
+            warn(f"{path} described another image, and is removed", stacklevel=1)
 
 
 @contextmanager
-def whole_or_nothing(target: Path, overwrite: bool) -> Iterator[BinaryIO]:
+def _whole_or_nothing(target: Path, overwrite: bool) -> Iterator[BinaryIO]:
     """A file that gets the name `target` only once it is complete."""
     if not target.parent.exists():
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from jitresample.cli import main
@@ -16,3 +18,16 @@ def run(tmp_path, monkeypatch, capfd):
         return status, capfd.readouterr().err.splitlines()
 
     return run
+
+
+@pytest.fixture
+def refused(run):
+    """Runs a command that must fail on its one file and leave nothing, and returns the cause."""
+
+    def refused(line):
+        before = sorted(Path().rglob("*"))
+        status, (cause,) = run(line)
+        assert (status, sorted(Path().rglob("*"))) == (1, before), cause
+        return cause
+
+    return refused

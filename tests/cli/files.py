@@ -29,3 +29,10 @@ def noise(shape, dtype, bits=None):
         return rng.integers(max(limits.min, -(2**50)), top, shape, dtype, endpoint=True)
     values = rng.uniform(-1000, 1000, (2, *shape))
     return (values[0] + 1j * values[1] if dtype.kind == "c" else values[0]).astype(dtype)
+
+
+def block_means(samples, *factors):
+    """Over blocks of these sides, along the first axes."""
+    split = [part for side, factor in zip(samples.shape, factors, strict=False) for part in (side // factor, factor)]
+    blocks = samples.reshape(*split, *samples.shape[len(factors) :])
+    return blocks.mean(tuple(range(1, len(split), 2)), dtype=np.result_type(samples, float))

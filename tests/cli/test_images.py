@@ -9,7 +9,7 @@ import pytest
 import tifffile
 from PIL import Image, ImageCms, PngImagePlugin
 
-from tests.cli.files import ORIENTATION, files, load, noise, picture
+from tests.cli.files import ORIENTATION, load, noise, picture
 
 WIDTH, HEIGHT, MAKER, DATE, EXIF, GPS = 256, 257, 271, 306, 0x8769, 0x8825
 EXIF_WIDTH, EXIF_HEIGHT, SCALE, TIE_POINTS, GEO_KEYS, NODATA = 0xA002, 0xA003, 33550, 33922, 34735, 42113
@@ -106,9 +106,9 @@ def test_nodata_is_never_blended(run, nodata):
     heights = np.full((6, 8), 100, np.float32)
     heights[2, 3] = np.finfo(np.float32).min if "e" in nodata else float(nodata)
     tifffile.imwrite("in.tif", heights, extratags=[(NODATA, "s", 0, nodata)])
-    status, (line,) = run("in.tif -o out.tif --scale 2")
-    assert (status, files()) == (1, ["in.tif"])
-    assert "nodata" in line
+    assert run("in.tif -o cubic.tif --scale 2") == (0, [])
+    np.testing.assert_allclose(tifffile.imread("cubic.tif"), 100, rtol=1e-5)
+    assert tiff_tags("cubic.tif")[NODATA] == nodata
     assert run("in.tif -o out.tif --scale 2 --filter nearest") == (0, [])
     assert np.array_equal(tifffile.imread("out.tif")[::2, ::2], heights, equal_nan=True)
     assert tiff_tags("out.tif")[NODATA] == nodata
@@ -123,14 +123,6 @@ def test_a_specimen_keeps_its_size(run):
         assert (imagej.pages.first.resolution, imagej.imagej_metadata["unit"]) == ((2, 1), "um")
         pixels = tifffile.xml2dict(ome.ome_metadata)["OME"]["Image"]["Pixels"]
         assert [pixels[name] for name in ("SizeX", "SizeY", *microns)] == [4, 3, 0.5, 1]
-
-
-@pytest.mark.parametrize("options", [{}, {"imagej": True, "truncate": True}, {"volumetric": True, "tile": (16, 16)}])
-def test_a_stack_is_refused_however_it_is_stored(run, options):
-    tifffile.imwrite("in.tif", noise((5, 6, 8), "u1"), **options)
-    status, (line,) = run("in.tif -o out.tif --scale 2")
-    assert (status, files()) == (1, ["in.tif"])
-    assert "several pages" in line
 
 
 @pytest.mark.parametrize("suffix", ["tif", "png", "jpg"])

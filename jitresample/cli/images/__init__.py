@@ -1,43 +1,51 @@
 """Reads an image file, fits it to the format that it is to be written in, resizes it, and encodes it."""
 
-import logging
-import os
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from ...model.errors import InvalidArgument
+from .. import samples
+from ..outputs import Result
 from ..request import Request
-from . import filtering, fitting, formats, others, png, tiff
+from . import filtering, fitting, formats, others, png, tiff, tiff_writing
 from .geometry import Change
 from .raster import Raster, check_size
+from .sidecars import Sidecars
 
-_STDERR = 2
 
-
-def resized(source: Path, suffix: str, request: Request) -> tuple[bytes, list[str]]:
-    """The bytes of the result, and what the user should know about it."""
-    file_format = formats.of(suffix)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("ignore")
-        warnings.simplefilter("always", UserWarning)
-        with _decoders_muted():
-            raster = _read(source)
-        stored = raster.samples.shape[:2]
-        orientation = raster.metadata.orientation()
-        raster.turn(orientation)
-        height, width = request.new_size(raster.samples.shape[:2])
-        check_size(height, width)
-        fitting.fit(raster, file_format, blends=request.algorithm != "nearest")
-        raster.samples = filtering.resized(raster, (height, width), request.algorithm)
-        raster.metadata.follow(Change(stored, orientation, (height, width)))
-        if file_format == "TIFF":
-            encoded = tiff.encode(raster)
-        elif file_format == "PNG":
-            encoded = png.encode(raster)
-        else:
-            encoded = others.encode(raster, file_format, suffix, request.quality)
-    return encoded, list(dict.fromkeys(" ".join(str(each.message).split()) for each in caught))
+def resized(source: Path, target: Path, request: Request) -> Result:
+    file_format = formats.of(target.suffix)
+    raster, sidecars = _read(source), Sidecars(source)
+    if raster.stack and file_format != "TIFF":
+        raise InvalidArgument(f"has several pages, which {file_format} cannot hold; write .tif")
+    sidecars.refuse_unmovable(raster.metadata)
+    declares_nodata, coding = raster.nodata is not None, raster.coding
+    _choose_nodata(raster, request, sidecars)
+    change = _change(raster, request, sidecars)
+    if not (file_format == "TIFF" and raster.metadata.is_georeferenced):
+        check_size(*change.size)
+    raster.turn(change.orientation)
+    # A conversion for the format would change the values by which labels and holes are known.
+    has_holes = raster.mask is not None or ((request.blends or not declares_nodata) and raster.holds_nodata())
+    if request.labels or has_holes:
+        fitting.fit_to_filter(raster, request)
+        filtering.resize(raster, change, request)
+        fitting.fit_resized(raster, file_format, request.labels, shows_holes=declares_nodata)
+    else:
+        fitting.fit(raster, file_format, request.blends)
+        filtering.resize(raster, change, request)
+    beside = sidecars.moved(change, target, raster.metadata.is_georeferenced, raster.coding == coding, request.nodata)
+    if raster.stack:
+        raster.stack.follow(raster.metadata, change, raster.samples.shape[2])
+    else:
+        raster.metadata.follow(change, raster.metadata.measures_subject(is_stack=False))
+    if file_format == "TIFF":
+        return Result(partial(tiff_writing.write, raster), beside)
+    if file_format == "PNG":
+        encoded = png.encode(raster)
+    else:
+        encoded = others.encode(raster, file_format, target.suffix, request.quality)
+    return Result(lambda file: file.write(encoded), beside)
 
 
 def _read(source: Path) -> Raster:
@@ -48,16 +56,30 @@ def _read(source: Path) -> Raster:
     return png.read(source) if start == png.SIGNATURE else others.read(source)
 
 
-@contextmanager
-def _decoders_muted() -> Iterator[None]:
-    """Their own complaints name no file. What matters in them comes back as an exception."""
-    saved = os.dup(_STDERR)
-    logging.disable()
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), _STDERR)
-        yield
-    finally:
-        logging.disable(logging.NOTSET)
-        os.dup2(saved, _STDERR)
-        os.close(saved)
+def _choose_nodata(raster: Raster, request: Request, sidecars: Sidecars) -> None:
+    """The option wins over a file beside the image, and that over its tag, as in GDAL."""
+    if request.nodata is not None:
+        raster.declare(samples.given_nodata(request.nodata, raster.samples.dtype))
+    elif text := sidecars.nodata():
+        raster.declare(tiff.parse_nodata(text, raster.samples.dtype))
+
+
+def _change(raster: Raster, request: Request, sidecars: Sidecars) -> Change:
+    change = Change(raster.size, raster.metadata.orientation(), raster.size)
+    seen, stack = raster.size[:: -1 if change.transposes else 1], raster.stack
+    spacing: tuple[float | None, ...] = ()
+    if request.spacing:
+        across = (
+            sidecars.spacing(raster.metadata) or raster.metadata.spacing(is_stack=stack is not None) or (None, None)
+        )
+        spacing = across if change.transposes else across[::-1]
+    is_isotropic = request.spacing is not None and request.rank is None
+    is_volume = stack is not None and (request.rank == 3 or (is_isotropic and stack.may_be_deep))
+    if is_isotropic:
+        raster.metadata.require_one_unit(3 if is_volume else 2)
+    if stack is None or not is_volume:
+        height, width = request.new_size(seen, spacing)
+        return change._replace(size=(height, width))
+    depth, along = stack.shape[stack.depth_axis], raster.metadata.depth_spacing() if request.spacing else None
+    new_depth, height, width = request.new_size((depth, *seen), (along, *spacing))
+    return change._replace(size=(height, width), depths=(depth, new_depth))

@@ -5,6 +5,7 @@ from warnings import warn
 import numpy as np
 
 from ...model.errors import InvalidArgument
+from ..request import Request
 from . import colour, formats
 from .metadata import INK_SET, NODATA
 from .raster import Extra, Model, Raster
@@ -13,15 +14,78 @@ _BLACK = np.array([0, 0, 0, 65535], np.uint16)
 
 
 def fit(raster: Raster, file_format: str, blends: bool) -> None:
-    holds_nodata = raster.holds_nodata()
-    if holds_nodata and blends:
-        raise InvalidArgument(f"has samples of its nodata value, {raster.nodata}, which need --filter nearest")
+    """Before the resize, which is to meet no holes if it blends."""
+    _fit_nodata(raster, file_format)
+    if blends or file_format != raster.format:
+        _to_amounts(raster)
+    _fit_format(raster, file_format)
+
+
+def fit_to_filter(raster: Raster, request: Request) -> None:
+    """The least that the filter needs. `fit_resized` does the rest."""
+    if not request.blends:
+        return
+    if _has_codes(raster) and raster.stack is None and raster.holds_nodata():
+        holes = (raster.samples == raster.nodata).all(axis=2)
+        raster.mask = holes if raster.mask is None else holes | raster.mask
+    elif _has_codes(raster) and raster.holds_nodata():
+        raise InvalidArgument("has holes among palette indices or packed bits, which need --labels or --filter nearest")
+    _to_amounts(raster)
+
+
+def fit_resized(raster: Raster, file_format: str, labels: bool, shows_holes: bool) -> None:
+    """Where the format declares no nodata value, holes become transparent if `shows_holes`, and else keep the value."""
+    if file_format != "TIFF" and not shows_holes:
+        if raster.nodata is not None and file_format in formats.WITH_QUALITY:
+            warn(f"{file_format} is lossy, and does not keep the nodata value exactly", stacklevel=1)
+        _forget_nodata(raster)
+    if labels and file_format in formats.WITH_QUALITY:
+        warn(f"{file_format} is lossy, and blends the labels; .png keeps them", stacklevel=1)
+    _fit_nodata(raster, file_format)
+    if file_format != "TIFF" and raster.mask is not None:
+        _refuse_data(raster, file_format)
+        _to_levels(raster)
+        _mask_to_alpha(raster)
+    elif file_format != raster.format and not (labels and _keeps_indices(raster, file_format)):
+        _to_levels(raster)
+    _fit_format(raster, file_format)
+
+
+def _has_codes(raster: Raster) -> bool:
+    """ImageJ and OME keep a palette only to show intensities in colour."""
+    is_lookup = raster.stack is not None and raster.stack.is_of_a_microscope
+    return raster.bits < 8 or (raster.palette is not None and not is_lookup)
+
+
+def _to_amounts(raster: Raster) -> None:
+    if raster.stack and raster.stack.is_of_a_microscope and raster.bits < 8:
+        raise InvalidArgument(f"has {raster.bits}-bit samples, which need --labels or --filter nearest")
+    if _has_codes(raster) or raster.key is not None:
+        _to_levels(raster)
+
+
+def _keeps_indices(raster: Raster, file_format: str) -> bool:
+    if raster.palette is None or raster.bits != 8 or raster.extras or raster.key is not None:
+        return False
+    return file_format == "PNG" or (file_format == "TIFF" and bool((raster.palette[:, 3] == 65535).all()))
+
+
+def _fit_nodata(raster: Raster, file_format: str) -> None:
     if file_format != "TIFF":
-        if holds_nodata and raster.nodata is not None:
+        if raster.nodata is not None and raster.holds_nodata():
             raster.key = (raster.nodata,) * raster.colours
         _forget_nodata(raster)
-    if blends or file_format != raster.format:
-        _to_levels(raster)
+
+
+def _mask_to_alpha(raster: Raster) -> None:
+    assert raster.mask is not None
+    if not raster.extras:
+        opaque = np.full(raster.size, raster.top, raster.samples.dtype)
+        raster.samples, raster.extras = np.dstack([raster.samples, opaque]), (Extra.ALPHA,)
+    raster.samples, raster.mask = raster.samples * ~np.atleast_3d(raster.mask), None
+
+
+def _fit_format(raster: Raster, file_format: str) -> None:
     if file_format != "PNG":
         colour.chunks_as_profile(raster, file_format)
     if file_format == "TIFF":
@@ -39,7 +103,8 @@ def fit(raster: Raster, file_format: str, blends: bool) -> None:
 
 def _forget_nodata(raster: Raster) -> None:
     raster.nodata = None
-    raster.metadata.drop(NODATA)
+    for metadata in raster.all_metadata:
+        metadata.drop(NODATA)
 
 
 def _to_levels(raster: Raster) -> None:

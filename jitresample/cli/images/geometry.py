@@ -11,8 +11,8 @@ from .tags import DOUBLE, Tag, Tags
 #: By EXIF orientation: whether to transpose, after stepping through the stored rows and columns so.
 TURNS = {1: (False, 1, 1), 2: (False, 1, -1), 3: (False, -1, -1), 4: (False, -1, 1)}
 TURNS |= {5: (True, 1, 1), 6: (True, -1, 1), 7: (True, -1, -1), 8: (True, 1, -1)}
-_SCALE, _TIE_POINTS, _INTERGRAPH, _TRANSFORMATION, _KEYS, _RPC = 33550, 33922, 33920, 34264, 34735, 50844
-GEO_TAGS = {_SCALE, _TIE_POINTS, _INTERGRAPH, _TRANSFORMATION, _KEYS, _RPC}
+_SCALE, _TIE_POINTS, _INTERGRAPH, _TRANSFORMATION, _KEYS, RPC = 33550, 33922, 33920, 34264, 34735, 50844
+GEO_TAGS = {_SCALE, _TIE_POINTS, _INTERGRAPH, _TRANSFORMATION, _KEYS, RPC}
 _PIXEL_IS_POINT = [1025, 0, 1, 2]
 
 
@@ -21,6 +21,12 @@ class Change(NamedTuple):
     stored: tuple[int, ...]
     orientation: int
     size: tuple[int, int]
+    #: Of a stack, before and after.
+    depths: tuple[int, int] = (1, 1)
+
+    @property
+    def depth_ratio(self) -> float:
+        return self.depths[0] / self.depths[1]
 
     @property
     def transposes(self) -> bool:
@@ -41,6 +47,20 @@ class Change(NamedTuple):
         if from_centres:
             matrix[:2, 3] += matrix[:2, :2].sum(axis=1) / 2 - 0.5
         return matrix
+
+
+def ground_spacing(tags: Tags) -> tuple[float, float] | None:
+    """The width and height of a stored pixel. Control points and sensor models state none."""
+    if _SCALE in tags and all(scale := [*tags[_SCALE].numbers(), 0, 0][:2]):
+        return abs(scale[0]), abs(scale[1])
+    if _TRANSFORMATION in tags:
+        return steps_of(_rows(tags, _TRANSFORMATION, 16)[0].reshape(4, 4))
+    return None
+
+
+def steps_of(to_ground: Array) -> tuple[float, float]:
+    width, height = np.linalg.norm(to_ground[:2, :2], axis=0).tolist()
+    return width, height
 
 
 def move_georeferencing(tags: Tags, change: Change) -> None:
@@ -67,14 +87,14 @@ def move_georeferencing(tags: Tags, change: Change) -> None:
     elif len(points):
         points[:, :2] = np.linalg.solve(matrix[:2, :2], (points[:, :2] - matrix[:2, 3]).T).T
         tags[_TIE_POINTS] = Tag.of(DOUBLE, points.ravel())
-    if _RPC in tags:
+    if RPC in tags:
         if change.orientation != 1:
             raise InvalidArgument("has both an orientation and a sensor model (RPC), which cannot be turned")
         # The offsets of line and sample, which count from a pixel's centre, and their scales.
-        model = _rows(tags, _RPC, 92)[0]
+        model = _rows(tags, RPC, 92)[0]
         model[2:4] = (model[2:4] + 0.5) / change.ratios[::-1] - 0.5
         model[7:9] /= change.ratios[::-1]
-        tags[_RPC] = Tag.of(DOUBLE, model)
+        tags[RPC] = Tag.of(DOUBLE, model)
 
 
 def _rows(tags: Tags, code: int, length: int) -> Array:

@@ -7,8 +7,9 @@ from fractions import Fraction
 from typing import NamedTuple
 from warnings import warn
 
-from . import descriptions
-from .geometry import GEO_TAGS, TURNS, Change, move_georeferencing
+from ...model.errors import InvalidArgument
+from . import descriptions, imagej, ome, shaped
+from .geometry import GEO_TAGS, TURNS, Change, ground_spacing, move_georeferencing
 from .tags import BYTE, EXIF, INTEROP, LONG, MAKER_NOTE, RATIONAL, SHORT, UNDEFINED, Directories, Tag, Tags
 
 DESCRIPTION, NODATA = 270, 42113
@@ -96,18 +97,64 @@ class Metadata:
         orientation = tag.numbers()[0] if tag else descriptions.xmp_orientation(self.xmp)
         return int(orientation) if orientation in TURNS else 1
 
-    def follow(self, change: Change) -> None:
-        """Makes everything true of the result."""
+    @property
+    def description(self) -> bytes:
+        return self.tags[DESCRIPTION].text() if DESCRIPTION in self.tags else b""
+
+    @description.setter
+    def description(self, text: bytes) -> None:
+        if text != self.description:
+            self.drop(DESCRIPTION)
+            self.tags |= {DESCRIPTION: Tag.of_text(text)} if text else {}
+
+    @property
+    def is_georeferenced(self) -> bool:
+        return bool(self.tags.keys() & GEO_TAGS)
+
+    def measures_subject(self, is_stack: bool) -> bool:
+        """Whether the resolution is that of the subject. A lone picture's is a print size, unless it says otherwise."""
+        if descriptions.is_calibrated(self.description):
+            return True
+        # Writers put this where they know none.
+        return is_stack and (self.resolution != (1, 1, NO_UNIT) or self.depth_spacing() is not None)
+
+    def spacing(self, is_stack: bool) -> tuple[float | None, float | None] | None:
+        """The width and height of the subject under a stored pixel."""
+        if self.is_georeferenced:
+            return ground_spacing(self.tags)
+        if ome.wrote(self.description):
+            return ome.spacing(self.description, b"X"), ome.spacing(self.description, b"Y")
+        if scale := dict(self.chunks).get(b"sCAL"):
+            width, height = map(float, scale[1:].split(b"\0"))
+            return width, height
+        if is_stack and all(stated := shaped.spacing(self.description)[:2]):
+            return stated[0], stated[1]
+        if self.resolution and self.measures_subject(is_stack):
+            return 1 / self.resolution.x, 1 / self.resolution.y
+        return None
+
+    def depth_spacing(self) -> float | None:
+        if ome.wrote(self.description):
+            return ome.spacing(self.description, b"Z")
+        if imagej.wrote(self.description):
+            return imagej.depth_spacing(self.description)
+        return shaped.spacing(self.description)[2]
+
+    def require_one_unit(self, axes: int) -> None:
+        description = self.description
+        writer = ome if ome.wrote(description) else imagej if imagej.wrote(description) else None
+        if writer and len(set(units := writer.units(description)[:axes])) > 1:
+            raise InvalidArgument(f"has the units {', '.join(units)}; give --spacing a number for each axis")
+
+    def follow(self, change: Change, measures_subject: bool) -> None:
+        """Makes everything true of the resized page."""
         self.drop(ORIENTATION)
         self.xmp = descriptions.fresh_xmp(self.xmp)
         move_georeferencing(self.tags, change)
         if _GDAL_METADATA in self.tags:
-            self.tags[_GDAL_METADATA] = Tag.of_text(descriptions.without_statistics(self.tags[_GDAL_METADATA].text()))
-        description = self.tags[DESCRIPTION].text() if DESCRIPTION in self.tags else b""
-        if (fresh := descriptions.fresh_description(description, change)) != description:
-            self.drop(DESCRIPTION)
-            self.tags |= {DESCRIPTION: Tag.of_text(fresh)} if fresh else {}
-        ratios = change.ratios if descriptions.is_calibrated(description) else (1, 1)
+            self.tags[_GDAL_METADATA] = Tag.of_text(descriptions.fresh_gdal_metadata(self.tags[_GDAL_METADATA].text()))
+        self.description = descriptions.fresh_description(self.description, change)
+        ratios = change.ratios if measures_subject else (1, 1)
 
         def moved(old: Resolution) -> Resolution:
             x, y = (old.y, old.x) if change.transposes else (old.x, old.y)
@@ -132,7 +179,7 @@ class Metadata:
         """The tags as an EXIF block, without any thumbnail. The longest go until it has at most `limit` bytes."""
         if not self.tags:
             return b""
-        if self.tags.keys() & GEO_TAGS:
+        if self.is_georeferenced:
             warn("its georeferencing is kept only as EXIF, which map programs do not read; write .tif", stacklevel=1)
         exif = self.tags[EXIF].values if EXIF in self.tags else {}
         while True:
@@ -152,6 +199,7 @@ class Metadata:
 
     def note_losses(self, file_format: str, *held: str) -> None:
         has = {
+            "georeferencing": self.is_georeferenced and "tags" not in held,
             "tags": self.tags,
             "XMP": self.xmp,
             "comment": self.comment,

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageFile, UnidentifiedImageError
 
 from ...model.errors import InvalidArgument
+from .. import workers
 from . import formats
 from .bridge import image_of, raster_of
 from .colour import SRGB_CODE_POINTS
@@ -18,6 +19,7 @@ from .metadata import CENTIMETRE, INCH, NO_UNIT, Metadata, Resolution
 from .raster import Model, Raster
 
 _JPEGS = ("JPEG", "MPO")
+_BYTES_OF_A_PIXEL = 4  # in Pillow's memory
 # What a JPEG segment holds after the name of its contents.
 _EXIF_BYTES, _XMP_BYTES = 65527, 65504
 _JFIF_UNITS = {0: NO_UNIT, 1: INCH, 2: CENTIMETRE}
@@ -30,8 +32,9 @@ def read(source: Path) -> Raster:
         with Image.open(source) as image:
             # The further frames of a camera's MPO file are previews.
             if getattr(image, "is_animated", False) and image.format != "MPO":
-                raise InvalidArgument("has several frames; only still images are resized")
+                raise InvalidArgument("has several frames; only still images and TIFF stacks are resized")
             tiles = list(image.tile)
+            workers.claim(_BYTES_OF_A_PIXEL * image.width * image.height)
             image.load()
             raster = raster_of(image, image.format or "")
             raster.metadata = _metadata(image)

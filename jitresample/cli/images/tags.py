@@ -55,13 +55,37 @@ class Directories:
         self._count, self._word, self._word_size = ("Q", "Q", 8) if big else ("H", "I", 4)
 
     def read(self) -> Tags:
-        return self._read(self._unpack(self._word, self._word_size), None)
+        """The first directory."""
+        return self.read_at(self._unpack(self._word, self._word_size))
 
-    def replace(self, tags: Tags) -> None:
-        """Appends a directory, and makes it the file's only one."""
-        offset = self._write(tags)
-        self._file.seek(self._word_size)
-        self._file.write(struct.pack(self.order + self._word, offset))
+    def read_at(self, offset: int) -> Tags:
+        return self._read(offset, None)
+
+    def read_all(self) -> list[Tags]:
+        """Of a file that we wrote, and whose chain therefore ends."""
+        chain, offset = [], self._unpack(self._word, self._word_size)
+        while offset:
+            chain.append(self.read_at(offset))
+            offset = self.after(offset)
+        return chain
+
+    def after(self, offset: int) -> int:
+        """Where the next directory lies, or 0."""
+        return self._unpack(self._word, self._entries(offset).stop)
+
+    def replace(self, *chain: Tags) -> None:
+        """Appends directories, and makes them the file's only ones."""
+        link = self._word_size
+        for tags in chain:
+            offset = self._write(tags)
+            end = self._file.tell()
+            self._file.seek(link)
+            self._file.write(struct.pack(self.order + self._word, offset))
+            link = end - self._word_size
+
+    def _entries(self, offset: int) -> range:
+        start, step = offset + struct.calcsize(self._count), 4 + 2 * self._word_size
+        return range(start, start + step * self._unpack(self._count, offset), step)
 
     def _at(self, offset: int, size: int) -> bytes:
         if offset + size > self._size:
@@ -74,8 +98,8 @@ class Directories:
 
     def _read(self, offset: int, parent: int | None) -> Tags:
         tags: Tags = {}
-        start, step = offset + struct.calcsize(self._count), 4 + 2 * self._word_size
-        for entry in range(start, start + step * self._unpack(self._count, offset), step):
+        step = 4 + 2 * self._word_size
+        for entry in self._entries(offset):
             code, type, count, pointer = struct.unpack(f"{self.order}HH2{self._word}", self._at(entry, step))
             inline = entry + step - self._word_size
             try:

@@ -1,87 +1,145 @@
-"""TIFF files, through tifffile and imagecodecs."""
+"""Reads TIFF files, through tifffile and imagecodecs."""
 
-import io
 import math
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 import imagecodecs
 import numpy as np
 import tifffile
 
+from ...model.arrays import require_memory
 from ...model.dtypes import Array
 from ...model.errors import InvalidArgument
-from .geometry import TURNS
-from .metadata import NODATA, ORIENTATION, RESOLUTION, YCBCR_COEFFICIENTS, YCBCR_RANGE
-from .raster import Extra, Model, Raster, check_size
-from .tags import SHORT, Directories, Tag
+from .. import workers
+from ..samples import as_sample
+from . import stacks
+from .geometry import GEO_TAGS, TURNS
+from .metadata import NODATA, ORIENTATION, YCBCR_COEFFICIENTS, YCBCR_RANGE
+from .raster import Extra, Model, Raster, Storage, check_size
+from .tags import Directories
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_PHOTOMETRIC, _COLOUR_MAP, _EXTRA_SAMPLES, _SUBSAMPLING = 262, 320, 338, 530
 _OLD_JPEG, _JPEGS = 6, (6, 7, 33007, 34892)
 _COREL_ALPHA = 999
-# Half of what 32-bit offsets reach, since LZW can expand noise.
-_BIG_BYTES = 2**31
+# The methods that lose nothing and take any samples.
+_KEPT_COMPRESSIONS = {1: None, 5: "lzw", 8: "zlib", 32946: "zlib", 34925: "lzma", 50000: "zstd"}
+_TILE_STEP = 16
 
 
 def read(source: Path) -> Raster:
     with open(source, "rb") as file:
         try:
-            tags = Directories(file).read()
+            directories = Directories(file)
+            directories.read()  # which says more plainly than tifffile that a file is cut short
             file.seek(0)
             with tifffile.TiffFile(file) as tiff:
-                raster = _raster(_only_page(tiff), source)
+                return _read(tiff, directories, source)
         except (InvalidArgument, MemoryError):
             raise
         except Exception as error:  # each codec has a type of its own
             raise InvalidArgument(f"is damaged, or a TIFF that cannot be decoded: {error}") from None
-    raster.metadata.take_tags(tags)
-    if raster.model != Model.YCBCR:
-        raster.metadata.drop(YCBCR_COEFFICIENTS, YCBCR_RANGE)
-    if NODATA in tags and (text := tags[NODATA].text().decode("latin-1").strip()):
-        raster.nodata = _nodata(text, raster.samples.dtype)
+
+
+def _read(tiff: tifffile.TiffFile, directories: Directories, source: Path) -> Raster:
+    pages, mask = _pages(tiff, directories)
+    head = pages[0]
+    stack, pages = stacks.of(tiff, pages)
+    if stack and mask:
+        raise InvalidArgument("has both several pages and a mask, which cannot be told to belong to one of them")
+    first, count = pages[0], math.prod(stack.shape) if stack else 1
+    is_georeferenced = any(code in first.tags for code in GEO_TAGS)
+    if not is_georeferenced:
+        check_size(first.imagelength, first.imagewidth)
+    page_bytes = first.nbytes // first.imagedepth
+    require_memory("its pages", [count], page_bytes)
+    workers.claim(count * page_bytes)
+    raster = _decoded(pages, source, whole=tiff.series[0] if count > len(pages) * first.imagedepth else None)
+    raster.stack, raster.mask = stack, None if mask is None else mask.asarray() == 0
+    raster.storage = (
+        _storage(first) if stack or is_georeferenced else Storage(None if first.compression == 1 else "lzw")
+    )
+    if stack:
+        stack.take_tags(raster.metadata, [directories.read_at(page.offset) for page in pages], pages.index(head))
+    else:
+        raster.metadata.take_tags(directories.read_at(first.offset))
+    for metadata in raster.all_metadata if raster.model != Model.YCBCR else ():
+        metadata.drop(YCBCR_COEFFICIENTS, YCBCR_RANGE)
     return raster
 
 
-def _only_page(tiff: tifffile.TiffFile) -> tifffile.TiffPage:
-    # Overviews and thumbnails are left behind.
-    pages = [page.aspage() for page in tiff.pages]
-    pages = [page for page in pages if not page.is_reduced] or pages[:1]
-    page = pages[0]
-    if any(each.is_mask for each in pages[1:]):
-        raise InvalidArgument("has a mask in a page of its own, which cannot be resized with it")
-    # ImageJ and tifffile may store a stack behind one directory.
-    if len(pages) > 1 or page.imagedepth > 1 or tiff.series[0].size > page.size:
-        raise InvalidArgument("has several pages; only single images are resized")
-    if page.is_reduced and page.subifds:
+def _pages(tiff: tifffile.TiffFile, directories: Directories) -> tuple[list[Any], Any]:
+    """Those of full size, and the mask if there is one. Overviews and thumbnails are left behind."""
+    every = [page.aspage() for page in tiff.pages]
+    full = [page for page in every if not page.is_reduced] or [page for page in every if page.shape == every[0].shape]
+    first, masks = full[0], [page for page in full[1:] if page.is_mask]
+    pages = [first, *[page for page in full[1:] if not page.is_mask]]
+    if first.is_reduced and first.subifds:
         raise InvalidArgument("is a camera's raw file, or holds only a preview in its first page")
-    check_size(page.imagelength, page.imagewidth)
-    ends = [offset + size for offset, size in zip(page.dataoffsets, page.databytecounts, strict=True)]
-    if page.compression != _OLD_JPEG and (len(ends) < math.prod(page.chunked) or max(ends) > tiff.filehandle.size):
-        raise InvalidArgument("is damaged: its pixels are cut short")
-    return page
+    if len(masks) > 1 or any(mask.shape != (first.imagelength, first.imagewidth) for mask in masks):
+        raise InvalidArgument("has masks that are not one page of the image's size")
+    for page in (*pages, *masks):
+        ends = [offset + size for offset, size in zip(page.dataoffsets, page.databytecounts, strict=True)]
+        is_short = len(ends) < math.prod(page.chunked) or max(ends) > tiff.filehandle.size
+        if is_short and page.compression != _OLD_JPEG:
+            raise InvalidArgument("is damaged: its pixels are cut short")
+    # tifffile ends the list without a word at a page that is not there.
+    is_cut = len(pages) > 1
+    with suppress(EOFError):
+        is_cut = directories.after(every[-1].offset) != 0
+    if is_cut and len(pages) > 1:
+        raise InvalidArgument(f"is damaged: it is cut short after {len(pages)} pages")
+    if is_cut:
+        warn("it points to a further page that is not there", stacklevel=1)
+    return pages, masks[0] if masks else None
 
 
-def _raster(page: Any, source: Path) -> Raster:
+def _storage(page: Any) -> Storage:
+    tile = (page.tilelength, page.tilewidth)
+    is_tiled = page.is_tiled and not any(side % _TILE_STEP for side in tile)
+    return Storage(_KEPT_COMPRESSIONS.get(page.compression, "lzw"), page.predictor != 1, tile if is_tiled else None)
+
+
+def _decoded(pages: list[Any], source: Path, whole: Any) -> Raster:
+    """ImageJ and tifffile may store a stack behind one directory. It is then read as a `whole`."""
+    raster = _raster(pages[0], source, whole)
+    if len(pages) > 1:
+        samples = np.empty((len(pages), *raster.samples.shape), raster.samples.dtype)
+        samples[0] = raster.samples
+        for index, page in enumerate(pages[1:], 1):
+            workers.check_interrupt()
+            later = _raster(page, source, None)
+            if later.coding != raster.coding:
+                raise InvalidArgument(f"has several pages that differ: page {index + 1} has another kind of colour")
+            samples[index] = later.samples
+        raster.samples = samples.reshape(-1, *samples.shape[2:])
+    return raster
+
+
+def _raster(page: Any, source: Path, whole: Any) -> Raster:
     if page.photometric not in list(Model):
         raise InvalidArgument(f"has samples that cannot be resized: {getattr(page.photometric, 'name', 'unknown')}")
     model = Model(page.photometric)
     if model == Model.YCBCR and page.samplesperpixel == 1:
         model = Model.GREY
     extras = _extras(page, model)
+    nodata = parse_nodata(text, page.dtype) if (text := page.tags.valueof(NODATA, "").strip()) else None
+    # For the tiles that a sparse file leaves out. tifffile itself takes the lowest float32 for 0.
+    page.nodata = nodata or 0
     is_jpeg = page.compression in _JPEGS and page.planarconfig == 1
     if page.compression == _OLD_JPEG or (model == Model.YCBCR and page.subsampling != (1, 1) and not is_jpeg):
         samples = _through_libtiff(page, source)[..., : 1 if page.samplesperpixel == 1 else 3]
         model = Model.GREY if page.samplesperpixel == 1 else Model.RGB
     elif model == Model.YCBCR and is_jpeg and not extras:  # which the codec converts
-        samples, model = _samples(page), Model.RGB
+        samples, model = _samples(page, whole), Model.RGB
     else:
-        samples = _samples(_unconverted(page))
+        samples = _samples(_unconverted(page), whole)
     is_packed = samples.dtype.kind == "u" and isinstance(page.bitspersample, int)
     raster = Raster(samples, model, page.bitspersample if is_packed else 8 * samples.itemsize, "TIFF", extras)
-    raster.planar, raster.compressed = page.planarconfig == 2, page.compression != 1
-    raster.samples = _with_sign_flipped(raster)
+    raster.planar, raster.nodata = page.planarconfig == 2, nodata
+    raster.samples = with_sign_flipped(raster)
     if model == Model.PALETTE:
         if page.colormap is None:
             raise InvalidArgument("is damaged: its palette is missing")
@@ -91,9 +149,10 @@ def _raster(page: Any, source: Path) -> Raster:
     return raster
 
 
-def _samples(page: Any) -> Array:
-    planes = page.asarray(squeeze=False)[:, 0]
-    samples: Array = np.moveaxis(planes, 0, 2).reshape(page.imagelength, page.imagewidth, -1)
+def _samples(page: Any, whole: Any) -> Array:
+    # Pages, planes, depth, height, width, and interleaved bands.
+    stored = (page if whole is None else whole).asarray().reshape(-1, *page.shaped)
+    samples: Array = np.moveaxis(stored, 1, 4).reshape(-1, page.imagewidth, page.samplesperpixel)
     return samples.astype(np.uint8 if samples.dtype == bool else samples.dtype.newbyteorder("="), copy=False)
 
 
@@ -126,7 +185,7 @@ def _extras(page: Any, model: Model) -> tuple[Extra, ...]:
     return (*[Extra.DATA] * (bands - colours - len(stated)), *stated)
 
 
-def _with_sign_flipped(raster: Raster) -> Array:
+def with_sign_flipped(raster: Raster) -> Array:
     """Between the signed a* and b* of a file and the offset ones of a raster, either way."""
     if raster.model != Model.LAB or raster.samples.dtype.kind != "u":
         return raster.samples
@@ -135,50 +194,11 @@ def _with_sign_flipped(raster: Raster) -> Array:
     return samples
 
 
-def _nodata(text: str, dtype: np.dtype[Any]) -> float:
+def parse_nodata(text: str, dtype: np.dtype[Any]) -> float | None:
+    """None for a value that no sample can have."""
     with suppress(ValueError):
-        return int(text)
+        return as_sample(int(text), dtype)
     try:
-        value = float(text.replace(",", "."))
+        return as_sample(float(text.replace(",", ".")), dtype)
     except ValueError:
         raise InvalidArgument(f"its nodata value is not a number: {text!r}") from None
-    # The least float32 is often written with too few digits to be exact.
-    if dtype == np.float32 and math.isclose(abs(value), float(np.finfo(dtype).max), rel_tol=1e-5):
-        return math.copysign(np.finfo(dtype).max, value)
-    return value
-
-
-def encode(raster: Raster) -> bytes:
-    samples, file = _with_sign_flipped(raster), io.BytesIO()
-    is_bilevel = raster.bits == 1 and samples.shape[2] == 1
-    is_packed = raster.bits < 8 * samples.itemsize and not is_bilevel
-    if samples.shape[2] == 1:
-        samples, planes = samples[..., 0], None
-    else:
-        samples, planes = (np.moveaxis(samples, 2, 0), "separate") if raster.planar else (samples, "contig")
-    tifffile.imwrite(
-        file,
-        samples.astype(bool) if is_bilevel else samples,
-        byteorder="<",
-        bigtiff=samples.nbytes > _BIG_BYTES,
-        photometric="minisblack",
-        planarconfig=planes,
-        bitspersample=raster.bits if is_packed else None,
-        # The source's own method may be lossy, or only for single bits. tifffile compresses no packed samples.
-        compression="lzw" if raster.compressed and not is_packed else None,
-        metadata=None,
-        software=False,
-    )
-    # tifffile lays out the samples. What they mean is stated here, without the resolution that it always adds.
-    directories = Directories(file)
-    tags = {code: tag for code, tag in directories.read().items() if code not in (*RESOLUTION, _EXTRA_SAMPLES)}
-    tags[_PHOTOMETRIC] = Tag.of(SHORT, [raster.model])
-    if raster.extras:
-        tags[_EXTRA_SAMPLES] = Tag.of(SHORT, raster.extras)
-    if raster.palette is not None:
-        tags[_COLOUR_MAP] = Tag.of(SHORT, raster.palette[:, :3].T.ravel())
-    if raster.model == Model.YCBCR:
-        tags[_SUBSAMPLING] = Tag.of(SHORT, [1, 1])
-    raster.metadata.note_losses("TIFF", "tags", "XMP")
-    directories.replace(raster.metadata.tiff_tags() | tags)
-    return file.getvalue()
