@@ -4,6 +4,9 @@ No decision here shows in a result: every member gives the bits of the plan that
 """
 
 import struct
+import sys
+from _thread import get_ident
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from time import perf_counter
@@ -20,9 +23,8 @@ from ..pd.resize.members import PlannedMember
 from ..runtime import cache, warming
 from ..runtime.launch import Job
 from ..specs.arguments import word_codes
-from ..specs.launch import Plan
+from ..specs.launch import Plan, Spec
 from ..specs.resize.family import MAX_MEMBERS, Order, Request
-from ..specs.resize.kernel import ResampleSpec
 
 #: A family opens at its third compile, or with this many shapes. A program with a few fixed shapes never pays for it.
 COMPILES_BEFORE_OPENING, SHAPES_BEFORE_OPENING = 2, 8
@@ -39,6 +41,16 @@ _USUAL_BYTES, _MOST_USUAL_BYTES, _MOST_BYTES = 2**16, 2**20, 2**31
 _NO_MEMORY = np.empty(0)
 _MOST_FAMILIES = 32
 _Key = TypeVar("_Key")
+# Without a GIL, threads that shared a tally would wait for each other. A prime spreads their ids, which are aligned.
+_TALLIES = 1 if getattr(sys, "_is_gil_enabled", lambda: True)() else 61
+
+
+class _Tally:
+    """What each call of a family writes."""
+
+    def __init__(self) -> None:
+        self.returns: dict[int, int] = {}
+        self.unaudited = 0.0
 
 
 class Family:
@@ -48,13 +60,13 @@ class Family:
         self.kin, self._threads, self._subject = kin, threads, subject
         self._request = struct.Struct(word_codes(Request)[:-1] + "8x" + "d" * (kin.rank * len(Axis._fields)))
         #: The members, and the job that points to their tables. None until the family opens.
-        self._open: tuple[dict[ResampleSpec, PlannedMember], Job] | None = None
+        self._open: tuple[dict[Spec, PlannedMember], Job] | None = None
         self._planned: list[PlannedMember] = []
         self._shapes = self._compiles = 0
-        self._returns: dict[int, int] = {}
+        self._tallies: defaultdict[int, _Tally] = defaultdict(_Tally)
         self._bytes_each = _USUAL_BYTES
-        self._unaudited, self._audit_seconds = 0.0, FIRST_AUDIT_SECONDS
-        self._lost: dict[ResampleSpec, float] = {}
+        self._audit_seconds = FIRST_AUDIT_SECONDS
+        self._lost: dict[Spec, float] = {}
         for machine in warming.machines(kin.machine) if kin.has_members else ():
             members = Kin(kin.like, kin.rule, kin.rank, machine).general_members()
             warming.store([kin.spec, *(member.variant.spec for member in members)], machine.isa)
@@ -67,10 +79,10 @@ class Family:
         """Whether to `run` a call. Otherwise it is time to plan it in Python, unless the family `opens_for` it."""
         if self._open is None:
             return False
-        if len(self._returns) > REMEMBERED_SHAPES:
-            self._returns = {}
-        mark = hash(shape)
-        count = self._returns[mark] = self._returns.get(mark, 0) + 1
+        returns, mark = self._tallies[get_ident() % _TALLIES].returns, hash(shape)
+        if len(returns) > REMEMBERED_SHAPES:
+            returns.clear()
+        count = returns[mark] = returns.get(mark, 0) + 1
         return count < RETURNS
 
     def opens_for(self, plan: Callable[[Machine], Plan], shapes: int = 1) -> bool:
@@ -148,17 +160,19 @@ class Family:
         if memory[_DECLINED]:
             flags = memory[len(Order._fields) + len(word_codes(Request)) - 1 :: layout.size >> 3]
             return self._run_in_python([each for each, flag in zip(requests, flags, strict=False) if flag], arrays)
-        self._unaudited += perf_counter() - began
-        if self._unaudited > self._audit_seconds:
+        tally = self._tallies[get_ident() % _TALLIES]
+        tally.unaudited += perf_counter() - began
+        if tally.unaudited > self._audit_seconds:
+            tally.unaudited = 0.0
             self._audit(requests[-1], Order(*_ORDER.unpack_from(memory)).cost, opened[0])
         return None
 
     def _run_in_python(self, requests: Sequence[RequestWords], arrays: Sequence[Array]) -> None:
         Job(partial(self.kin.plan, requests), self.kin.machine, self._threads, self._subject).run(_NO_MEMORY, *arrays)
 
-    def _audit(self, request: RequestWords, cost: float, members: dict[ResampleSpec, PlannedMember]) -> None:
+    def _audit(self, request: RequestWords, cost: float, members: dict[Spec, PlannedMember]) -> None:
         """Takes one request as a sample of those since the last audit, and sees what its own kernel would save."""
-        seconds, self._unaudited = self._audit_seconds, 0
+        seconds = self._audit_seconds
         self._audit_seconds = min(seconds * 1.1, LAST_AUDIT_SECONDS)
         tuned = self.kin.tuned_member(request)
         if tuned is None or tuned.cost >= cost or (spec := tuned.variant.spec) in members:
