@@ -81,7 +81,7 @@ NEON = Isa(
     has_f16=True,
     has_byte_shuffle=True,
     permute_sizes=(1, 2, 4, 8),
-    permute_sources=2,
+    permute_sources=4,
 )
 
 #: Within an architecture, from the least to the most capable.

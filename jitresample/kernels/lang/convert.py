@@ -26,7 +26,7 @@ def convert(x: Value, dtype: DType, made_of: DType | None = None) -> Value:
     if dtype is DType.BOOL:
         return ((x < 0) | (x > 0)).cast(DType.U8)
     if dtype.is_float:
-        return x.cast(dtype)
+        return x.k.target.to_float(x, dtype)
     return _float_to_integer(x, dtype, made_of) if x.dtype.is_float else x.k.target.saturate(x, dtype)
 
 

@@ -102,6 +102,12 @@ class Neon(Portable):
             return super().bound(a, b, is_upper=is_upper)
         return a.k.intrinsic("llvm.minimum" if is_upper else "llvm.maximum", a, a, b, overloaded=[a])
 
+    def to_float(self, x: Value, dtype: DType) -> Value:
+        # LLVM would take small integers to f64 lane by lane. They are exact in f32.
+        if x.lanes and x.dtype.size < 4 and dtype is DType.F64:
+            x = resized(hidden(whole_segments(x).cast(DType.F32)), x.lanes)
+        return x.cast(dtype)
+
     def round_to_s32(self, x: Value) -> Value:
         return _round(x).cast(DType.S32)
 

@@ -154,6 +154,9 @@ class Portable:
         a, b = unify(limit, x)
         return where(a < b if is_upper else a > b, a, b)
 
+    def to_float(self, x: Value, dtype: DType) -> Value:
+        return x.cast(dtype)
+
     def round_to_s32(self, x: Value) -> Value:
         """The nearest integer, ties to even, of floats that s32 can hold."""
         return rint(x).cast(DType.S32)
