@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES
 from .lookups import hidden, look_up, looked_up, registers
-from .ops import saturating_add
+from .ops import saturating_add, where
 from .portable import Portable, bytes_in_words
 from .shuffles import concat, resized, shuffle, split, whole_segments
 from .values import Operand, Value, unify
@@ -95,12 +95,25 @@ class Neon(Portable):
         return (half_up >> 16).cast(DType.U16) & saturating_add(half_up.cast(DType.U16), 0xFFFE)
 
     def bound(self, limit: Operand, x: Operand, *, is_upper: bool) -> Value:
-        # The instructions keep a NaN of either operand, and tell zeros apart.
+        # Which of two zeros or two NaNs is taken shows only with such a limit.
         is_plain = not isinstance(limit, Value) and limit != 0 and not math.isnan(limit)
         a, b = unify(limit, x)
         if not (is_plain and a.dtype.is_float):
             return super().bound(a, b, is_upper=is_upper)
-        return a.k.intrinsic("llvm.minimum" if is_upper else "llvm.maximum", a, a, b, overloaded=[a])
+        return self.extreme(a, b, is_least=is_upper, may_be_nan=True)
+
+    def where_weighed(self, weights: Value, samples: Value, otherwise: Operand) -> Value:
+        # LLVM would compare a weight that it knows to be in all lanes once, and spread the bit by way of a scalar.
+        if weights.lanes or not samples.lanes:
+            return super().where_weighed(weights, samples, otherwise)
+        counts = hidden(weights.splat(SEGMENT_BYTES // weights.dtype.size)) != 0
+        parts = split(whole_segments(samples), counts.lanes)
+        return resized(concat([where(counts, each, otherwise) for each in parts]), samples.lanes)
+
+    def extreme(self, a: Value, b: Value, *, is_least: bool, may_be_nan: bool) -> Value:
+        if not a.dtype.is_float:
+            return super().extreme(a, b, is_least=is_least, may_be_nan=False)
+        return a.k.intrinsic("llvm.minimum" if is_least else "llvm.maximum", a, a, b, overloaded=[a])
 
     def to_float(self, x: Value, dtype: DType) -> Value:
         # LLVM would take small integers to f64 lane by lane. They are exact in f32.

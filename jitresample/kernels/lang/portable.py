@@ -154,6 +154,15 @@ class Portable:
         a, b = unify(limit, x)
         return where(a < b if is_upper else a > b, a, b)
 
+    def where_weighed(self, weights: Value, samples: Value, otherwise: Operand) -> Value:
+        """`samples` where their weight is not zero. There is one weight for all lanes, or one for each."""
+        return where(weights.splat(samples.lanes) != 0, samples, otherwise)
+
+    def extreme(self, a: Value, b: Value, *, is_least: bool, may_be_nan: bool) -> Value:
+        """The lesser or the greater. NaN wins, and of two zeros either may."""
+        chosen = (minimum if is_least else maximum)(a, b)
+        return where(a != a, a, chosen) if may_be_nan else chosen
+
     def to_float(self, x: Value, dtype: DType) -> Value:
         return x.cast(dtype)
 

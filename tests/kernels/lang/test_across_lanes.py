@@ -250,6 +250,18 @@ def test_weighed_rows_come_back_in_order(isa, dtype):
     assert_same(result, saturated((a * first + b * (first + 2 * second)) >> 6, "s16"))
 
 
+@pytest.mark.parametrize("lanes", [3, 8])
+@pytest.mark.parametrize("dtype", ["f32", "f64"])
+def test_samples_without_weight_are_replaced(isa, dtype, lanes):
+    x, weights = samples(dtype, lanes, 2)
+    weights[::3] = 0
+    cases = {
+        "each": (lambda a, w: a.k.target.where_weighed(w, a, 7), lambda a, w: np.where(w != 0, a, 7)),
+        "all": (lambda a, w: a.k.target.where_weighed(w.lane(0), a, 7), lambda a, w: np.where(w[:, :1] != 0, a, 7)),
+    }
+    check(isa, cases, x, weights)
+
+
 def test_pack(isa):
     formulas = (lambda a, b: a.k.target.pack(a, b), lambda a, b: saturated(side_by_side(a, b), "s16"))
     check(isa, {"pack": formulas}, *samples("s32", register(isa, "s32"), 2))

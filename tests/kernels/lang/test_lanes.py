@@ -42,6 +42,12 @@ ANY_NUMBER = {
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_floats(isa, dtype, registers):
     cases = ANY_NUMBER | alike(divide=operator.truediv, reciprocal=lambda a, b: 1 / a)
+    for name, formula in {"least": np.minimum, "greatest": np.maximum}.items():
+        # Adding zero makes every zero positive.
+        cases[name] = (
+            lambda a, b, name=name: a.k.target.extreme(a, b, is_least=name == "least", may_be_nan=True) + 0,
+            lambda a, b, formula=formula: formula(a, b) + 0,
+        )
     cases["copysign"] = ops.copysign, np.copysign
     cases["sqrt"] = (lambda a, b: ops.sqrt(a)), (lambda a, b: np.sqrt(a))
     cases["rint"] = (lambda a, b: ops.rint(a)), (lambda a, b: np.rint(a))
