@@ -29,7 +29,7 @@ CASES = {
     "u8 antialias": (
         between(jr.ResamplingDesc, "u8", 3, HD, SMALL, antialias=True),
         [r"vpmaddwd.*zmm", r"vpackuswb.*zmm", r"vmovdqu8.*zmm.*\{%k\d\}"],
-        ["smlal2", "tbl", "sqxtun2"],
+        ["smlal2", "tbl", "sqrshrun2"],
     ),
     "u8 enlargement": (
         between(jr.ResamplingDesc, "u8", 3, (540, 960), HD),
@@ -79,6 +79,63 @@ def test_the_code_uses_what_its_isa_offers(case, name):
     loops = innermost_loops(assembly)
     assert loops or "warp" in case
     assert not [loop for loop in loops if re.search(SCALAR[name], loop)]
+
+
+def resize(dtype, channels, size, *arguments, **options):
+    return between(jr.ResamplingDesc, dtype, channels, HD, size, *arguments, **options)
+
+
+HALF, ODD = (540, 960), (700, 1243)
+# Each descriptor, with the NEON instructions that one of its loops must have together.
+NEON_LOOPS = {
+    "u8 enlargement, across": (resize("u8", 3, (2400, 4300)), "tbl ushll2 sqrdmulh"),
+    "u8 enlargement, down": (resize("u8", 3, (2400, 4300)), "sqrdmulh srsra sqrshrun2"),
+    "u8 cubic": (resize("u8", 3, (2400, 4300), "cubic"), "tbl smlal2 addp srshl sqxtn2"),
+    "u8 thumbnail": (resize("u8", 3, (216, 384), "lanczos", antialias=True), "ld1r smlal smlal2"),
+    "u8 halves": (resize("u8", 3, HALF), "tbl tbx uaddlp uadalp sqrshrun2"),
+    "u8 quarters": (resize("u8", 1, (270, 480), "area"), "uadalp addp sqrshrun2"),
+    "u8 thirds": (resize("u8", 3, (384, 640)), "tbl tbx sqrdmulh"),
+    "u8 steep nearest": (resize("u8", 1, (400, 711), "nearest"), "tbl"),
+    "u8 to f64": (resize("u8", 1, ODD, out=("f64", "nspc")), "ucvtf fcvtl2 fmla"),
+    "u8 to planes": (resize("u8", 3, HD, out=("u8", "ncsp")), "ld3"),
+    "u16 halves": (resize("u16", 1, HALF), "uadalp fcvtns sqxtun2"),
+    "f32 halves": (resize("f32", 3, HALF), "tbl tbx fmla"),
+    "f32 doubled": (resize("f32", 3, (2160, 3840), "nearest"), "tbl ext"),
+    "f32 plane": (resize("f32", 1, ODD), "tbl faddp"),
+    "f32 to bf16": (resize("f32", 1, HD, out=("bf16", "nspc")), "uqadd"),
+    "tanh": (CASES["tanh"][0], "fmin fmax fmla fdiv"),
+}
+MOVES_A_LANE = r"^\s+(?:(?:mov|[su]mov|ld1|st1)\s.*\[\d+\]|fmov\s+[wx]\d)"
+
+
+def having(names, stretches):
+    return [each for each in stretches if all(re.search(rf"^\s+{name}\s", each, re.M) for name in names.split())]
+
+
+@pytest.mark.parametrize("case", NEON_LOOPS)
+def test_no_neon_loop_goes_lane_by_lane(case):
+    desc, wanted = NEON_LOOPS[case]
+    loops = innermost_loops(desc.assembly("neon"))
+    assert having(wanted, loops)
+    assert re.findall(MOVES_A_LANE, "\n".join(loops), re.M) == []
+
+
+NEON_GATHERS = {
+    "u8 warp": (CASES["u8 warp"][0], "tbl smlal2 addp"),
+    "u8 plane": (between(jr.WarpDesc, "u8", 1, HD, HD), "smlal2 addp"),
+    "f32 plane": (between(jr.RemapDesc, "f32", 1, HD, HD), "ld1 uzp1 uzp2 fmla"),
+}
+
+
+@pytest.mark.parametrize("case", NEON_GATHERS)
+def test_a_neon_gather_loads_its_lanes_straight_from_memory(case):
+    desc, wanted = NEON_GATHERS[case]
+    interior = min(having(wanted, re.split(r"^\.?LBB.*", desc.assembly("neon"), flags=re.M)), key=len)
+    moves = [each.split()[0] for each in re.findall(MOVES_A_LANE, interior, re.M)]
+    # Four outputs have two rows each, and the first load into a register needs no lane.
+    assert 0 < moves.count("ld1") <= 6
+    # Twelve bytes are stored in two parts.
+    assert len(moves) - moves.count("ld1") <= 2
 
 
 @pytest.mark.parametrize(("arch", "instruction"), [("x86_64", "pause"), ("aarch64", "isb")])
