@@ -84,8 +84,8 @@ def around_holes(samples: Array, holes: Array | None, sizes: Sizes, request: Req
         result = real.astype(samples.dtype)
         result.imag = imaginary
         return result, new_holes
-    if holes is not None and request.algorithm == "bspline":
-        raise InvalidArgument("has holes (nodata), which bspline cannot leave out; use --filter cubic")
+    if request.algorithm == "bspline":
+        _require_whole(samples, holes)
     source = _as_taken(samples, holes, request)
     result = resize(
         source if holes is None else np.ma.MaskedArray(source, holes),
@@ -97,6 +97,13 @@ def around_holes(samples: Array, holes: Array | None, sizes: Sizes, request: Req
     )
     new_holes = None if holes is None else np.ma.getmaskarray(result)
     return in_type(np.ma.getdata(result), samples.dtype), new_holes
+
+
+def _require_whole(samples: Array, holes: Array | None) -> None:
+    if holes is not None:
+        raise InvalidArgument("has holes (nodata), which bspline cannot leave out; use --filter cubic")
+    if samples.dtype.kind == "f" and not np.isfinite(samples).all():
+        raise InvalidArgument("has NaN or infinite samples, which bspline would spread everywhere; use --filter cubic")
 
 
 def _as_taken(samples: Array, holes: Array | None, request: Request) -> Array:

@@ -124,6 +124,15 @@ def test_nodata_is_given_as_it_is_seen(run, refused):
 
 
 @pytest.mark.slow
+def test_nan_outside_a_brain_is_a_hole_only_if_asked(run):
+    save(np.where(np.indices((12, 8, 6))[0] < 3, np.nan, 5).astype("f4"))
+    status, (line,) = run("in.nii -o spread.nii --scale 0.5 --filter area")
+    assert (status, "--nodata nan" in line) == (0, True)
+    assert run("in.nii -o out.nii --scale 0.5 --filter area --nodata nan") == (0, [])
+    np.testing.assert_allclose(nibabel.load("out.nii").dataobj[:3, 0, 0], [np.nan, 5, 5], rtol=1e-6)
+
+
+@pytest.mark.slow
 def test_the_greatest_is_the_greatest_as_seen(run):
     save(VOLUME, scl_slope=-2, scl_inter=0)
     assert run("in.nii -o out.nii --scale 0.5 --filter max") == (0, [])

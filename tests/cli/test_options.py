@@ -119,6 +119,7 @@ def test_a_pixel_size_in_a_png_is_a_spacing(run):
         ("nii", LABELS, "--scale 2 --nodata nan", "cannot be --nodata nan"),
         ("tif", LABELS.astype("f4"), "--scale 2 --nodata 1e39", "cannot be --nodata"),
         ("tif", LABELS, "--scale 2 --nodata 0 --filter bspline", "bspline cannot"),
+        ("nii", np.where(LABELS, 1, np.nan), "--scale 2 --filter bspline", "spread everywhere"),
         ("tif", LABELS / 7, "--scale 2 --labels", "not labels"),
         ("tif", LABELS * 1j, "--scale 2 --filter max", "no order"),
     ],

@@ -54,7 +54,7 @@ class Stack:
         if len(self._deep_axes) != 1:
             names = " and ".join(tifffile.TIFF.AXES_NAMES.get(letter, letter) for letter in self.axes)
             why = "it does not say which is depth" if self._deep_axes else "none is depth"
-            raise InvalidArgument(f"has its pages along the axes {self.axes} ({names}), and {why}; give two sizes")
+            raise InvalidArgument(f"has its pages along {self.axes} ({names}), and {why}; give only WxH or XxY")
         return self._deep_axes[0]
 
     def take_tags(self, first: Metadata, by_page: list[Tags], head: int) -> None:

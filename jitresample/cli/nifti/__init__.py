@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
+from warnings import warn
 
 import nibabel
 import numpy as np
@@ -47,6 +48,8 @@ def resized(source: Path, target: Path, request: Request) -> Result:
     # The first axis is the fastest, so the transpose is in C order.
     sizes = dict(enumerate(new[::-1], voxels.ndim - len(new)))
     samples.claim_result(voxels, sizes)
+    if request.makes_new_values and request.nodata is None and voxels.dtype.kind == "f" and np.isnan(voxels).any():
+        warn("its NaN samples spread to their neighbours; --nodata nan takes them as holes", stacklevel=1)
     has_colours = bool(voxels.dtype.names)
     bands = voxels.T[..., None].view(np.uint8) if has_colours else voxels.T
     result = samples.resized(bands, sizes, request, meaning.stored_nodata(request, header), has_colours)
