@@ -6,6 +6,7 @@ Grids, maps and affine matrices are binary fractions, so that every position is 
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -24,10 +25,13 @@ from tests.problems import (
     pick,
     written,
 )
+from tests.reference.sampling import ROUNDINGS, displaced, sample_any
 
 ALGORITHMS = ["nearest", "linear", "cubic"]
 BORDERS = ["constant", "replicate", "reflect", "reflect_101", "wrap"]
 PADDINGS = ["zeros", "border", "reflection"]
+# The reference inverts a matrix for each axis of a spline.
+_LONGEST_SOLVED = 400
 _LAYOUTS = [("ncsp", 2), ("nspc", 3), ("nspc", 21), ("blocked8", 11)]
 #: The best ISA meets every layout, and each of the others every second one.
 ISAS_AND_LAYOUTS = [
@@ -49,6 +53,16 @@ def draw_matrices(rng, count, src_size, dst_size, perspective=False):
     return np.concatenate([matrices, last_row], axis=1)
 
 
+def draw_shrinking(rng, count, src_size, dst_size):
+    """Affine matrices that shrink a little, along the axes or in any direction, with the centres together."""
+    rank = len(src_size)
+    linear = np.eye(rank) * rng.uniform(0.6, 5.5 - 1.3 * rank, (count, rank, 1)) + rng.normal(
+        0, pick(rng, [0, 0.3]), (count, rank, rank)
+    )
+    shift = (np.array(src_size[::-1]) - linear @ dst_size[::-1]) / 2
+    return np.round(np.concatenate([linear, shift[..., None]], axis=2) * 16) / 16
+
+
 def draw_map(rng, count, src_size, dst_size):
     """A smooth map, or one that jumps anywhere within a few sizes of the source."""
     if rng.random() < 0.7:
@@ -65,6 +79,22 @@ def draw_size(kinds, rng, rank, channels, scale):
         size.insert(0, min(max(1, round(longest * rng.uniform(0.7, 1))), 2500))
         budget /= size[0]
     return tuple(size)
+
+
+def draw_options(kinds, kind, algorithm, src, dst, post_ops, is_backward):
+    """Some of those of a remap or a warp that go together, perhaps with another algorithm."""
+    options = {"algorithm": algorithm, "rounding": pick(kinds, [*ROUNDINGS]), "cubic_a": pick(kinds, [None, -0.5])}
+    feature = "plain" if is_backward else pick(kinds, ["plain", "bspline", "labels", "holes", "holes"])
+    if feature == "bspline" and max(src.spatial) <= _LONGEST_SOLVED:
+        options["algorithm"] = "bspline"
+    elif feature == "labels" and not src.dtype.is_float:
+        options |= {"algorithm": "linear", "labels": True, "fill": 2}
+    if feature in ("labels", "holes") and kinds.random() < 0.8 and not any(isinstance(x, jr.Sum) for x in post_ops):
+        nodata = pick(kinds, [2, math.nan]) if src.dtype.is_float and dst.dtype.is_float else 2
+        options |= {"nodata": nodata, "min_valid": pick(kinds, [0, 0, 0.3, 1])}
+    if kind is jr.RemapDesc:
+        return options | {"relative": kinds.random() < 0.4}
+    return options | {"antialias": feature in ("plain", "holes") and kinds.random() < 0.6}
 
 
 @dataclass
@@ -94,8 +124,11 @@ class Problem:
             options = {"border": pick(kinds, ["constant", *BORDERS]), "fill": fill}
         chain = 0 if is_backward else pick(kinds, [0, 0, 0, 0, 1, 2])
         post_ops = [draw_post_op(kinds, rng, dst_kind, dst.dims) for _ in range(chain)]
-        desc = kind(src, dst, pick(kinds, ["linear", *ALGORITHMS]), post_ops=post_ops, **options)
-        return Problem(desc, isa, rng, is_backward, rank == 2 and kinds.random() < 0.3)
+        options["algorithm"], perspective = pick(kinds, ["linear", *ALGORITHMS]), rank == 2 and kinds.random() < 0.3
+        if kind is not jr.GridSampleDesc and kinds.random() < 0.6:
+            options |= draw_options(kinds, kind, options["algorithm"], src, dst, post_ops, is_backward)
+        desc = kind(src, dst, post_ops=post_ops, **options)
+        return Problem(desc, isa, rng, is_backward, perspective and not options.get("antialias"))
 
     def check(self):
         with poisoned_scratch():
@@ -105,8 +138,11 @@ class Problem:
         desc, rng = self.desc, self.rng
         count, sizes = pick(rng, [1, desc.src.dims[0]]), (desc.src.spatial, desc.dst.spatial)
         if isinstance(desc, jr.WarpDesc):
-            return guarded_copy(draw_matrices(rng, count, *sizes, self.perspective))
+            draw = draw_shrinking if desc.antialias else partial(draw_matrices, perspective=self.perspective)
+            return guarded_copy(draw(rng, count, *sizes))
         points = draw_map(rng, count, *sizes)
+        if getattr(desc, "relative", False):
+            points = points - displaced(0 * points)
         if isinstance(desc, jr.GridSampleDesc):
             points = np.round(((2 * points + 1) / desc.src.spatial[::-1] - 1) * 256) / 256
         dtype = np.float64 if desc.src.dtype == "f64" else np.float32
@@ -117,24 +153,46 @@ class Problem:
         if isinstance(desc, jr.GridSampleDesc):
             options = {"padding": desc.padding, "align_corners": desc.align_corners}
             return getattr(reference, "grid_sample" + suffix)(*arrays, desc.algorithm, **options)
-        if isinstance(desc, jr.WarpDesc):
-            arrays = (arrays[0], reference.warp_positions(arrays[1], desc.dst.spatial))
-        return getattr(reference, "remap" + suffix)(*arrays, desc.algorithm, border=desc.border, fill=desc.fill)
+        return getattr(reference, "remap" + suffix)(*arrays[:-1], self._map(arrays[-1]), **self._options())
+
+    def _map(self, positions):
+        if isinstance(self.desc, jr.WarpDesc):
+            return reference.warp_positions(positions, self.desc.dst.spatial)
+        return displaced(positions) if self.desc.relative else positions
+
+    def _options(self, *more):
+        return {
+            name: getattr(self.desc, name) for name in ("algorithm", "border", "fill", "rounding", "cubic_a", *more)
+        }
+
+    def _exact(self, src, positions):
+        """The values, and where there are none."""
+        desc, antialias = self.desc, getattr(self.desc, "antialias", False)
+        if isinstance(desc, jr.GridSampleDesc) or not (antialias or desc.labels or desc.nodata is not None):
+            return self._reference("", src, positions), False
+        options = self._options("labels", "nodata") | {"min_valid": desc.min_valid or 0}
+        return sample_any(src, self._map(positions), shrunk_by=positions if antialias else None, **options)
 
     def _check_forward(self, positions):
         desc = self.desc
         memories = [desc.src, desc.dst, *operands_of(desc)]
         arrays = [guarded(self.rng, memory) for memory in memories]
+        if getattr(desc, "labels", False):
+            arrays[0] %= 5
+        if (nodata := getattr(desc, "nodata", None)) is not None:
+            arrays[0][self.rng.random(arrays[0].shape) < pick(self.rng, [0.02, 0.3, 0.8])] = nodata
         src, old, *operands = map(logical_of, arrays, memories)
         desc.create(self.isa, pick(self.rng, [1, 2, 3])).execute(arrays[0], positions, *arrays[1:])
 
-        exact = self._reference("", src, positions)
+        exact, is_hole = self._exact(src, positions)
+        exact = np.where(is_hole, 0, exact)
         # The fill and the chain round too, and a perspective divide may round either way.
         largest = max(4, *(np.abs(each.astype(np.float64)).max() for each in (exact, old, *operands)))
         slack = 2e-6 * largest if desc.post_ops else 0.0
         slack += 1e-9 * largest if isinstance(desc, jr.WarpDesc) else 0.0
         peaks = np.append(src, np.array(4, src.dtype))
         exact = reference.apply_post_ops(exact, desc.post_ops, old, operands)
+        exact = exact if nodata is None else np.where(is_hole, nodata, exact)
         reference.assert_accurate(written(arrays[1], desc.dst), exact, peaks, wide=True, slack=slack)
 
     def _check_gradients(self, grid):

@@ -65,10 +65,17 @@ def matrix_values(given: Any, rank: int) -> Array:
 def placed(matrix: Array, dst_origin: Sequence[float], src_origin: Sequence[int], whole: Sequence[int]) -> Array:
     """A matrix or a stack, followed by the rows of a `Placement`. The axes are given in the array's order."""
     rank = len(whole)
-    rows = rank if rank == 3 else matrix.shape[-2]
+    rows = rank if matrix.shape[-2:] == (4, 4) else matrix.shape[-2]
     result = np.zeros((*matrix.shape[:-2], rows + len(Placement), rank + 1))
     result[..., :rows, :] = matrix[..., :rows, :]
     result[..., rows:, :rank] = dst_origin[::-1], src_origin[::-1], whole[::-1]
+    return result
+
+
+def with_margin(matrix: Array, margin: int) -> Array:
+    """What `placed` gave, for a whole source and a part that have both been padded at each end."""
+    result = matrix.copy()
+    result[..., Placement.WHOLE - len(Placement), :] += 2 * margin
     return result
 
 
@@ -89,6 +96,11 @@ class PositionedDescriptor(Descriptor):
     #: The name of the parameter that holds them.
     _POSITIONS: ClassVar[str]
 
+    @property
+    def _adapts_positions(self) -> bool:
+        """Whether the array for the kernel depends on the values that are given."""
+        return False
+
     def _usual_positions(self) -> MemoryDesc:
         raise NotImplementedError
 
@@ -104,7 +116,8 @@ class PositionedDescriptor(Descriptor):
 
     def create(self, isa: str | None = None, threads: int | None = None) -> Primitive:
         """Builds the machine code. Without `threads`, each call uses `get_num_threads()`."""
-        return _PositionedPrimitive(self, choose_machine(isa), threads_or_default(threads))
+        kind = _AdaptingPrimitive if self._adapts_positions else _PositionedPrimitive
+        return kind(self, choose_machine(isa), threads_or_default(threads))
 
 
 @dataclass(frozen=True, repr=False)
@@ -167,3 +180,11 @@ class _PositionedPrimitive(Primitive):
             self._shortcuts[given[slot].shape] = primitive._launch, form.shape
         if primitive._launch(*arrays):
             Primitive._adapt_and_run(primitive, arrays)
+
+
+class _AdaptingPrimitive(_PositionedPrimitive):
+    def execute(self, *arrays: Any, **named: Any) -> Any:
+        """Runs on the arrays that the descriptor lists, and returns the destination."""
+        arrays = self._in_order(arrays, named)
+        self._adapt_and_run(arrays)
+        return arrays[self._result]

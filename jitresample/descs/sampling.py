@@ -1,18 +1,22 @@
 """Sampling at given positions: by a grid, a map or a matrix; and the gradients of the first two."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 from ..model.borders import Border, Padding
-from ..model.dtypes import Array
+from ..model.dtypes import Array, working_float
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.geometry import check_axis_limit
+from ..model.holes import Holes, parse_holes
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
 from ..model.options import Algorithm, Rounding
 from ..model.parsing import flag, invalid, option
 from ..model.post_ops import PostOp, parse_post_ops, planned_post_ops
+from ..model.prefilter import Prefilter
+from ..model.splines import CUBIC_DEGREE
 from ..model.stored import OPTIONAL
 from ..pd.output import Destination, output_parameters
 from ..pd.sampling.gradients import plan_position_gradient, plan_source_gradient
@@ -21,12 +25,14 @@ from ..pd.sampling.positions import Grid, Map, Matrix, Meaning
 from ..pd.sampling.request import Sampling
 from ..pd.tensors import Tensor
 from ..specs.launch import Parameter, Plan, Task
+from ..specs.sampling.positions import Widening
 from ..specs.sampling.stencils import TAPS, Stencil
 from .base import Gradient, parse_destination
 from .filtering import parse_rule
 from .positions import PositionedDescriptor, checked_grid, grid_memory, matrix_memory, matrix_values
 from .resampling import refuse_filtered_labels, require_same_batch_and_channels
-from .sampling_options import PUBLIC, Setting, parse_fill, true_or_none
+from .sampling_options import PUBLIC, Setting, check_holes, check_labels, parse_fill
+from .widening import widened
 
 
 @dataclass(frozen=True, init=False)
@@ -36,6 +42,7 @@ class _SamplingDesc(PositionedDescriptor):
     algorithm: Algorithm
     post_ops: tuple[PostOp, ...]
 
+    _ALGORITHMS: ClassVar[tuple[Algorithm, ...]] = tuple(TAPS)
     _setting: ClassVar[Setting] = PUBLIC
 
     @classmethod
@@ -51,10 +58,8 @@ class _SamplingDesc(PositionedDescriptor):
             raise Unsupported(f"sampling takes 2 or 3 spatial axes; src has dims {src.dims}")
         require_same_batch_and_channels(src, dst)
         chosen = option("algorithm", algorithm, Algorithm)
-        if chosen not in TAPS:
-            raise Unsupported(f"algorithm must be one of {', '.join(TAPS)} for sampling; got {chosen}")
-        if not self._setting.as_scipy:
-            refuse_filtered_labels(chosen, src, dst)
+        if chosen not in self._ALGORITHMS:
+            raise Unsupported(f"algorithm must be one of {', '.join(self._ALGORITHMS)} here; got {chosen}")
         check_axis_limit("src", src.spatial)
         check_axis_limit("dst", dst.spatial)
         self._set(src=src, dst=dst, algorithm=chosen, post_ops=parse_post_ops(post_ops, dst))
@@ -63,14 +68,10 @@ class _SamplingDesc(PositionedDescriptor):
         """What the positions mean, the border and the fill."""
         raise NotImplementedError
 
-    def _stencil(self) -> Stencil:
-        return Stencil(self.algorithm)
-
     def _sampling(self, slot: int, positions: MemoryDesc) -> Sampling:
         batch, channels = self.src.dims[:2]
         tensor, rule = Tensor.of(slot, positions), self._rule(positions)
-        sizes, setting = (self.src.spatial, self.dst.spatial), self._setting
-        return Sampling(batch, channels, *sizes, self._stencil(), tensor, *rule, setting.fold, setting.margin)
+        return Sampling(batch, channels, self.src.spatial, self.dst.spatial, Stencil(self.algorithm), tensor, *rule)
 
     def _usual_positions(self) -> MemoryDesc:
         return grid_memory(self.src, self.dst, self.src.dims[0])
@@ -78,10 +79,12 @@ class _SamplingDesc(PositionedDescriptor):
     def _positions(self, given: object) -> tuple[Array, MemoryDesc]:
         return checked_grid(self._POSITIONS, given, self.src, self.dst)
 
-    def _plan_for(self, positions: MemoryDesc, machine: Machine, absent: frozenset[str]) -> Plan:
+    def _parameters(self, positions: MemoryDesc) -> tuple[Parameter, ...]:
         inputs = (Parameter("src", self.src), Parameter(self._POSITIONS, positions))
-        outputs = output_parameters(self.dst, planned_post_ops(self.post_ops))
-        return Plan((*inputs, *outputs), (plan_sampling(*self._request(0, positions), machine),))
+        return (*inputs, *output_parameters(self.dst, planned_post_ops(self.post_ops)))
+
+    def _plan_for(self, positions: MemoryDesc, machine: Machine, absent: frozenset[str]) -> Plan:
+        return Plan(self._parameters(positions), (plan_sampling(*self._request(0, positions), machine),))
 
     def _request(self, slot: int, positions: MemoryDesc) -> tuple[Sampling, Tensor, Destination]:
         """For a call whose arrays start at `slot`."""
@@ -119,6 +122,7 @@ class GridSampleDesc(_SamplingDesc):
         post_ops: Sequence[PostOp] = (),
     ) -> None:
         super().__init__(src, dst, algorithm, post_ops)
+        refuse_filtered_labels(self.algorithm, self.src, self.dst)
         self._set(padding=option("padding", padding, Padding), align_corners=flag("align_corners", align_corners))
 
     def _rule(self, positions: MemoryDesc) -> tuple[Grid, Border, tuple[float, ...]]:
@@ -138,14 +142,50 @@ class _InPixelsDesc(_SamplingDesc):
     fill: tuple[float, ...]
     rounding: Rounding | None = field(metadata=OPTIONAL)
     cubic_a: float | None = field(metadata=OPTIONAL)
+    labels: bool = field(metadata=OPTIONAL)
+    nodata: float | None = field(metadata=OPTIONAL)
+    min_valid: float | None = field(metadata=OPTIONAL)
 
-    def _set_options(self, border: object, fill: object, rounding: object, cubic_a: object) -> None:
+    _ALGORITHMS: ClassVar[tuple[Algorithm, ...]] = (*TAPS, Algorithm.BSPLINE)
+
+    def _set_options(
+        self,
+        border: object,
+        fill: object,
+        rounding: object,
+        cubic_a: object,
+        labels: object,
+        nodata: object,
+        min_valid: object,
+    ) -> None:
+        algorithm, src, dst, labels = self.algorithm, self.src, self.dst, flag("labels", labels)
+        if labels:
+            check_labels(algorithm, src.dtype)
+        elif not self._setting.as_scipy:
+            refuse_filtered_labels(algorithm, src, dst)
+        if holes := parse_holes(nodata, min_valid, src.dtype, dst.dtype, self._setting.masked):
+            check_holes(algorithm, self.post_ops)
+        blended_in = None if algorithm is Algorithm.NEAREST else working_float(src.dtype, dst.dtype)
         self._set(
             border=option("border", border, Border),
-            fill=parse_fill(fill, self.src, self.dst, self.algorithm),
+            fill=parse_fill(fill, src, blended_in, labels, holes),
             rounding=None if rounding is None else option("rounding", rounding, Rounding),
             cubic_a=None if cubic_a is None else parse_rule(Algorithm.CUBIC, cubic_a=cubic_a).cubic_a,
+            labels=labels,
+            nodata=holes and holes.nodata,
+            min_valid=holes and holes.min_valid,
         )
+        if algorithm is Algorithm.BSPLINE and not all(map(math.isfinite, self._prefilter.fill)):
+            raise Unsupported(f"bspline would spread a fill that is not finite over the whole result; got {self.fill}")
+
+    @property
+    def _holes(self) -> Holes | None:
+        return None if self.min_valid is None else Holes(self.nodata, self.min_valid, self._setting.masked)
+
+    @property
+    def _prefilter(self) -> Prefilter:
+        fill = self.fill if self.border is Border.CONSTANT else (0.0,)
+        return Prefilter(CUBIC_DEGREE, self.border, fill, working_float(self.src.dtype, self.dst.dtype))
 
     def _stencil(self) -> Stencil:
         if self._setting.degree is not None:
@@ -153,6 +193,35 @@ class _InPixelsDesc(_SamplingDesc):
         if self.algorithm is Algorithm.CUBIC and self.cubic_a is not None:
             return Stencil(self.algorithm, cubic_a=self.cubic_a)
         return Stencil(self.algorithm, rounding=self.rounding if self.algorithm is Algorithm.NEAREST else None)
+
+    def _sampling(self, slot: int, positions: MemoryDesc) -> Sampling:
+        setting, blends = self._setting, self.algorithm is not Algorithm.NEAREST
+        # Nearest copies nodata as it does any value.
+        holes = self._holes if blends or setting.masked or self.post_ops else None
+        return (
+            super()
+            ._sampling(slot, positions)
+            ._replace(
+                stencil=self._stencil(),
+                fold=setting.fold,
+                margin=setting.margin,
+                votes=self.labels and blends,
+                holes=holes,
+            )
+        )
+
+    def _plan_for(self, positions: MemoryDesc, machine: Machine, absent: frozenset[str]) -> Plan:
+        if self.algorithm is not Algorithm.BSPLINE or self._setting.degree:
+            return super()._plan_for(positions, machine, absent)
+        # Other samplings need not import it.
+        from ..pd.prefilter import plan_coefficients
+
+        parameters, prefilter = self._parameters(positions), self._prefilter
+        slot, (sampling, _, dst) = len(parameters), self._request(0, positions)
+        stages, memory = plan_coefficients(prefilter, self.src, range(sampling.rank), 0, slot, machine)
+        spline = Stencil.spline(prefilter.degree)
+        sampling = sampling._replace(src_sizes=memory.spatial, stencil=spline, margin=prefilter.margin)
+        return Plan(parameters, (*stages, plan_sampling(sampling, Tensor.of(slot, memory), dst, machine)), (memory,))
 
 
 @dataclass(frozen=True, init=False)
@@ -163,16 +232,19 @@ class RemapDesc(_InPixelsDesc):
     float32, or float64 if `src` is.
 
     Args:
-        algorithm: nearest, linear or cubic.
+        algorithm: nearest, linear, cubic or bspline.
         border: constant, replicate, reflect, reflect_101 or wrap.
         fill: What a constant border holds: one number, or one per channel.
         post_ops: Applied in order to each result, before it is converted.
         rounding: For nearest: half_up, half_down, floor or ceil. By default ties go to even.
         cubic_a: The cubic's slope at distance one, by default -0.75.
+        labels: Takes the integer value with the most weight, in place of a weighted sum.
+        nodata: Samples with this value, which may be NaN, lose their weight.
+        min_valid: An output with less than this share of its weight left is `nodata`.
         relative: The map holds displacements from each output's own position.
     """
 
-    relative: bool | None = field(metadata=OPTIONAL)
+    relative: bool = field(metadata=OPTIONAL)
 
     _POSITIONS: ClassVar[str] = "map_xy"
 
@@ -187,14 +259,17 @@ class RemapDesc(_InPixelsDesc):
         post_ops: Sequence[PostOp] = (),
         rounding: str | None = None,
         cubic_a: float | None = None,
-        relative: bool | None = None,
+        labels: bool = False,
+        nodata: float | None = None,
+        min_valid: float | None = 0.0,
+        relative: bool = False,
     ) -> None:
         super().__init__(src, dst, algorithm, post_ops)
-        self._set_options(border, fill, rounding, cubic_a)
-        self._set(relative=true_or_none("relative", relative))
+        self._set_options(border, fill, rounding, cubic_a, labels, nodata, min_valid)
+        self._set(relative=flag("relative", relative))
 
     def _rule(self, positions: MemoryDesc) -> tuple[Map, Border, tuple[float, ...]]:
-        return Map(bool(self.relative)), self.border, self.fill
+        return Map(self.relative), self.border, self.fill
 
     def backward(self) -> "SamplingBackwardDesc":
         """The descriptor of the gradients by the source and by the map."""
@@ -207,7 +282,12 @@ class WarpDesc(_InPixelsDesc):
 
     `matrix @ (x, y[, z], 1)` is in source pixels. The matrix is 2x3 or 3x3 (perspective) in 2D, and 3x4 or an
     affine 4x4 in 3D; or it is a stack of one per image. The options are those of `RemapDesc`, less `relative`.
+
+    Args:
+        antialias: Stretches the filter along the directions in which an affine matrix shrinks.
     """
+
+    antialias: bool = field(metadata=OPTIONAL)
 
     _POSITIONS: ClassVar[str] = "matrix"
 
@@ -222,24 +302,43 @@ class WarpDesc(_InPixelsDesc):
         post_ops: Sequence[PostOp] = (),
         rounding: str | None = None,
         cubic_a: float | None = None,
+        labels: bool = False,
+        nodata: float | None = None,
+        min_valid: float | None = 0.0,
+        antialias: bool = False,
     ) -> None:
         super().__init__(src, dst, algorithm, post_ops)
-        self._set_options(border, fill, rounding, cubic_a)
+        self._set_options(border, fill, rounding, cubic_a, labels, nodata, min_valid)
+        self._set(antialias=flag("antialias", antialias))
+        if self.antialias and self.algorithm is Algorithm.BSPLINE:
+            raise Unsupported("bspline interpolates, so it takes no antialias")
+        if self.antialias and self.labels and self.algorithm is not Algorithm.NEAREST:
+            raise Unsupported("labels cannot go with antialias in a warp; shrink them with resize first")
+
+    @property
+    def _adapts_positions(self) -> bool:
+        return self.antialias
 
     def _rule(self, positions: MemoryDesc) -> tuple[Matrix, Border, tuple[float, ...]]:
-        setting = self._setting
-        perspective = (positions.dims[1] - setting.placement_rows, positions.dims[2]) == (3, 3)
-        matrix = Matrix(perspective, setting.is_placed, setting.as_scipy, not (setting.as_scipy or setting.is_long))
+        setting, rank = self._setting, len(self.src.spatial)
+        rows, allows_words = positions.dims[1] - setting.placement_rows, not (setting.as_scipy or setting.is_long)
+        matrix = Matrix(
+            (rows, rank) == (3, 2), Widening.of(rows, rank), setting.is_placed, setting.as_scipy, allows_words
+        )
         return matrix, self.border, self.fill
 
     def _usual_positions(self) -> MemoryDesc:
         rank = len(self.src.spatial)
-        return matrix_memory((rank, rank + 1), self.src.dims[0], rank)
+        more = Widening.ALONG_AXES.rows(rank) if self.antialias and self.algorithm is not Algorithm.NEAREST else 0
+        return matrix_memory((rank + more, rank + 1), self.src.dims[0], rank, more)
 
     def _positions(self, given: object) -> tuple[Array, MemoryDesc]:
         batch, _, *sizes = self.src.dims
         matrix = matrix_values(given, len(sizes))
         form = matrix_memory(matrix.shape, batch, len(sizes))
+        if self.antialias:
+            matrix = widened(matrix, self.algorithm, self.cubic_a)
+            form = MemoryDesc((form.dims[0], *matrix.shape[-2:]), form.dtype)
         return matrix[None] if matrix.ndim == 2 else matrix, form
 
 
@@ -257,6 +356,8 @@ class SamplingBackwardDesc(Gradient, PositionedDescriptor):
     def __init__(self, forward: GridSampleDesc | RemapDesc) -> None:
         if not isinstance(forward, GridSampleDesc | RemapDesc):
             raise invalid("forward", forward, "a GridSampleDesc or a RemapDesc")
+        if isinstance(forward, RemapDesc) and (forward._holes or forward.algorithm is Algorithm.BSPLINE):
+            raise Unsupported("bspline and nodata have no gradient in a remap")
         self._differentiate(forward)
 
     def _usual_positions(self) -> MemoryDesc:

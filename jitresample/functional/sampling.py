@@ -3,24 +3,32 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..descs.positions import matrix_values
+from ..descs.positions import matrix_memory, matrix_values, with_margin
 from ..descs.sampling import GridSampleDesc, RemapDesc, WarpDesc
 from ..descs.sampling_options import PUBLIC, Setting
+from ..descs.widening import widened
 from ..model.arrays import as_array
-from ..model.dtypes import Array
-from ..model.parsing import integers, invalid
+from ..model.dtypes import Array, DType, parse_dtype
+from ..model.memory import MemoryDesc
+from ..model.options import Algorithm
+from ..model.parsing import flag, integers, invalid, number, option
+from ..model.prefilter import Prefilter
+from ..pd import memo
 from ..runtime.cpu import choose_machine
 from ..runtime.threads import parse_threads
-from .calls import NO_OPERANDS, freeze, freeze_options
-from .frames import readable, readable_source
+from ..specs.sampling.positions import Widening
+from ..specs.sampling.stencils import TAPS
+from .calls import NO_OPERANDS, Options, freeze, freeze_options, writable
+from .frames import frame_of, parse_axes, readable, readable_source, spatial_axes
+from .masks import data_and_mask, data_of_out, is_masked, mask_for, masked_result
 from .sampling_family import Family, Kind, family_of
 
 _OUTPUT_OPTIONS = ("post_ops", "out_dtype", "out_layout")
-_PIXEL_OPTIONS = ("border", "fill", "rounding", "cubic_a")
+_PIXEL_OPTIONS = ("border", "fill", "rounding", "cubic_a", "labels", "nodata", "min_valid")
 _FUNCTIONS = {
     GridSampleDesc: ("grid_sample", ("padding", "align_corners", *_OUTPUT_OPTIONS)),
     RemapDesc: ("remap", (*_PIXEL_OPTIONS, "relative", *_OUTPUT_OPTIONS)),
-    WarpDesc: ("warp", (*_PIXEL_OPTIONS, *_OUTPUT_OPTIONS)),
+    WarpDesc: ("warp", (*_PIXEL_OPTIONS, "antialias", *_OUTPUT_OPTIONS)),
 }
 
 
@@ -62,10 +70,11 @@ def remap(
     operands: Sequence[Any] = NO_OPERANDS,
     **options: Any,
 ) -> Any:
-    """As `grid_sample`, with the points in pixels and the options of `RemapDesc`."""
-    src, points = readable_source(x, algorithm), readable("map_xy", map_xy)
-    family = family_for(RemapDesc, src, points, _rank(RemapDesc, points), algorithm, layout, out, threads, options)
-    return family.run(src, points, (), out, operands)
+    """As `grid_sample`, with the points in pixels and the options of `RemapDesc`.
+
+    The masked samples of a masked array are holes, as with `nodata`, and the result is a masked array too.
+    """
+    return sample(RemapDesc, x, readable("map_xy", map_xy), (), algorithm, layout, out, threads, operands, options)
 
 
 def warp(
@@ -84,12 +93,13 @@ def warp(
 
     `size` is that of the result, in the array's order: `(height, width)`.
     """
-    src, sizes = readable_source(x, algorithm), integers("size", size, minimum=1)
+    sizes = integers("size", size, minimum=1)
     if len(sizes) not in (2, 3):
         raise invalid("size", size, "one number for each of 2 or 3 axes")
-    matrices = matrix_values(matrix, len(sizes))
-    family = family_for(WarpDesc, src, matrices, len(sizes), algorithm, layout, out, threads, options)
-    return family.run(src, matrices, sizes, out, operands)
+    matrices, setting = matrix_values(matrix, len(sizes)), PUBLIC
+    if "antialias" in options:
+        matrices, setting = antialiased(matrices, len(sizes), algorithm, options)
+    return sample(WarpDesc, x, matrices, sizes, algorithm, layout, out, threads, operands, options, setting)
 
 
 def _rank(kind: Kind, points: Array) -> int:
@@ -99,6 +109,83 @@ def _rank(kind: Kind, points: Array) -> int:
             f"the shape of {kind._POSITIONS}", points.shape, "one that ends in 2 for (x, y), or 3 for (x, y, z)"
         )
     return rank
+
+
+def sample(
+    kind: Kind,
+    x: Any,
+    positions: Array,
+    size: tuple[int, ...],
+    algorithm: Any,
+    layout: str | None,
+    out: Any,
+    threads: int | None,
+    operands: Sequence[Any],
+    options: Mapping[str, Any],
+    setting: Setting = PUBLIC,
+) -> Any:
+    """A remap, or a warp to `size`. It has only checked `positions`, which are as the kernel takes them."""
+    rank = len(size) or _rank(kind, positions)
+    if is_masked(x):
+        (src, mask), dst, setting = data_and_mask("x", x), data_of_out(out), setting._replace(masked=True)
+        family = family_for(kind, src, positions, rank, algorithm, layout, dst, threads, options, setting)
+        dst = family.new_result(src, positions, size) if dst is None else dst
+        family.run(src, positions, size, dst, operands, masks := (mask, mask_for(dst)))
+        return masked_result(dst, masks[1], x, out)
+    src = readable_source(x, "nearest" if options and options.get("labels") is True else algorithm)
+    if not (type(algorithm) is str and algorithm in TAPS) and _is_bspline(algorithm):
+        src, dtype, prefilter = _coefficients(kind, src, rank, layout, out, threads, options)
+        options, setting = (
+            {**options, "out_dtype": dtype},
+            setting._replace(degree=prefilter.degree, margin=prefilter.margin),
+        )
+        if setting.is_placed:
+            positions = with_margin(positions, prefilter.margin)
+    family = family_for(kind, src, positions, rank, algorithm, layout, out, threads, options, setting)
+    return family.run(src, positions, size, out, operands)
+
+
+def _is_bspline(algorithm: object) -> bool:
+    return option("algorithm", algorithm, Algorithm) is Algorithm.BSPLINE
+
+
+def _coefficients(
+    kind: Kind, src: Array, rank: int, layout: object, out: Any, threads: object, options: Mapping[str, Any]
+) -> tuple[Array, DType, Prefilter]:
+    """Those of the source, the dtype of the result, and the filter that has made them."""
+    # Other samplings need not import it.
+    from .coefficients import coefficients
+
+    axes = parse_axes("layout", layout, src.shape, rank)
+    if 0 in src.shape:
+        frame_of(src).memory("x", axes, spatial_axes(axes))
+    like = src if out is None else writable(out, (src,), "an input")
+    function, allowed = _FUNCTIONS[kind]
+    channels = src.shape[axes.index("c")] if "c" in axes else 1
+    dtype, prefilter = _prefilter(kind, freeze_options(function, options, allowed), src.dtype, like.dtype, channels)
+    sampled = tuple(map(axes.index, spatial_axes(axes)))
+    count, channel_axis = None if threads is None else parse_threads(threads), axes.index("c") if "c" in axes else None
+    return coefficients(src, prefilter, sampled, count, channel_axis), dtype, prefilter
+
+
+@memo.kinds
+def _prefilter(kind: Any, options: Options, src: Any, dst: Any, channels: int) -> tuple[DType, Prefilter]:
+    """No size has a say in it, so a descriptor of one pixel checks the options."""
+    given = {name: value for name, value in options if name not in _OUTPUT_OPTIONS}
+    wanted = dict(options).get("out_dtype")
+    dtypes = parse_dtype("the dtype of x", src), parse_dtype("out_dtype", dst if wanted is None else wanted)
+    desc = kind(*[MemoryDesc((1, channels, 1, 1), dtype) for dtype in dtypes], Algorithm.BSPLINE, **given)
+    return dtypes[1], desc._prefilter
+
+
+def antialiased(matrices: Array, rank: int, algorithm: object, options: Mapping[str, Any]) -> tuple[Array, Setting]:
+    """The matrices as the kernel takes them."""
+    if not flag("antialias", options.get("antialias", False)):
+        return matrices, PUBLIC
+    matrix_memory(matrices.shape, len(matrices) if matrices.ndim == 3 else 1, rank)
+    cubic_a = None if options.get("cubic_a") is None else number("cubic_a", options["cubic_a"])
+    matrices = widened(matrices, option("algorithm", algorithm, Algorithm), cubic_a)
+    return matrices, Setting(widening=Widening.of(matrices.shape[-2], rank))
 
 
 def family_for(

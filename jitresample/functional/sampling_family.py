@@ -67,7 +67,8 @@ class Request(NamedTuple):
         src = x.memory("x", axes, spatial_axes(axes))
         batch = src.dims[0]
         if size:
-            form = matrix_memory(positions.shape, batch, len(size), self.setting.placement_rows)
+            more_rows = self.setting.widening.rows(len(size)) + self.setting.placement_rows
+            form = matrix_memory(positions.shape, batch, len(size), more_rows)
         else:
             form = _grid_memory(name, positions, axes, batch)
         size = tuple(size) or form.spatial
@@ -161,9 +162,15 @@ class Family:
         self._latest = _Member(probe, len(Form._fields), None)
 
     def run(
-        self, src: Array, positions: Array, size: tuple[int, ...], out: Any = None, operands: Any = NO_OPERANDS
+        self,
+        src: Array,
+        positions: Array,
+        size: tuple[int, ...],
+        out: Any = None,
+        operands: Any = NO_OPERANDS,
+        masks: Sequence[Array] = (),
     ) -> Any:
-        """Returns the result. Only a matrix, which is dense float64, has a `size`."""
+        """Returns the result. Only a matrix, which is dense float64, has a `size`. `masks` need an `out`."""
         member, lengths = self._latest, src.shape + positions.shape + size
         dst = member and (self._new_result(src, lengths) if out is None else self._fitting(out, lengths))
         while member and dst is not None:
@@ -174,12 +181,21 @@ class Family:
             if out is not None:
                 writable(out, (src, positions, *extra), "an input")
             memory = np.empty(words, _WORD)
-            if job.run(memory, src, positions, dst, *extra):
+            if job.run(memory, src, positions, dst, *extra, *masks):
                 self._latest = member
                 return dst if out is None else out
             member = self._member(Form(*memory[: len(Form._fields)].tolist()), src, positions, size, out)
         call = _call_for_one_shape(self._request, frame_of(src), frame_of(positions), size, out_frame(out))
-        return call.run((src, positions), out, operands)
+        if not masks:
+            return call.run((src, positions), out, operands)
+        extra = checked_operands(call.job.plan.parameters[3:], operands)
+        call.job.run(src, positions, writable(out, (src, positions, *extra), "an input"), *extra, *masks)
+        return out
+
+    def new_result(self, src: Array, positions: Array, size: tuple[int, ...]) -> Array:
+        """What `run` would make and write."""
+        dst = self._new_result(src, src.shape + positions.shape + size) if self._latest else None
+        return self._request.describe(frame_of(src), frame_of(positions), size, None)[2].make() if dst is None else dst
 
     def _new_result(self, src: Array, lengths: tuple[int, ...]) -> Array | None:
         """As `result_memory` has it."""

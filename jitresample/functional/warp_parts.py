@@ -8,21 +8,25 @@ import numpy as np
 
 from ..descs.positions import matrix_memory, matrix_values, placed
 from ..descs.sampling import WarpDesc
-from ..descs.sampling_options import Setting
+from ..descs.widening import require_affine
 from ..model.borders import REPEATS, Border
-from ..model.dtypes import Array
-from ..model.errors import InvalidArgument, Unsupported
+from ..model.dtypes import Array, DType, parse_dtype, working_float
+from ..model.errors import InvalidArgument
 from ..model.geometry import check_axis_limit
 from ..model.options import Algorithm
 from ..model.parsing import option
+from ..model.splines import CUBIC_DEGREE
 from ..specs.sampling.family import MODEST_SIZE
-from ..specs.sampling.stencils import TAPS
+from ..specs.sampling.positions import Widening
+from ..specs.sampling.stencils import TAPS, Stencil
 from .calls import NO_OPERANDS
-from .frames import parse_axes, readable_source, spatial_axes
-from .sampling import family_for
+from .frames import parse_axes, spatial_axes
+from .sampling import antialiased, sample
 
 # Far more than rounding moves a position by: in pixels, and as a share of the terms that it is summed from.
 _SLACK, _RELATIVE_SLACK = 2.0**-16, 2.0**-48
+# The prefilter's weights fall by 0.27 a sample, and from here on do not show in a sum.
+_SPLINE_OVERLAPS = {DType.F32: 13, DType.F64: 23}
 
 
 def warp_part(
@@ -43,18 +47,19 @@ def warp_part(
     """The `size` outputs from `origin` on, with the bits that `warp` gives them from a source of the sizes `whole`.
 
     `x` is that source from `src_origin` on, and has to hold the `source_ranges`. Under wrap it may pass the end.
+    A B-spline's coefficients are made of `x` alone, and so agree with the whole's only up to rounding.
     """
-    src, rank = readable_source(x, algorithm), len(size)
+    shape, rank = np.shape(x), len(size)
     check_axis_limit("the source", whole)
-    axes, wraps = parse_axes("layout", layout, src.shape, rank), border_of(options) is Border.WRAP
-    held = [src.shape[axes.index(axis)] for axis in spatial_axes(axes)]
+    axes, wraps = parse_axes("layout", layout, shape, rank), border_of(options) is Border.WRAP
+    held = [shape[axes.index(axis)] for axis in spatial_axes(axes)]
     for first, count, length in zip(src_origin, held, whole, strict=True):
         if not (0 <= first < length and count <= (length if wraps else length - first)):
             raise InvalidArgument(f"a part of the sizes {held} at {src_origin} is not within a source of {whole}")
-    matrices = placed(affine_matrices(matrix, rank), origin, src_origin, whole)
-    setting = Setting(is_placed=True, is_long=max(whole) > MODEST_SIZE)
-    family = family_for(WarpDesc, src, matrices, rank, algorithm, layout, out, threads, options, setting)
-    return family.run(src, matrices, tuple(size), out, operands)
+    matrices, setting = antialiased(affine_matrices(matrix, rank), rank, algorithm, options)
+    matrices = placed(matrices, origin, src_origin, whole)
+    setting = setting._replace(is_placed=True, is_long=max(whole) > MODEST_SIZE)
+    return sample(WarpDesc, x, matrices, tuple(size), algorithm, layout, out, threads, operands, options, setting)
 
 
 def source_ranges(
@@ -79,9 +84,17 @@ def source_ranges(
     return ranges if all(ranges) else None
 
 
-def reaches(matrices: Array, algorithm: str, **options: Any) -> Array:
-    """How far from a position a sample can count, along each axis of the source, x first."""
-    return np.full(matrices.shape[-1] - 1, max(TAPS.get(option("algorithm", algorithm, Algorithm), 0) / 2, 1))
+def reaches(matrices: Array, algorithm: str, *, dtype: Any = np.float64, **options: Any) -> Array:
+    """How far from a position a sample of `dtype` can count, along each axis of the source, x first."""
+    rank, chosen = matrices.shape[-1] - 1, option("algorithm", algorithm, Algorithm)
+    if chosen is Algorithm.BSPLINE:
+        dtypes = [parse_dtype("dtype", each) for each in (dtype, options.get("out_dtype")) if each is not None]
+        return np.full(rank, Stencil.spline(CUBIC_DEGREE).taps / 2 + _SPLINE_OVERLAPS[working_float(*dtypes)])
+    matrices, setting = antialiased(matrices, rank, chosen, options)
+    if setting.widening is Widening.NONE:
+        return np.full(rank, max(TAPS.get(chosen, 0) / 2, 1))
+    taps: Array = matrices[..., rank, :rank].reshape(-1, rank).max(axis=0)
+    return taps / 2
 
 
 def border_of(options: dict[str, Any]) -> Border:
@@ -91,8 +104,7 @@ def border_of(options: dict[str, Any]) -> Border:
 def affine_matrices(given: object, rank: int) -> Array:
     matrix = matrix_values(given, rank)
     matrix_memory(matrix.shape, len(matrix) if matrix.ndim == 3 else 1, rank)
-    if matrix.shape[-2:] == (3, 3) and (matrix[..., 2, :] != (0, 0, 1)).any():
-        raise Unsupported("a warp in parts must be affine; the last row of the 3x3 matrix is not (0, 0, 1)")
+    require_affine(matrix, "a warp in parts")
     return matrix
 
 

@@ -110,6 +110,9 @@ class SamplingTuning(NamedTuple):
     across_pixels_nanoseconds: float = 0.15
     across_channels_nanoseconds: float = 0.04
     slope_nanoseconds: float = 0.1
+    #: The factor on that for a tap with holes or labels, and that on an antialiased filter's taps along each axis.
+    reducing_factor: float = 2
+    usual_widening: int = 3
     #: This one is for all the channels that a vector holds.
     scatter_nanoseconds: float = 0.4
 

@@ -40,7 +40,7 @@ def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
     assert choices(tasks, "footprints.positions.perspective") == {False, True}
     assert choices(tasks, "footprints.positions.confinement") == set(Confinement)
     assert choices(tasks, "footprints.extension") == set(Extension)
-    assert choices(tasks, "footprints.stencil.algorithm") == set(TAPS)
+    assert choices(tasks, "footprints.stencil.algorithm") == {*TAPS, "bspline"}
     assert choices(tasks, "sums") == set(Sums)
     assert choices(tasks, "src_dtype") == set(reference.DTYPES)
 

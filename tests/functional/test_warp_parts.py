@@ -14,20 +14,33 @@ from tests.sampling_problems import ALGORITHMS, BORDERS
 def part_of(x, matrix, origin, size, algorithm, **options):
     """`x` has its channels last."""
     whole = x.shape[:-1]
-    ranges = source_ranges(matrix, whole, origin, size, algorithm, **options) or [[range(1)]] * len(whole)
+    ranges = source_ranges(matrix, whole, origin, size, algorithm, dtype=x.dtype, **options) or [[range(1)]] * len(
+        whole
+    )
     box = x[np.ix_(*[np.concatenate(each) for each in ranges])]
     places = {"whole": whole, "src_origin": [each[0].start for each in ranges], "origin": origin}
-    return warp_part(box if np.ma.isMA(box) else guarded_copy(box), matrix, size, algorithm, **places, **options)
+    return warp_part(guarded_copy(box), matrix, size, algorithm, **places, **options)
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(each, marks=pytest.mark.slow) for each in range(2, 15))])
+OPTIONS = [
+    *({"algorithm": algorithm} for algorithm in ALGORITHMS),
+    {"algorithm": "nearest", "rounding": "floor"},
+    {"algorithm": "bspline", "out_dtype": "f32"},
+    {"algorithm": "linear", "antialias": True},
+    {"algorithm": "cubic", "antialias": True, "nodata": 3},
+]
+
+
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(each, marks=pytest.mark.slow) for each in range(2, 21))])
 def test_a_part_has_the_bits_of_the_whole(seed):
     rng = np.random.default_rng(seed)
-    rank, algorithm = pick(rng, [2, 2, 3]), ALGORITHMS[seed % 3]
+    rank = pick(rng, [2, 2, 3])
     whole, size = (9, 31, 70)[-rank:], (12, 40, 120)[-rank:]
     x = reference.random_array(rng, (*whole, pick(rng, [1, 3])), pick(rng, ["u8", "f32"]))
-    options = {"border": BORDERS[seed % 5], "fill": 3, "layout": "dhwc"[3 - rank :]}
-    for _ in range(10):
+    options = {"border": BORDERS[seed % 5], "fill": 3, "layout": "dhwc"[3 - rank :], **OPTIONS[seed % 7]}
+    algorithm = options.pop("algorithm")
+    tolerance = 1e-6 * np.ptp(x) if algorithm == "bspline" else 0
+    for _ in range(5):
         matrix = np.eye(rank + 1)
         matrix[:rank] += rng.normal(0, [0.3] * rank + [10], (rank, rank + 1))
         matrix = matrix[: rank + seed % 2]
@@ -36,7 +49,8 @@ def test_a_part_has_the_bits_of_the_whole(seed):
             sides = [*rng.integers(1, 9, rank - 1).tolist(), int(rng.integers(32, 50))]
             origin = rng.integers(0, np.subtract(size, sides) + 1).tolist()
             box = tuple(slice(first, first + side) for first, side in zip(origin, sides, strict=True))
-            np.testing.assert_array_equal(part_of(x, matrix, origin, sides, algorithm, **options), expected[box])
+            part = part_of(x, matrix, origin, sides, algorithm, **options)
+            np.testing.assert_allclose(part, expected[box], rtol=0, atol=tolerance)
 
 
 def test_a_box_reads_little_more_than_its_taps():

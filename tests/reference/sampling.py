@@ -6,11 +6,12 @@ wrapping border such a position has no single right value: compare only the othe
 
 import itertools
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from . import filters
+from . import filters, splines
 
 FAR = 2.0**100
 
@@ -18,6 +19,14 @@ KERNELS = {
     "linear": ((0, 1), filters.triangle, filters.triangle_slope),
     "cubic": ((-1, 0, 1, 2), filters.cubic, filters.cubic_slope),
     "nearest": ((0,), np.ones_like, np.zeros_like),
+    "bspline": ((-1, 0, 1, 2), partial(splines.bspline, 3), np.zeros_like),
+}
+ROUNDINGS = {
+    None: np.rint,
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "half_up": lambda x: np.floor(x) + (x - np.floor(x) >= 0.5),
+    "half_down": lambda x: np.ceil(x) - (np.ceil(x) - x >= 0.5),
 }
 
 
@@ -47,9 +56,11 @@ def border_index(base, offset, size, border):
     return np.where(phase < size, phase, mirrored), np.ones(phase.shape, bool)
 
 
-def _axis_taps(position, size, algorithm, border):
+def _axis_taps(position, size, algorithm, border, rounding=None, cubic_a=None):
     offsets, kernel, slope = KERNELS[algorithm]
-    base = np.rint(position) if algorithm == "nearest" else np.floor(position)
+    if algorithm == "cubic" and cubic_a is not None:
+        kernel, slope = partial(kernel, a=cubic_a), partial(slope, a=cubic_a)
+    base = ROUNDINGS[rounding](position) if algorithm == "nearest" else np.floor(position)
     # A tiny negative position must not round up to a whole fraction.
     fraction = np.minimum(position - base, np.nextafter(1.0, 0.0))
     return [
@@ -58,12 +69,12 @@ def _axis_taps(position, size, algorithm, border):
     ]
 
 
-def _corners(src, positions, algorithm, border, fill):
+def _corners(src, positions, algorithm, border, fill, **options):
     """For each corner of the window: its taps (x first), its index in `src` and its `(N, *out, C)` values."""
     positions = _finite(positions)
     sizes = src.shape[:1:-1]
     assert positions.shape[-1] == len(sizes), f"positions {positions.shape} do not suit {src.shape}"
-    axes = [_axis_taps(positions[..., k], size, algorithm, border) for k, size in enumerate(sizes)]
+    axes = [_axis_taps(positions[..., k], size, algorithm, border, **options) for k, size in enumerate(sizes)]
     images = np.arange(len(src)).reshape(-1, *[1] * (positions.ndim - 2))
     pixels = np.moveaxis(src, 1, -1)
     for taps in itertools.product(*axes):
@@ -79,21 +90,25 @@ def _weighed(values, weights):
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def remap(src, map_xy, algorithm="linear", *, border="replicate", fill=0):
+def remap(src, map_xy, algorithm="linear", *, border="replicate", fill=0, **options):
+    if algorithm == "bspline":
+        of_channels = np.reshape(fill, (-1, *[1] * (src.ndim - 2)))
+        coefficients = splines.coefficients(src, range(2, src.ndim), 3, border, of_channels)
+        src, map_xy = coefficients, np.asarray(map_xy, np.float64) + (coefficients.shape[-1] - src.shape[-1]) // 2
     total = 0.0
-    for taps, _, values in _corners(src, map_xy, algorithm, border, fill):
+    for taps, _, values in _corners(src, map_xy, algorithm, border, fill, **options):
         total = total + _weighed(values, math.prod(tap.weight for tap in taps)[..., None])
     return np.moveaxis(total, -1, 1)
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def remap_backward(diff_dst, src, map_xy, algorithm="linear", *, border="replicate", fill=0):
+def remap_backward(diff_dst, src, map_xy, algorithm="linear", *, border="replicate", fill=0, **options):
     """`(diff_src, diff_map)`. On a whole position, linear gives the derivative from the right."""
     gradient = np.moveaxis(np.asarray(diff_dst, np.float64), 1, -1)
     diff_pixels = np.zeros(np.moveaxis(src, 1, -1).shape)
     diff_map = np.zeros((len(src), *map_xy.shape[1:]))
     is_all_fill = True
-    for taps, index, values in _corners(src, map_xy, algorithm, border, fill):
+    for taps, index, values in _corners(src, map_xy, algorithm, border, fill, **options):
         is_all_fill = is_all_fill & ~np.logical_and.reduce([tap.inside for tap in taps])
         weight_inside = math.prod(tap.weight * tap.inside for tap in taps)
         np.add.at(diff_pixels, index, _weighed(gradient, weight_inside[..., None]))
@@ -159,5 +174,89 @@ def warp_positions(matrix, size):
     return np.where(divisor == 0, np.nan, mapped[..., :rank] / divisor)
 
 
-def warp(src, matrix, size, algorithm="linear", *, border="constant", fill=0):
-    return remap(src, warp_positions(matrix, size), algorithm, border=border, fill=fill)
+def warp(src, matrix, size, algorithm="linear", *, border="constant", fill=0, **options):
+    return remap(src, warp_positions(matrix, size), algorithm, border=border, fill=fill, **options)
+
+
+def displaced(displacements):
+    """The map that a relative one stands for."""
+    return np.asarray(displacements, np.float64) + np.stack(np.indices(displacements.shape[1:-1])[::-1], axis=-1)
+
+
+def _window(sizes, positions, algorithm, border, matrix, options):
+    """For each tap of one image: its index, whether it is inside, and its weight. A `matrix` widens the filter."""
+    if matrix is None or algorithm == "nearest":
+        axes = [_axis_taps(positions[..., k], size, algorithm, border, **options) for k, size in enumerate(sizes)]
+        for taps in itertools.product(*axes):
+            inside = np.logical_and.reduce([tap.inside for tap in taps])
+            yield tuple(tap.index for tap in reversed(taps)), inside, math.prod(tap.weight for tap in taps)
+        return
+    directions, factors, _ = np.linalg.svd(matrix[: len(sizes), : len(sizes)])
+    shrinks, a = factors > 1 + 1e-6, options.get("cubic_a")
+    stretch = directions * np.where(shrinks, factors, 1) @ directions.T
+    a = a if a is not None else -0.5 if shrinks.any() else -0.75
+    kernel, radius = (filters.triangle, 1) if algorithm == "linear" else (partial(filters.cubic, a=a), 2)
+    bases, squeeze = np.floor(positions), np.linalg.inv(stretch)
+    reaches = np.ceil(radius * np.abs(stretch).sum(axis=1)).astype(int)
+    for offsets in itertools.product(*[range(1 - reach, reach + 1) for reach in reaches]):
+        weights = kernel((bases - positions + offsets) @ squeeze.T)
+        taps = [border_index(bases[..., k], offsets[k], size, border) for k, size in enumerate(sizes)]
+        index, inside = zip(*reversed(taps), strict=True)
+        yield index, np.logical_and.reduce(inside), np.where(np.abs(weights) < 1e-12, 0, weights).prod(axis=-1)
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def sample_any(
+    src,
+    positions,
+    algorithm,
+    *,
+    border,
+    fill=0,
+    labels=False,
+    nodata=None,
+    mask=False,
+    min_valid=0,
+    shrunk_by=None,
+    **options,
+):
+    """The values, and where there are none. `shrunk_by` is the stack of matrices of an antialiased warp."""
+    positions = np.broadcast_to(_finite(positions), (len(src), *positions.shape[1:]))
+    matrices = [None] * len(src) if shrunk_by is None else np.broadcast_to(shrunk_by, (len(src), *shrunk_by.shape[1:]))
+    fills = np.broadcast_to(np.array(fill, src.dtype if labels else np.float64), src.shape[1:2])
+    fills = fills.reshape(-1, *[1] * (src.ndim - 2))
+
+    def is_nodata(values):
+        return (
+            np.zeros(values.shape, bool)
+            if nodata is None
+            else values == nodata
+            if nodata == nodata
+            else values != values
+        )
+
+    def terms(algorithm, image, masked, points, matrix):
+        for index, inside, weight in _window(src.shape[:1:-1], points, algorithm, border, matrix, options):
+            values = np.where(inside, image[:, *index], fills)
+            yield values, is_nodata(values) | (inside & masked[:, *index]), weight
+
+    def one(*arguments):
+        plain = "linear" if algorithm == "cubic" and (nodata is not None or np.ndim(mask)) else algorithm
+        total = share = whole = 0.0
+        for values, hole, weight in terms(plain, *arguments):
+            total, share, whole = total + _weighed(values, weight * ~hole), share + weight * ~hole, whole + weight
+        result, is_hole = total / share, (share == 0) | (share / whole < min_valid - 1e-9)
+        if labels:
+            values, holes, weights = map(np.stack, zip(*terms(algorithm, *arguments), strict=True))
+            votes = np.stack([((values == each) * ~holes * weights[:, None]).sum(axis=0) for each in values])
+            return np.where(votes >= votes.max(axis=0) * (1 - 1e-12), values, values.max()).min(axis=0), is_hole
+        if plain == algorithm:
+            return result, is_hole
+        total, whole, meets = 0.0, 0.0, False
+        for values, hole, weight in terms(algorithm, *arguments):
+            total, whole, meets = total + _weighed(values, weight), whole + weight, meets | (hole & (weight != 0))
+        return np.where(meets, result, total / whole), is_hole & meets
+
+    images = src if labels else src.astype(np.float64)
+    results = map(one, images, np.broadcast_to(mask, src.shape), positions, matrices)
+    return tuple(map(np.stack, zip(*results, strict=True)))

@@ -11,7 +11,7 @@ from ..lang.ops import clamp, floor, minimum, where
 from .positions import Axis, Coordinate, base_of, fraction_of
 
 # Up to here, float64 takes a whole number modulo a period exactly.
-_FARTHEST = 2.0**52
+FARTHEST = 2.0**52
 
 
 class AxisFootprint(NamedTuple):
@@ -40,13 +40,22 @@ def clamped(spec: FootprintSpec, position: Value, size: Value) -> AxisFootprint:
     return AxisFootprint(indices, fraction_of(position, spec))
 
 
+def phase_of(spec: FootprintSpec, tap: Value, period: Value) -> Value:
+    """`tap` is a whole float64, up to `FARTHEST`."""
+    length = period.cast(DType.F64)
+    return as_index(tap - floor(tap / length) * length, spec)
+
+
+def next_phase(phase: Value, period: Value) -> Value:
+    return where(phase + 1 == period, 0, phase + 1)
+
+
 def repeated(spec: FootprintSpec, position: Value, axis: Axis) -> AxisFootprint:
     period, mirror = axis.period, axis.mirror
-    position = clamp(position, -_FARTHEST, _FARTHEST)
-    first, length = base_of(position, spec).cast(DType.F64) - spec.taps_before, period.cast(DType.F64)
-    phases = [as_index(first - floor(first / length) * length, spec)]
+    position = clamp(position, -FARTHEST, FARTHEST)
+    phases = [phase_of(spec, base_of(position, spec).cast(DType.F64) - spec.taps_before, period)]
     while len(phases) < spec.taps:
-        phases.append(where(phases[-1] + 1 == period, 0, phases[-1] + 1))
+        phases.append(next_phase(phases[-1], period))
     return AxisFootprint([minimum(phase, mirror - phase) for phase in phases], fraction_of(position, spec))
 
 

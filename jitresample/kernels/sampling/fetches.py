@@ -27,7 +27,7 @@ class Taps(NamedTuple):
     load: Callable[[Sequence[Tap]], TapRow]
 
     def loaded(self, outer: Sequence[Tap]) -> TapRow:
-        return [[convert(each, self.footprint.spec.tap_dtype) for each in tap] for tap in self.load(outer)]
+        return [[convert(each, self.footprint.spec.value_dtype) for each in tap] for tap in self.load(outer)]
 
     def row(self, outer: Sequence[Tap]) -> TapRow:
         """The values that the border rule gives to the taps."""

@@ -107,6 +107,10 @@ class Footprints:
     def weights(self, axis: int, tap: Tap) -> Pointer:
         return self._weights + (axis * self.spec.taps + tap) * TABLE_PITCH
 
+    def fractions(self, axis: int) -> Pointer:
+        """If they are kept. They take the place of the slopes."""
+        return self.weights(self.spec.rank, axis)
+
     def slopes(self, axis: int, tap: Tap) -> Pointer:
         return self.weights(self.spec.rank + axis, tap)
 
@@ -205,6 +209,11 @@ class Footprint:
             return self._read(self._tables.weights(axis, tap))
         assert isinstance(tap, int)
         return self._fractions[axis] if tap else 1 - self._fractions[axis]
+
+    def linear_weights(self, axis: int) -> tuple[Value, Value]:
+        """Of the two taps round the position."""
+        fraction = self._read(self._tables.fractions(axis)) if self.spec.keeps_fractions else self._fractions[axis]
+        return 1 - fraction, fraction
 
     def slope(self, axis: int, tap: Tap) -> Value:
         if self.spec.algorithm is not Algorithm.LINEAR:

@@ -1,23 +1,20 @@
 """The sampling kernel. A work item is a stretch of outputs, with all their channels."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES
-from ...specs.arguments import ScratchRows
 from ...specs.sampling.arguments import SampleArguments
 from ...specs.sampling.fetches import PIXEL_LANES, AcrossChannels, AcrossPixels, BytePairs, Pieces, WholePixels
 from ...specs.sampling.kernel import SampleSpec
-from ...specs.stages import Relayout
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import maximum, where
 from ..lang.shuffles import resized, shuffle, split
 from ..output import Output, OutputRow
-from ..relayout import channel_runs, relayout
 from ..tensors import Place, TensorView
 from .blend import interpolate
 from .fetches import across_channels, across_pixels, byte_pairs, whole_pixels
@@ -25,6 +22,8 @@ from .footprints import Footprint, Footprints, Watch, Zone
 from .locate import locate, locate_ahead
 from .near import Near, near_source
 from .pixels import interleaved, prefetch_lines
+from .reducing import ReducingSampler
+from .staging import Staging
 from .walk import Stretch
 
 #: Some of the samples of a vector of outputs, with the place of the first among them all.
@@ -33,10 +32,10 @@ _Piece = tuple[int, Value]
 
 def sample(k: Kernel, spec: SampleSpec) -> None:
     arguments: SampleArguments[Value] = k.arguments(SampleArguments)
-    sampler = _Sampler(k, spec, arguments)
+    sampler = (ReducingSampler if spec.reduction else _Sampler)(k, spec, arguments)
     for tile in sampler.footprints.walk.tiles(k.begin, k.end):
         for stretch, near in near_source(sampler.footprints, arguments.scratch.near, tile):
-            if not spec.lead:
+            if not (spec.lead or spec.footprints.is_widened):
                 locate(sampler.footprints, near.of(stretch))
             for channel in k.nonempty_loop(0, arguments.output.channels, sampler.group):
                 sampler.write_group(stretch.at_channel(channel), near)
@@ -52,37 +51,36 @@ class _Run(NamedTuple):
 
 
 class _Sampler:
-    """The channels of a group are interleaved in scratch. A tensor that has other runs is relaid there."""
+    """For one sum with fixed weights."""
 
     def __init__(self, k: Kernel, spec: SampleSpec, arguments: SampleArguments[Value]) -> None:
-        self.k, self.spec, self.arguments, self.scratch = k, spec, arguments, arguments.scratch
+        self.k, self.spec, self.arguments, self.staging = k, spec, arguments, Staging(k, spec, arguments)
         self.footprints = Footprints(k, spec.footprints, arguments.footprints)
         dst = arguments.footprints.sizes.dst
         self.src = TensorView(k, arguments.footprints.sizes.src, spec.src_dtype)
         self.output = Output(k, spec.output, dst, arguments.output)
         self.dst_ahead = where(arguments.prefetches_plane != 0, dst.c, self.footprints.walk.following(dst))
-        self.group = spec.channels or arguments.group_channels
+        self.group = self.staging.group
 
     def write_group(self, stretch: Stretch, near: Near) -> None:
         spec, (place, count) = self.spec, stretch
         if not spec.stores_in_place:
-            for channel, run, samples in self._runs(place, self.scratch.src_runs, spec.src_relayout):
+            for channel, run, (samples,) in self.staging.src_runs(place):
                 self._sample_run(stretch.at_channel(channel), near, run, samples)
-            self._relayout(count, self.scratch.src_runs, spec.src_relayout)
-            self._relayout(count, self.scratch.dst_runs, spec.dst_relayout)
+            self.staging.relay(count)
             self._write_samples(stretch)
         elif spec.skips_scratch:
             self._sample_run(stretch, near, self.group, self.output.row(place, count, self.group))
         else:
             # Whole vectors are stored, so they go by way of scratch unless they all lie within the stretch.
             fits = maximum(near.pixels, spec.fill_step) <= count & -spec.footprints.lanes
-            address = where(fits, self.output.dst.at(place).address, self._scratch_row(self.scratch.samples, 0).address)
+            address = where(fits, self.output.dst.at(place).address, self.staging.samples.address)
             self._sample_run(stretch, near, self.group, Pointer.at(address, spec.sample_dtype))
             with self.k.when(~fits):
                 self._write_samples(stretch)
 
     def _write_samples(self, stretch: Stretch) -> None:
-        for channel, run, samples in self._runs(stretch.place, self.scratch.dst_runs, self.spec.dst_relayout):
+        for channel, run, (samples,) in self.staging.dst_runs(stretch.place):
             out = self.output.row(stretch.place._replace(c=channel), stretch.pixels, run)
             for x in out.spans():
                 out[x] = samples[x]
@@ -135,22 +133,6 @@ class _Sampler:
         channels = [*range(run)] * pixels
         lanes = math.gcd(len(channels), self.k.isa.vector_bytes // fill.dtype.size)
         return [(first, shuffle(fill, channels[first:][:lanes])) for first in range(0, len(channels), lanes)]
-
-    def _runs(
-        self, place: Place, region: ScratchRows[Value], change: Relayout | None
-    ) -> Iterator[tuple[Value | int, Value | int, Pointer]]:
-        """The first channel, the channels and the scratch row of each run that a tensor keeps a group in."""
-        channels, rows = self.arguments.output.channels, region if change else self.scratch.samples
-        for run, channel in channel_runs(self.k, change, self.k.index(place.c), self.group, channels):
-            yield channel, change.run if change else self.group, self._scratch_row(rows, run)
-
-    def _relayout(self, pixels: Value, region: ScratchRows[Value], change: Relayout | None) -> None:
-        if change:
-            samples = self._scratch_row(self.scratch.samples, 0)
-            relayout(self.k, change, pixels, self.group, samples, lambda run: self._scratch_row(region, run))
-
-    def _scratch_row(self, region: ScratchRows[Value], row: Value | int) -> Pointer:
-        return self.k.scratch(region.offset, self.spec.sample_dtype) + row * region.pitch
 
 
 def _transposed(

@@ -205,6 +205,8 @@ class _Locator:
                 # Its weights take less time to work out than to store and load.
                 tables.weights(axis, 0)[x] = fraction
                 continue
+            if spec.keeps_fractions:
+                tables.fractions(axis)[x] = fraction
             for tap, weight in enumerate(tap_weights(spec.stencil, fraction, spec.may_fuse)):
                 # A spline's weights sum to one only up to rounding, even on a whole position. Fill has to be exact.
                 if spec.algorithm is Algorithm.BSPLINE and flags.touches is not None:

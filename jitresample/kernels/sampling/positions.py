@@ -165,7 +165,10 @@ class MatrixView:
         return self._view.at(Place(self._image, index, 0, 0, 0))
 
     def placement(self, row: Placement) -> list[Value]:
-        return [self._row(self._rows + row)[axis] for axis in range(self._rank)]
+        return [self._row(self._rows + self._source.widening.rows(self._rank) + row)[at] for at in range(self._rank)]
+
+    def widening(self, row: int, column: int) -> Value:
+        return self._row(self._rows + row)[column]
 
     def in_whole(self, axis: int, index: Value | int) -> Value:
         """An output's coordinate, as the matrix takes it."""

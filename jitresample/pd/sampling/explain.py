@@ -8,7 +8,8 @@ from ...specs.sampling.kernel import SampleSpec
 
 
 def _sample(spec: SampleSpec, arguments: Any) -> tuple[str, str]:
-    return f"strategy: {'stored in place' if spec.stores_in_place else 'through a scratch row'}", f"fetch: {spec.fetch}"
+    way, reduction = "stored in place" if spec.stores_in_place else "through a scratch row", spec.reduction
+    return f"strategy: {way}", f"fetch: {spec.fetch}" + (f", for {reduction}" if reduction else "")
 
 
 def _position_gradient(spec: PositionGradientSpec, arguments: Any) -> tuple[str, str]:
@@ -33,8 +34,9 @@ def describe_sampling(spec: SampleSpec | PositionGradientSpec | SourceGradientSp
     yield first
     tiles = f"tiles of {arguments.footprints.tile_rows} x {arguments.footprints.tile_columns}"
     yield f"positions: from {taps.positions}, {taps.lanes} lanes of {taps.position_dtype}, in {tiles}"
+    count = "widened" if taps.is_widened else f"{taps.taps**taps.rank} tap(s)"
     yield (
-        f"footprints: {taps.stencil}, {taps.taps**taps.rank} tap(s), {taps.extension.name.lower()} outside, "
+        f"footprints: {taps.stencil}, {count}, {taps.extension.name.lower()} outside, "
         f"{taps.offset_dtype} offsets, {'fixed-point' if taps.is_fixed_point else taps.tap_dtype} arithmetic"
     )
     yield last

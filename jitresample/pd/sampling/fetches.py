@@ -16,12 +16,16 @@ from ...specs.sampling.fetches import (
     Fetch,
     WholePixels,
 )
+from ...specs.sampling.kernel import WIDENED_PIECE
+from ...specs.sampling.positions import Widening
 from ...specs.sampling.stencils import Stencil
 from ..offers import cheapest
 from ..steps import channel_lanes, exact_stepping
 from ..tensors import Tensor
+from .request import Sampling
 
 _TOO_WIDE = Declined(f"a pixel has more than {PIXEL_LANES} adjacent channels")
+_ONLY_SUMS = Declined("it only makes plain sums")
 
 
 def adjacent_channels(tensor: Tensor, channels: int) -> int:
@@ -71,15 +75,18 @@ class Loads(NamedTuple):
         return AcrossChannels(exact_stepping(machine, max(lanes, 4), self.run, indexed=False))
 
 
-def choose_fetch(loads: Loads, tap_dtype: DType, machine: Machine) -> tuple[Fetch, float, Offers]:
+def choose_fetch(
+    sampling: Sampling, src: Tensor, run: int, tap_dtype: DType, machine: Machine
+) -> tuple[Fetch, float, Offers]:
     """The cheapest, its cost, and what all have answered."""
-    tuning = machine.sampling
+    is_widened = sampling.meaning.widening is not Widening.NONE
+    tuning, loads = machine.sampling, Loads(WIDENED_PIECE if is_widened else sampling.stencil, src, run)
     ways: dict[str, tuple[Fetch | Declined, float]] = {
-        "whole_pixels": (loads.whole_pixels(), tuning.whole_pixels_nanoseconds),
+        "whole_pixels": (_ONLY_SUMS if sampling.reduces else loads.whole_pixels(), tuning.whole_pixels_nanoseconds),
         "across_pixels": (loads.across_pixels(), tuning.across_pixels_nanoseconds),
         "across_channels": (loads.across_channels(machine, tap_dtype), tuning.across_channels_nanoseconds),
     }
     offers = {name: way if isinstance(way, Declined) else cost for name, (way, cost) in ways.items()}
     fetch, cost = ways[cheapest(offers)]
     assert not isinstance(fetch, Declined)
-    return fetch, cost, offers
+    return fetch, cost * (tuning.reducing_factor if sampling.reduces else 1), offers

@@ -1,5 +1,7 @@
 """Plans the footprints of taps round each position, which sampling and its gradients share."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...model.borders import REPEATS, Border
@@ -36,6 +38,7 @@ def plan_footprints(
     machine: Machine,
     *,
     tap_dtype: DType | None = None,
+    value_dtype: DType | None = None,
     slopes: bool = False,
     may_fuse: bool = True,
 ) -> FootprintSpec:
@@ -61,10 +64,13 @@ def plan_footprints(
         position_dtype=DType.F64 if needs_f64 else working,
         offset_dtype=DType.S32 if sum(size * abs(stride) for size, stride in axes) < MODEST_REACH else DType.S64,
         tap_dtype=tap_dtype or working,
+        value_dtype=value_dtype or tap_dtype or working,
+        keeps_fractions=sampling.holes is not None and algorithm is Algorithm.CUBIC,
         slopes=slopes,
         # Under any other border, the two taps of a row are one pixel or neighbours.
         loads_pairs=pitch > 0 and algorithm is Algorithm.LINEAR and border is not Border.WRAP,
         finds_windows=pitch == 1
+        and not sampling.reduces
         and sampling.channels >= tuning.window_planes
         and machine.isa.lanes(DType.S32) >= tuning.window_lanes,
         is_finite=not src.dtype.is_float and all(abs(value) < _MODEST_FILL for value in sampling.fill),
@@ -100,14 +106,18 @@ def footprint_arguments(
 
 def fill_table(sampling: Sampling, dtype: DType, length: int) -> Table:
     """The fill of each channel, then zeros up to the `length` that the kernel reads."""
-    values = np.zeros(length)
-    values[: sampling.channels] = sampling.fill
+    fills = sampling.fill * sampling.channels if len(sampling.fill) == 1 else sampling.fill
+    return table_of([*fills, *[0] * (length - sampling.channels)], dtype)
+
+
+def table_of(values: Sequence[float], dtype: DType) -> Table:
+    """The numbers as an array of `dtype` would hold them, rounded and saturated."""
     if dtype is DType.BOOL:
-        return Table(np.abs(values) > 0, dtype)
+        return Table(np.array([abs(value) > 0 for value in values]), dtype)
     if not dtype.is_float:
         # Python's integers, because no float64 equals the highest 64-bit one.
         low, high = dtype.limits
-        whole = [round(min(max(value, low), high)) for value in np.nan_to_num(values).tolist()]
+        whole = [round(min(max(value, low), high)) if value == value else 0 for value in values]
         return Table(np.array(whole, dtype.numpy), dtype)
     with np.errstate(over="ignore"):
-        return Table(values, dtype)
+        return Table(np.array(values, np.float64), dtype)

@@ -5,7 +5,7 @@ from typing import ClassVar
 from ...model.borders import Border, Padding
 from ...model.frozen import frozen
 from ...model.options import Algorithm
-from ...specs.sampling.positions import Confinement, MatrixPositions, Positions, Reading, StoredPositions
+from ...specs.sampling.positions import Confinement, MatrixPositions, Positions, Reading, StoredPositions, Widening
 from ..tensors import Tensor
 
 
@@ -22,6 +22,7 @@ class Map:
     is_relative: bool = False
 
     align_corners = False
+    widening: ClassVar[Widening] = Widening.NONE
 
     @property
     def is_computed(self) -> bool:
@@ -38,6 +39,7 @@ class Grid:
     align_corners: bool
 
     is_computed: ClassVar[bool] = False
+    widening: ClassVar[Widening] = Widening.NONE
 
     @property
     def border(self) -> Border:
@@ -57,6 +59,7 @@ class Matrix:
     """The fields are those of `MatrixPositions`."""
 
     perspective: bool
+    widening: Widening = Widening.NONE
     is_placed: bool = False
     adds_inwards: bool = False
     #: False if every bit of a position counts, or if the whole of which this is a part is too long for words.
@@ -66,7 +69,8 @@ class Matrix:
     align_corners = False
 
     def spec(self, tensor: Tensor, rank: int, algorithm: Algorithm, fits_words: bool) -> Positions:
-        return MatrixPositions(self.perspective, fits_words and self.allows_words, self.is_placed, self.adds_inwards)
+        as_words = fits_words and self.allows_words and self.widening is Widening.NONE
+        return MatrixPositions(self.perspective, as_words, self.widening, self.is_placed, self.adds_inwards)
 
 
 Meaning = Map | Grid | Matrix

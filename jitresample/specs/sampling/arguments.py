@@ -34,12 +34,28 @@ class FootprintArguments(NamedTuple, Generic[W]):
     tables: W
 
 
-class SampleScratch(NamedTuple, Generic[W]):
-    #: For each row of a tile: the first output that may be more than fill, and how many there are.
-    near: ScratchRows[W]
+class StagingRows(NamedTuple, Generic[W]):
     samples: ScratchRows[W]
     src_runs: ScratchRows[W]
     dst_runs: ScratchRows[W]
+
+
+class SampleScratch(NamedTuple, Generic[W]):
+    #: For each row of a tile: the first output that may be more than fill, and how many there are.
+    near: ScratchRows[W]
+    values: StagingRows[W]
+    marks: StagingRows[W]
+    #: For a filter that is widened along the axes: a vector of weights for each tap of a row.
+    row_weights: W
+
+
+class HoleArguments(NamedTuple, Generic[W]):
+    #: The table of what a hole holds, and that of the share of its weight which an output has to exceed.
+    nodata: W
+    least_share: W
+    #: The slots of the masks.
+    src_mask: W
+    dst_mask: W
 
 
 class SampleArguments(NamedTuple, Generic[W]):
@@ -48,6 +64,7 @@ class SampleArguments(NamedTuple, Generic[W]):
     prefetches_plane: W
     group_channels: W
     fill: W
+    holes: HoleArguments[W]
     scratch: SampleScratch[W]
     output: OutputArguments[W]
 

@@ -10,7 +10,8 @@ from ...model.options import Algorithm
 from ..launch import Spec
 from ..stages import OutputSpec, Relayout
 from .fetches import Fetch
-from .positions import Positions
+from .positions import Positions, Widening
+from .reducers import Reduction
 from .stencils import Stencil
 
 #: The length of each row of the tables of footprints. It is compiled in, so that one register addresses them
@@ -18,6 +19,8 @@ from .stencils import Stencil
 TABLE_PITCH = 1072
 #: Tiles are multiples of this wide, which is whole vectors on every ISA. The last takes in a shorter rest.
 COLUMN_STEP = 32
+#: The rows of a widened filter are loaded as a series of this one's.
+WIDENED_PIECE = Stencil(Algorithm.LINEAR)
 
 
 class Extension(Enum):
@@ -46,6 +49,10 @@ class FootprintSpec:
     offset_dtype: DType
     #: The type in which taps are combined: a float, s32 for fixed point, or any for nearest.
     tap_dtype: DType
+    #: The type that samples are loaded as. It is another only where they are compared and never summed.
+    value_dtype: DType
+    #: Whether an output may turn out to need linear weights in place of its own.
+    keeps_fractions: bool
     #: Whether the derivatives by the position are wanted too.
     slopes: bool
     #: Whether linear loads both taps of a row as one piece at the border too: the nearest two pixels inside.
@@ -71,6 +78,11 @@ class FootprintSpec:
         return self.stencil.taps
 
     @property
+    def taps_per_piece(self) -> int:
+        """Those of a row that are loaded together."""
+        return WIDENED_PIECE.taps if self.is_widened else self.taps
+
+    @property
     def taps_before(self) -> int:
         """Those before the one that the filter is centred on."""
         return (self.taps - 1) // 2
@@ -80,13 +92,19 @@ class FootprintSpec:
         return count + -count % self.lanes
 
     @property
+    def is_widened(self) -> bool:
+        """If so, the taps are found where they are loaded, and have no tables."""
+        return self.positions.widening is not Widening.NONE
+
+    @property
     def has_fill(self) -> bool:
         return self.extension is Extension.FILL or self.fold is not None
 
     @property
     def skips_fill(self) -> bool:
         """Whether the outputs of a row that are nothing but fill are known without their positions."""
-        return self.positions.is_affine and (self.extension is Extension.FILL or self.fold is Fold.DROP)
+        ends_at_edges = self.extension is Extension.FILL or self.fold is Fold.DROP
+        return self.positions.is_affine and ends_at_edges and not self.is_widened
 
     @property
     def is_fixed_point(self) -> bool:
@@ -108,8 +126,9 @@ class FootprintSpec:
 
     @property
     def weight_bytes(self) -> int:
-        """Of the tables for each axis: the taps' weights; then their slopes, and that of the position by the grid."""
-        return self.rank * (2 * self.taps + 1 if self.slopes else self.taps) * TABLE_PITCH * self.tap_dtype.size
+        """Of the tables for each axis: the taps' weights; then the fraction, or their slopes and the position's."""
+        tables = 2 * self.taps + 1 if self.slopes else self.taps + self.keeps_fractions
+        return self.rank * tables * TABLE_PITCH * self.tap_dtype.size
 
 
 @frozen
@@ -117,6 +136,7 @@ class SampleSpec(Spec):
     footprints: FootprintSpec
     src_dtype: DType
     fetch: Fetch
+    reduction: Reduction | None
     #: The type of the interpolated values on their way to the output.
     sample_dtype: DType
     #: The channels of a group if they are few, else 0.

@@ -23,6 +23,32 @@ class Confinement(Enum):
     MIRROR = auto()
 
 
+#: A widened filter has at most so many taps along an axis, and in all.
+MAX_WIDENED_SIDE, MAX_WIDENED_TAPS = 2**10, 2**18
+
+
+class Widening(Enum):
+    """How a filter is stretched, and so which rows follow an affine matrix.
+
+    The first has the taps along each axis, an even number along x, and then the cubic's `a`. The others turn a tap's
+    distances along the source's axes into those that the filter weighs.
+    """
+
+    NONE = auto()
+    #: They are one row of factors.
+    ALONG_AXES = auto()
+    #: They are a matrix.
+    OBLIQUE = auto()
+
+    def rows(self, rank: int) -> int:
+        return {Widening.NONE: 0, Widening.ALONG_AXES: 2, Widening.OBLIQUE: 1 + rank}[self]
+
+    @staticmethod
+    def of(rows: int, rank: int) -> "Widening":
+        """For a matrix of so many rows, these included."""
+        return next((each for each in Widening if rank + each.rows(rank) == rows), Widening.NONE)
+
+
 @frozen
 class StoredPositions:
     """A grid, which is normalised to [-1, 1], or a map."""
@@ -36,6 +62,7 @@ class StoredPositions:
 
     is_affine: ClassVar[bool] = False
     is_placed: ClassVar[bool] = False
+    widening: ClassVar[Widening] = Widening.NONE
     as_words: ClassVar[bool] = False
 
     def __str__(self) -> str:
@@ -63,7 +90,8 @@ class MatrixPositions:
     perspective: bool
     #: Whether to split positions by their words, after which they take half as many registers.
     as_words: bool
-    #: Whether the rows of a `Placement` follow.
+    widening: Widening = Widening.NONE
+    #: Whether the rows of a `Placement` come last.
     is_placed: bool = False
     #: Whether the terms are added from the outermost axis inwards, which gives SciPy's roundings.
     adds_inwards: bool = False
