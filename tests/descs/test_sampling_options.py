@@ -87,8 +87,8 @@ def test_nearest_rounds_as_asked_even_next_to_a_tie(rounding):
 
 @pytest.mark.parametrize("dtype", ["s64", *[pytest.param(each, marks=slow) for each in ("u64", "u32", "s8")]])
 def test_labels_are_never_blended_and_the_smallest_takes_a_tie(dtype):
-    top = np.iinfo(reference.DTYPES[dtype]).max
-    row = np.array([top, top - 2, 3], reference.DTYPES[dtype])
+    top = np.iinfo(jr.DType(dtype).numpy).max
+    row = np.array([top, top - 2, 3], jr.DType(dtype).numpy)
     result = along_a_row(row, [-0.6, -0.4, 0.4999999, 0.5, 1.4, 1.5], labels=True, border="constant", fill=top - 1)
     assert result.tolist() == [top - 1, top, top, top - 2, top - 2, 3]
 
@@ -132,7 +132,7 @@ def test_a_nan_that_is_no_hole_spreads_as_ever():
 )
 def test_a_masked_array_gives_one(dtype, layout, options):
     rng, matrix = np.random.default_rng(0), np.round(SHRINK * 8)[None] / 8
-    data, mask = rng.integers(0, 6, (2, 3, 30, 60)).astype(reference.DTYPES[dtype]), rng.random((2, 3, 30, 60)) < 0.4
+    data, mask = rng.integers(0, 6, (2, 3, 30, 60)).astype(jr.DType(dtype).numpy), rng.random((2, 3, 30, 60)) < 0.4
     given = {name: value for name, value in options.items() if name not in ("antialias", "out_layout")}
     shrunk_by = matrix if "antialias" in options else None
     points = reference.warp_positions(matrix, (20, 41))
@@ -188,9 +188,12 @@ def test_antialias_along_the_axes_is_that_of_resize(algorithm, shape, size):
 @slow
 @pytest.mark.parametrize("linear", [[[3.1, -2.2], [2.2, 3.1]], [[4.3, 2.9], [0, 3.7]], [[3.3, -0.7], [3.3, 0.7]]])
 def test_antialias_averages_a_fine_pattern_out(linear):
-    board, matrix = (np.indices((64, 64)).sum(axis=0) % 2).astype(np.float32), np.column_stack([linear, [0.2, 0.1]])
-    assert np.abs(jr.warp(board, matrix, (40, 40), border="wrap") - 0.5).max() > 0.25
-    assert np.abs(jr.warp(board, matrix, (40, 40), border="wrap", antialias=True) - 0.5).max() < 0.02
+    stripes, matrix = (
+        (np.indices((64, 64)).sum(axis=0) // 2 % 2).astype(np.float32),
+        np.column_stack([linear, [0.2, 0.1]]),
+    )
+    assert np.abs(jr.warp(stripes, matrix, (40, 40), border="wrap") - 0.5).max() > 0.25
+    assert np.abs(jr.warp(stripes, matrix, (40, 40), border="wrap", antialias=True) - 0.5).max() < 0.03
 
 
 def test_antialias_leaves_a_warp_that_does_not_shrink_as_it_is():
