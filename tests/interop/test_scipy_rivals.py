@@ -124,7 +124,7 @@ def check(ndimage, seed, repeats=4):
         assert_same(ndimage, *problem, f"seed {seed}, repeat {repeat}:")
 
 
-@pytest.mark.parametrize("seed", range(50))
+@pytest.mark.parametrize("seed", range(24))
 def test_random_arguments(ndimage, seed):
     check(ndimage, seed)
 

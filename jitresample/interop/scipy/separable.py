@@ -1,6 +1,7 @@
 """Zooms and shifts along some axes, as tables of the resize engine where those can express them."""
 
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -36,8 +37,8 @@ def resize(spline: Spline, src: Array, dst: Array, lines: Mapping[int, Axis]) ->
     for source, result, letters in batches(src, dst, axes, wants_planes=False):
         _resizer(rule, letters, src.dtype, dst.dtype, isa_setting()).run(source, placed, result)
     for axis, line in zip(axes, placed, strict=True):
-        if _is_outside(rule, line, 0) or _is_outside(rule, line, line.size_out - 1):
-            spline.fill(dst.swapaxes(0, axis), _is_outside(rule, line, np.arange(line.size_out)))
+        for outputs in _outside(rule, line):
+            spline.fill(dst.swapaxes(0, axis)[outputs])
 
 
 def _gives_samples(spline: Spline, line: Axis, dst: Array) -> bool:
@@ -56,11 +57,22 @@ def _is_banded(rule: SplineRule, line: Axis) -> bool:
     return bool(reach <= low <= high <= line.size_in - 1 - reach)
 
 
-def _is_outside(rule: SplineRule, line: Axis, outputs: Any) -> Any:
-    at = rule.positions(line, outputs)
-    if rule.fold is Fold.DROP:
-        return (at < 0) | (at > line.size_in - 1)
-    return rule.border is Border.CONSTANT and (at + 0.5 < 0) | (at + 0.5 >= line.size_in)
+def _outside(rule: SplineRule, line: Axis) -> Iterator[slice]:
+    """The outputs at each end that are fill, if there are any."""
+    if rule.fold is not Fold.DROP and rule.border is not Border.CONSTANT:
+        return
+
+    def side(output: int) -> int:
+        """-1 before the source in the order of the outputs, 0 within it, and 1 after it."""
+        at, size = rule.positions(line, output), line.size_in
+        below, above = (at < 0, at > size - 1) if rule.fold else (at + 0.5 < 0, at + 0.5 >= size)
+        return int(below - above if line.scale < 0 else above - below)
+
+    outputs = range(line.size_out)
+    if side(0) < 0:
+        yield slice(bisect_left(outputs, 0, key=side))
+    if side(outputs[-1]) > 0:
+        yield slice(bisect_left(outputs, 1, key=side), None)
 
 
 @memo.kinds

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -85,9 +85,9 @@ class Spline(NamedTuple):
         for source, result, letters in batches(weighed, dst, axes, wants_planes=True):
             at_matrix(source, matrix, offset, result, *options, before=before, margin=margin, layout=letters)
 
-    def fill(self, dst: Array, where: Any = ...) -> None:
+    def fill(self, dst: Array) -> None:
         with np.errstate(over="ignore"):
-            dst[where] = parse_fill("cval", self.cval, dtype_of(dst))
+            dst[...] = parse_fill("cval", self.cval, dtype_of(dst))
 
     def real_parts(self, src: Array, output: Array, *inputs: Array) -> Iterator[tuple["Spline", Array, Array]]:
         """The spline, the source and the destination of each call that the engines have to make."""
