@@ -124,11 +124,11 @@ def _recur_in_memory(k: Kernel, run: _Run, width: Value, lanes: int) -> None:
 class _Rows(NamedTuple):
     first: Pointer
     length: Value
-    count: Value
+    height: Value
 
     def at(self, index: Value) -> Pointer:
         """The last row fills up a band."""
-        return self.first + minimum(index, self.count - 1) * self.length
+        return self.first + minimum(index, self.height - 1) * self.length
 
 
 def _transpose(k: Kernel, spec: PrefilterSpec, rows: _Rows, band: Pointer, to_band: bool) -> None:

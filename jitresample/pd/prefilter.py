@@ -154,7 +154,7 @@ def _task(
     band = scratch.rows(spec.dtype, spec.band * max([each.size * each.inner for each in banded], default=0)).offset
 
     tiny = _TINY[spec.dtype] if spec.src_dtype.is_float else _TINY_OF_INTEGERS
-    first, second, third, *_ = *passes, *[blank(Pass)] * MAX_PASSES
+    first, second, third, *_ = [*passes, *[blank(Pass)] * MAX_PASSES]
     shares = (blocks, size, inner, together, strips, strip)
     arguments = PrefilterArguments(
         slot, *shares, int(converts), source, tiny, band, len(passes), (first, second, third)

@@ -115,6 +115,7 @@ def test_empty_arrays():
         (TypeError, lambda out: front.map_coordinates(X, np.zeros((2, 3, 4), complex), out)),
         (TypeError, lambda out: front.shift(X, 1, out, order=1.5)),
         (TypeError, lambda out: front.shift(X, 1, out, cval=1j)),
+        (TypeError, lambda out: front.shift(X, 1, "no type")),
         (np.exceptions.AxisError, lambda out: front.spline_filter1d(X, 3, 2, out)),
         (ValueError, lambda out: front.affine_transform(X, np.ones((3, 3)), output=out)),
         (ValueError, lambda out: front.affine_transform(X, [1, np.nan], output=out)),
@@ -140,7 +141,9 @@ def test_limits():
     with pytest.raises(jr.Unsupported, match="at most 3 axes"):
         front.map_coordinates(np.ones((2, 2, 2, 2)), np.zeros((4, 1)))
     with pytest.raises(jr.Unsupported, match=r"2\^27"):
-        front.zoom(np.ones(2, np.uint8), 2**27)
+        front.zoom(X, 1e308)
+    with pytest.raises(MemoryError):
+        front.affine_transform(X, np.eye(2), output_shape=(2**40, 2**40))
 
 
 def test_scipy_is_not_imported():

@@ -154,6 +154,14 @@ def test_a_last_position_that_rounds_past_the_edge_is_fill(ndimage):
     assert_same(ndimage, "zoom", x, arguments)
 
 
+@pytest.mark.parametrize("mode", ["reflect", "grid-wrap"])
+def test_short_axes_that_stay_beside_three_that_move(ndimage, rng, mode):
+    """SciPy blurs them if they are reflected. The last position lies on the last sample, whose next tap wraps."""
+    x = rng.random((4, 2, 5, 6, 3))
+    for order in (1, 3):
+        assert_same(ndimage, "zoom", x, {"zoom": (0.5, 1, 2, 1.5, 1), "order": order, "mode": mode})
+
+
 def test_whole_degrees_have_scipys_bits():
     special = pytest.importorskip("scipy.special")
     for angle in range(-720, 721):

@@ -9,6 +9,8 @@ import numpy as np
 from ...functional.coefficients import coefficients
 from ...model.borders import SCIPY_MODES
 from ...model.dtypes import Array, DType, working_float
+from ...model.errors import TooLarge
+from ...model.geometry import MAX_AXIS
 from ...model.parsing import integers, invalid, number, sequence
 from ...model.prefilter import BEYOND_MARGIN
 from . import transforms
@@ -45,9 +47,12 @@ def zoom(
     """Resizes by one factor, or by one for each axis. The end samples stay in place, or with `grid_mode` the edges."""
     src, spline = _parsed(input, order, mode, cval, prefilter)
     factors = per_axis("zoom", zoom, src.ndim)
-    shape = tuple([round(float(size * factor)) for size, factor in zip(src.shape, factors, strict=True)])
-    if min(shape) < 0:
+    lengths = [float(size * factor) for size, factor in zip(src.shape, factors, strict=True)]
+    if min(lengths) < -0.5:
         raise invalid("zoom", zoom, "positive")
+    if any(new > max(old, MAX_AXIS) for old, new in zip(src.shape, lengths, strict=True)):
+        raise TooLarge(f"a zoomed axis must have at most 2^27 samples; got {src.shape} to {lengths}")
+    shape = tuple(map(round, lengths))
     result = parse_output(output, src, shape)
     if prefilter and all(factor == 1 for factor in factors):
         result[...] = src

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...functional.frames import readable
-from ...model.arrays import as_array, converted, mark_written
+from ...model.arrays import as_array, converted, mark_written, require_memory
 from ...model.borders import SCIPY_MODES
 from ...model.dtypes import Array, parse_dtype
 from ...model.errors import InvalidArgument
@@ -90,11 +90,15 @@ def parse_output(given: Any, src: Array, shape: tuple[int, ...]) -> Array:
     """The array that `given` is, or a new one of the type that it names."""
     is_complex = src.dtype.kind == "c"
     if names_a_type(given):
-        dtype = src.dtype if given is None else np.dtype(given)
+        try:
+            dtype = src.dtype if given is None else np.dtype(given)
+        except TypeError:
+            raise WrongType(f"output must be an array or a dtype; got {shown(given)}") from None
         if is_complex and dtype.kind != "c" and not isinstance(given, str):
             warnings.warn("promoting specified output dtype to complex", stacklevel=3)
             dtype = np.promote_types(dtype, np.complex64)
         _check_dtype("output", dtype)
+        require_memory("the result", shape, dtype.itemsize)
         output = np.empty(shape, dtype)
     else:
         output = as_array("output", given, written=True)

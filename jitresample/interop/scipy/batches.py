@@ -18,7 +18,8 @@ def batches(src: Array, dst: Array, axes: Sequence[int], wants_planes: bool) -> 
         yield src, dst, letters
         return
     kept = [axis for axis in memory_order(src.shape, src.strides) if axis not in axes]
-    sizes, finer = [], None
+    sizes: list[int] = []
+    finer = None
     for axis in reversed([axis for axis in kept if src.shape[axis] > 1]):
         if finer is not None and all(x.strides[axis] == x.strides[finer] * x.shape[finer] for x in (src, dst)):
             sizes[0] *= src.shape[axis]

@@ -66,8 +66,8 @@ def _to_other_rank(spline: Spline, src: Array, dst: Array, matrix: Array, offset
         src, margin = spline.weighed(src, dst, range(src.ndim))
         return at_matrix(src, matrix, offset, dst, spline.order, spline.mode, spline.cval.real, margin=margin)
     coordinates = offset.reshape(-1, *[1] * dst.ndim)
-    for column, indices in zip(matrix.T, np.indices(dst.shape, sparse=True), strict=True):
-        coordinates = coordinates + np.multiply.outer(column, indices)
+    for axis, indices in enumerate(np.ix_(*map(np.arange, dst.shape))):
+        coordinates = coordinates + np.multiply.outer(matrix[:, axis], indices)
     return by_coordinates(spline, src, dst, coordinates)
 
 
