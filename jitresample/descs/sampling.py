@@ -321,7 +321,7 @@ class WarpDesc(_InPixelsDesc):
 
     def _rule(self, positions: MemoryDesc) -> tuple[Matrix, Border, tuple[float, ...]]:
         setting, rank = self._setting, len(self.src.spatial)
-        rows, allows_words = positions.dims[1] - setting.placement_rows, not (setting.as_scipy or setting.is_long)
+        rows, allows_words = positions.dims[1] - setting.placement_rows, not setting.is_long
         matrix = Matrix(
             (rows, rank) == (3, 2), Widening.of(rows, rank), setting.is_placed, setting.as_scipy, allows_words
         )

@@ -82,9 +82,13 @@ class SamplingTuning(NamedTuple):
     sample_bytes: int = 16 * 1024
     #: The top rows of a tile find nothing in the cache. In one this high, they are few.
     tile_rows: int = 64
+    #: What a tilted slab of a volume reads for one plane should stay in the L2 cache.
+    slab_rows: int = 16
 
     #: How far below a footprint the source is prefetched. It has to clear the rows that a turned vector crosses.
     rows_ahead: int = 5
+    #: And in a volume, how far behind it.
+    slices_ahead: int = 1
     #: Mapping by a matrix is all arithmetic, and fetching one channel nearly all loads, so one loop overlaps them.
     #: Locating is this many vectors ahead, which hides its latency. Wider pixels leave it too few registers.
     locating_lead: int = 3
@@ -107,6 +111,7 @@ class SamplingTuning(NamedTuple):
     #: Rough times, which decide how many threads a call is worth: for a position, and for a tap of one channel.
     locating_nanoseconds: float = 0.4
     whole_pixels_nanoseconds: float = 0.12
+    along_taps_nanoseconds: float = 0.08
     across_pixels_nanoseconds: float = 0.15
     across_channels_nanoseconds: float = 0.04
     slope_nanoseconds: float = 0.1

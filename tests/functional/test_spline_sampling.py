@@ -19,10 +19,11 @@ def test_each_order_and_mode_is_scipys(mode, order):
 
     rng = np.random.default_rng([MODES.index(mode), order])
     rank, dtype, by_matrix = pick(rng, [1, 2, 3]), pick(rng, ["float32", "float64", "int16"]), rng.random() < 0.5
+    result, error = pick(rng, [(np.float64, 1e-11), (np.float32, 1e-4)])
     for _ in range(4):
-        shape, size = (*rng.integers(1, 9, rank - 1), pick(rng, [2, 30])), (*rng.integers(1, 12, rank - 1), 50)
-        src, out = guarded_copy((rng.random(shape) * 100).astype(dtype)), guarded_copy(np.zeros(size, np.float64))
-        options = {"output": np.float64, "order": order, "mode": mode, "cval": -7.3, "prefilter": False}
+        shape, size = (*rng.integers(1, 12, rank - 1), pick(rng, [2, 30])), (*rng.integers(1, 12, rank - 1), 50)
+        src, out = guarded_copy((rng.random(shape) * 100).astype(dtype)), guarded_copy(np.zeros(size, result))
+        options = {"output": result, "order": order, "mode": mode, "cval": -7.3, "prefilter": False}
         # Tenths land on ties and on edges, or a rounding away from them.
         matrix = np.round(np.eye(rank) * 0.8 + rng.normal(0, 0.2, (rank, rank)), 1)
         offset = np.round(rng.normal(-2, 2, rank), 1)
@@ -33,5 +34,5 @@ def test_each_order_and_mode_is_scipys(mode, order):
             points = guarded_copy(np.tensordot(matrix * pick(rng, [0.5, 1, -5]), np.indices(size), 1))
             at_coordinates(src, points, out, order, mode, -7.3)
             expected = ndimage.map_coordinates(src, points, **options)
-        np.testing.assert_allclose(out, expected, rtol=0, atol=1e-11 if order else 0)
+        np.testing.assert_allclose(out, expected, rtol=0, atol=error if order else 0)
         assert (out[expected == -7.3] == -7.3).all() or mode != "constant"

@@ -38,7 +38,7 @@ def derivatives(taps: Taps) -> list[list[Value]]:
 def _weighted_sums(taps: Taps, *, slopes: bool) -> list[list[Value]]:
     """The interpolated values; then, with `slopes`, their derivatives along each axis.
 
-    Every fetch and zone sums in this one order, so the bits of a result depend on neither.
+    Every zone, and every fetch of `Taps`, sums in this one order, so the bits of a result depend on neither.
     """
     footprint, k, spec = taps.footprint, taps.footprint.k, taps.footprint.spec
 
@@ -55,13 +55,13 @@ def _weighted_sums(taps: Taps, *, slopes: bool) -> list[list[Value]]:
                 terms.append((inner[0], footprint.slope(axis, tap), footprint.needs_masks))
             for totals, (values, factor, may_vanish) in zip(sums, terms, strict=True):
                 for total, value in zip(totals, values, strict=True):
-                    total.set(_add_term(spec, total.get(), value, factor, may_vanish))
+                    total.set(add_term(spec, total.get(), value, factor, may_vanish))
         return [[total.get() for total in totals] for totals in sums]
 
     return along(spec.rank - 1, ())
 
 
-def _add_term(spec: FootprintSpec, total: Value, value: Value, factor: Value, may_vanish: bool) -> Value:
+def add_term(spec: FootprintSpec, total: Value, value: Value, factor: Value, may_vanish: bool) -> Value:
     """With `may_vanish`, a factor of zero adds nothing, even of a value that is not finite."""
 
     def added(value: Value) -> Value:

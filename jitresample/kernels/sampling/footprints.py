@@ -48,7 +48,7 @@ class Footprints:
         self.walk, self.axes, src = Walk(k, arguments), source_axes(k, spec, arguments), arguments.sizes.src
         self.positions = READERS[type(spec.positions)](k, spec, arguments, self.walk)
         self.strides = (src.w, src.h, src.d)[: spec.rank]
-        self._ahead = src.d + arguments.planes_ahead * src.c + arguments.rows_ahead * src.h
+        self._ahead = arguments.planes_ahead * src.c + arguments.slices_ahead * src.d + arguments.rows_ahead * src.h
         self.taps_may_be_outside = within_share or spec.has_fill
         self._integers = k.scratch(arguments.tables, spec.offset_dtype)
         self._weights = (self._integers.cast(DType.U8) + spec.integer_bytes).cast(spec.tap_dtype)
@@ -164,7 +164,7 @@ class Footprint:
         self._pixels = [at.offset + lane for lane in lanes or range(at.lanes)] if isinstance(at, Span) else [at]
         #: Whether some taps may be outside.
         self.meets_fill = zone > Zone.INTERIOR and tables.taps_may_be_outside
-        self.needs_masks = tables.needs_masks
+        self.needs_masks, self.strides = tables.needs_masks, tables.strides
         # These are loaded here so that a loop over channels need not.
         if zone is Zone.INTERIOR:
             self._first_offsets = [tables.first_offsets[pixel] for pixel in self._pixels]
@@ -179,6 +179,17 @@ class Footprint:
 
     def part(self, lanes: Sequence[int], copies: int) -> "Footprint":
         return Footprint(self._tables, self._at, self.zone, lanes, copies)
+
+    def outputs(self) -> Iterator[tuple[Value, "Footprint"]]:
+        """Loops over the lanes of the vector, each with its own footprint."""
+        assert isinstance(self._at, Span)
+        for lane in self.k.nonempty_loop(0, self._at.lanes):
+            yield lane, Footprint(self._tables, lane + self._at.offset, self.zone)
+
+    def along(self, axis: int, tap: int) -> tuple[Value, Value | None]:
+        """At the border, for many taps: what one adds to the offset, and whether it is inside, if that is in doubt."""
+        tables, entry = self._tables, axis * self.spec.taps + tap
+        return self._read(tables.offsets(entry)), self._read(tables.is_inside(entry)) < 0 if self.meets_fill else None
 
     def by_need_of_masks(self) -> Iterator["Footprint"]:
         """For one output. Emits the body twice, so that only a whole position pays for masks in each channel."""

@@ -8,7 +8,15 @@ from typing import NamedTuple
 from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES
 from ...specs.sampling.arguments import SampleArguments
-from ...specs.sampling.fetches import PIXEL_LANES, AcrossChannels, AcrossPixels, BytePairs, Pieces, WholePixels
+from ...specs.sampling.fetches import (
+    PIXEL_LANES,
+    AcrossChannels,
+    AcrossPixels,
+    AlongTaps,
+    BytePairs,
+    Pieces,
+    WholePixels,
+)
 from ...specs.sampling.kernel import SampleSpec
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.convert import convert
@@ -17,6 +25,7 @@ from ..lang.shuffles import resized, shuffle, split
 from ..output import Output, OutputRow
 from ..tensors import Place, TensorView
 from .blend import interpolate
+from .columns import sum_along_taps
 from .fetches import across_channels, across_pixels, byte_pairs, whole_pixels
 from .footprints import Footprint, Footprints, Watch, Zone
 from .locate import locate, locate_ahead
@@ -141,6 +150,13 @@ def _transposed(
     return [(0, interleaved(interpolate(across_pixels(footprint, fetch, plane, fill), dtype, watch)))]
 
 
+def _by_columns(
+    footprint: Footprint, fetch: AlongTaps, plane: Pointer, fill: Value, dtype: DType, watch: Watch
+) -> list[_Piece]:
+    watch(values := sum_along_taps(footprint, fetch, plane, fill.lane(0)))
+    return [(0, convert(values, dtype))]
+
+
 def _in_order(
     footprint: Footprint, fetch: WholePixels, plane: Pointer, fill: Value, dtype: DType, watch: Watch
 ) -> list[_Piece]:
@@ -177,6 +193,7 @@ def _without_gaps(
 _FETCHES: dict[type, Callable[..., None]] = {
     AcrossChannels: _Sampler.pixel_by_pixel,
     AcrossPixels: partial(_Sampler.by_vectors, pixels=_transposed),
+    AlongTaps: partial(_Sampler.by_vectors, pixels=_by_columns),
     BytePairs: partial(_Sampler.by_vectors, pixels=_without_gaps),
     WholePixels: partial(_Sampler.by_vectors, pixels=_in_order),
 }

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
+from ...model.borders import Fold
 from ...model.options import Algorithm
 from ...specs.sampling.kernel import Extension
 from ..lang import Span, Value
@@ -14,7 +15,7 @@ from ..lang.shuffles import shuffle
 from . import borders
 from .borders import AxisFootprint, as_index
 from .footprints import Footprints, Zone
-from .positions import Axis, Coordinate
+from .positions import Axis, Coordinate, as_rounded
 from .walk import Stretch
 from .weights import fixed_point_weights, moved_weights, tap_slopes, tap_weights, weight_left_over
 
@@ -79,11 +80,10 @@ class _Locator:
         # A fetch may load a few pixels past a footprint, and these must be inside too.
         reaches = [self.tables.arguments.overread + spec.taps, *[k.index(spec.taps)] * (spec.rank - 1)]
         interior = [(held.begin, held.end - reach) for held, reach in zip(self.held, reaches, strict=True)]
-        are_interior = self._starts_within(coordinates, interior)
-        # A single tap may be inside while its position is not.
-        for each, axis in zip(coordinates, self.axes, strict=True) if spec.fold and spec.taps == 1 else ():
-            are_interior &= (each.position >= 0) & (each.position <= (axis.size - 1).cast(each.position.dtype))
-        for is_interior in k.either(all_lanes(are_interior), likely=True):
+        if spec.fold and (spec.taps == 1 or (spec.taps == 2 and spec.positions.as_words)):
+            # The taps of a position that is just outside may be rounded into the source.
+            interior = [(low + 1, high - (2 - spec.taps)) for low, high in interior]
+        for is_interior in k.either(all_lanes(self._starts_within(coordinates, interior)), likely=True):
             if is_interior:
                 self._interior(x, coordinates)
             elif spec.fold:
@@ -137,13 +137,18 @@ class _Locator:
 
     def _folded_or_outside(self, x: Span, coordinates: Sequence[Coordinate]) -> None:
         spec, axes = self.spec, self.axes
-        positions = [
-            borders.with_fold(spec, at.position, axis.size) for at, axis in zip(coordinates, axes, strict=True)
-        ]
+        given = [at.position if at.unrounded is None else at.unrounded for at in coordinates]
+        positions = [borders.with_fold(spec, at, axis.size) for at, axis in zip(given, axes, strict=True)]
         touches = reduce(operator.and_, [each == each for each in positions])
         for _ in self._unless_outside(x, touches):
-            kept = zip([where(touches, each, 0) for each in positions], axes, strict=True)
-            self._border(x, [borders.repeated(spec, *each) for each in kept], touches)
+            kept = zip(
+                [where(touches, as_rounded(each, spec), spec.taps_before) for each in positions], axes, strict=True
+            )
+            # These folds leave a position inside, where no tap outside has weight in so short a filter.
+            if spec.fold in (Fold.DROP, Fold.OVERLAP) and spec.taps <= 2:
+                self._border(x, [borders.clamped(spec, position, axis.size) for position, axis in kept], touches)
+            else:
+                self._border(x, [borders.repeated(spec, *each) for each in kept], touches)
 
     def _unless_outside(self, x: Span, touches: Value) -> Iterator[None]:
         for is_border in self.k.either(any_lane(touches)):

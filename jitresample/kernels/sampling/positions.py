@@ -37,8 +37,11 @@ class Coordinate(NamedTuple):
     fraction: Value
     #: The derivative of the position by what the caller gave.
     slope: Value
+    #: The position before it was rounded to fit in words, if SciPy's edges and ties have to be told.
+    unrounded: Value | None = None
 
 
+_BIAS = 3 * WORD_POSITIONS
 _ROUNDINGS: dict[Rounding | None, Callable[[Value], Value]] = {
     None: rint,
     Rounding.FLOOR: floor,
@@ -76,6 +79,11 @@ def fraction_of(position: Value, spec: FootprintSpec) -> Value:
     if not spec.positions.as_words:
         return fraction
     return _word_as_fraction((fraction * 2**24).cast(DType.S32).bitcast(DType.U32) << 8, spec)
+
+
+def as_rounded(position: Value, spec: FootprintSpec) -> Value:
+    """As its `Coordinate` would have it."""
+    return position + _BIAS - _BIAS if spec.positions.as_words and spec.taps > 1 else position
 
 
 def _word_as_fraction(word: Value, spec: FootprintSpec) -> Value:
@@ -194,28 +202,36 @@ class _FromMatrix(_Reader):
         k, spec, source = self.k, self.spec, self.source
         # In this order of lanes, picking one word of each puts them back in order without crossing segments.
         order = sorted(range(spec.lanes), key=lambda lane: lane & 2)
-        bias = 3 * WORD_POSITIONS if source.as_words else 0
+        bias = _BIAS if source.as_words else 0
         high_word_of_bias = struct.unpack("<2i", struct.pack("<d", bias))[1]
         matrix = MatrixView(k, spec, self.arguments, stretch.place.n)
         lines = matrix.lines(stretch.place)
         skipped = matrix.placement(Placement.DST_ORIGIN)[0] if source.is_placed else None
         columns = k.variable(k.index(stretch.place.w).cast(DType.F64) + k.vector(order, DType.F64))
 
+        def in_order(positions: Value) -> Value:
+            return shuffle(positions, [order.index(lane) for lane in range(spec.lanes)])
+
         def coordinate(biased: Value) -> Coordinate:
-            position = shuffle(biased, [order.index(lane) for lane in range(spec.lanes)]) - bias
-            plain = _coordinate(position, k.constant(1, DType.F64), spec)
+            plain = _coordinate(in_order(biased) - bias, k.constant(1, DType.F64), spec)
             if not source.as_words:
                 return plain
-            words = (_whole(biased, spec) if spec.algorithm is Algorithm.NEAREST else biased).bitcast(DType.U32)
+            words = (_whole if spec.taps == 1 else _from_knots)(biased, spec).bitcast(DType.U32)
             low, high = deinterleave(*split(words, spec.lanes))
             return plain._replace(
                 base=high.bitcast(DType.S32) - (high_word_of_bias - spec.margin), fraction=_word_as_fraction(low, spec)
             )
 
+        def as_scipy(exact: Value) -> Coordinate:
+            picked = _whole(exact, spec) if spec.taps == 1 else exact
+            return coordinate(picked + bias)._replace(unrounded=in_order(exact))
+
         def following(x: Span) -> list[Coordinate]:
             xs = columns.get()
             columns.set(xs + x.lanes)
             xs = xs if skipped is None else xs + skipped
+            if source.adds_inwards and source.as_words:
+                return [as_scipy(step * xs + origin) for step, origin in lines]
             if not source.perspective:
                 return [coordinate(step * xs + (origin + bias)) for step, origin in lines]
             *mapped, divisor = [step * xs + origin for step, origin in lines]

@@ -34,7 +34,10 @@ class Tile(NamedTuple):
 
 
 class Walk:
-    """A work item is a stretch. Items go down a tile, then across the tiles, then down to the next of those."""
+    """A work item is a stretch. Items go down a tile, across the tiles, through the depth, and then further down.
+
+    So a volume is walked in slabs, which keep what a tilted plane reads in the cache for the planes behind it.
+    """
 
     def __init__(self, k: Kernel, arguments: FootprintArguments[Value]) -> None:
         self._k, self._rows, self._columns = k, arguments.tile_rows, arguments.tile_columns
@@ -49,15 +52,17 @@ class Walk:
     def tiles(self, begin: Value, end: Value) -> Iterator[Tile]:
         """The parts of tiles that a range of items covers."""
         item, height, across = self._k.variable(begin), self._height, self._across
+        tiles = self._depth * across
         for _ in self._k.repeat_while(lambda: item.get() < end):
-            plane, in_plane = item.get() // (height * across), item.get() % (height * across)
-            top = in_plane // (self._rows * across) * self._rows
-            rows, from_top = minimum(self._rows, height - top), in_plane - top * across
-            column, skipped = from_top // rows, from_top % rows
+            image, in_image = item.get() // self.items_per_image, item.get() % self.items_per_image
+            top = in_image // (self._rows * tiles) * self._rows
+            rows, from_top = minimum(self._rows, height - top), in_image - top * tiles
+            tile, skipped = from_top // rows, from_top % rows
+            plane, column = tile // across, tile % across
             count, left = minimum(rows - skipped, end - item.get()), column * self._columns
             item.set(item.get() + count)
             width = where(column + 1 == across, self._width - left, self._columns)
-            yield Tile(Place(plane // self._depth, 0, plane % self._depth, top + skipped, left), count, width)
+            yield Tile(Place(image, 0, plane, top + skipped, left), count, width)
 
     def stretches(self, begin: Value, end: Value) -> Iterator[Stretch]:
         return (stretch for tile in self.tiles(begin, end) for stretch in tile.stretches())

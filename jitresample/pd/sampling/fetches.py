@@ -12,6 +12,7 @@ from ...specs.sampling.fetches import (
     PIXEL_LANES,
     AcrossChannels,
     AcrossPixels,
+    AlongTaps,
     BytePairs,
     Fetch,
     WholePixels,
@@ -52,6 +53,13 @@ class Loads(NamedTuple):
             piece += (one_load - rest) // src.dtype.size
         return AcrossPixels(run, pitch, piece)
 
+    def along_taps(self, rank: int) -> AlongTaps | Declined:
+        """It sums in an order of its own, which would change the bytes that the other filters give."""
+        stencil, src, run = self
+        if (run, src.w) != (1, 1) or rank == 1:
+            return Declined("the taps are not rows of adjacent elements")
+        return AlongTaps(run, pitch=1, piece=1 << (stencil.taps - 1).bit_length())
+
     def whole_pixels(self) -> WholePixels | BytePairs | Declined:
         algorithm, src, run = self.stencil.algorithm, self.src, self.run
         if run > PIXEL_LANES:
@@ -86,6 +94,8 @@ def choose_fetch(
         "across_pixels": (loads.across_pixels(), tuning.across_pixels_nanoseconds),
         "across_channels": (loads.across_channels(machine, tap_dtype), tuning.across_channels_nanoseconds),
     }
+    if sampling.algorithm is Algorithm.BSPLINE:
+        ways["along_taps"] = loads.along_taps(sampling.rank), tuning.along_taps_nanoseconds
     offers = {name: way if isinstance(way, Declined) else cost for name, (way, cost) in ways.items()}
     fetch, cost = ways[cheapest(offers)]
     assert not isinstance(fetch, Declined)

@@ -70,7 +70,7 @@ def plan_footprints(
         # Under any other border, the two taps of a row are one pixel or neighbours.
         loads_pairs=pitch > 0 and algorithm is Algorithm.LINEAR and border is not Border.WRAP,
         finds_windows=pitch == 1
-        and not sampling.reduces
+        and not (sampling.reduces or algorithm is Algorithm.BSPLINE)
         and sampling.channels >= tuning.window_planes
         and machine.isa.lanes(DType.S32) >= tuning.window_lanes,
         is_finite=not src.dtype.is_float and all(abs(value) < _MODEST_FILL for value in sampling.fill),
@@ -99,6 +99,7 @@ def footprint_arguments(
         align_corners=sampling.meaning.align_corners,
         overread=-(-overread // max(src.w, 1)),
         planes_ahead=by_planes,
+        slices_ahead=1 if by_planes else spec.taps + tuning.slices_ahead,
         rows_ahead=1 if by_planes else tuning.rows_ahead,
         tables=scratch.rows(DType.U8, spec.integer_bytes + spec.weight_bytes).offset,
     )

@@ -62,7 +62,7 @@ class Matrix:
     widening: Widening = Widening.NONE
     is_placed: bool = False
     adds_inwards: bool = False
-    #: False if every bit of a position counts, or if the whole of which this is a part is too long for words.
+    #: False if the whole of which this is a part is too long for words.
     allows_words: bool = True
 
     is_computed: ClassVar[bool] = True

@@ -39,8 +39,8 @@ def plan_tiles(sampling: Sampling, machine: Machine, planes: int, pixel_bytes: i
     columns = max(min(columns, tuning.sample_bytes // pixel_bytes) // COLUMN_STEP, 1) * COLUMN_STEP
     assert columns + COLUMN_STEP <= TABLE_PITCH
     across = max(width - COLUMN_STEP, 0) // columns + 1
-    stretches = depth * height * across
+    stretches, rows = depth * height * across, tuning.slab_rows if sampling.rank == 3 else tuning.tile_rows
     if sampling.narrowest:
-        return Tiles(tuning.tile_rows, columns, columns + COLUMN_STEP - 1, sampling.narrowest, stretches)
+        return Tiles(rows, columns, columns + COLUMN_STEP - 1, sampling.narrowest, stretches)
     widths = [width - (across - 1) * columns] + [columns] * (across > 1)
-    return Tiles(min(tuning.tile_rows, height), columns, max(widths), min(widths), stretches)
+    return Tiles(min(rows, height), columns, max(widths), min(widths), stretches)

@@ -29,6 +29,7 @@ class FootprintArguments(NamedTuple, Generic[W]):
     overread: W
     #: How far from a footprint the source is prefetched.
     planes_ahead: W
+    slices_ahead: W
     rows_ahead: W
     #: Their region of scratch.
     tables: W

@@ -47,6 +47,13 @@ class AcrossPixels(Pieces):
         return f"across pixels, {self.run} channel(s) from pieces of {self.piece}"
 
 
+class AlongTaps(Pieces):
+    """A vector is a row of one output's taps. Its rows are summed first, so only their sum is transposed."""
+
+    def __str__(self) -> str:
+        return f"along the taps, in pieces of {self.piece}"
+
+
 class WholePixels(Pieces):
     """A vector is a few whole pixels, so nothing is transposed."""
 
@@ -100,4 +107,4 @@ class ChannelSteps(_Channels):
         return f"across channels, {max(self.widths, default=0)} lane(s) a step"
 
 
-Fetch = AcrossPixels | WholePixels | BytePairs | AcrossChannels
+Fetch = AcrossPixels | AlongTaps | WholePixels | BytePairs | AcrossChannels
