@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 from dask.array.core import normalize_chunks
 
-from ...descs.filtering import Filtering
+from ...descs.filtering import Filtering, Step
 from ...descs.resampling import TableResizeDesc, parse_roi, scaled_sizes
 from ...functional.calls import freeze
 from ...functional.coefficients import coefficients
@@ -25,7 +25,7 @@ from ...model.memory import MemoryDesc
 from ...model.parsing import integers, require_one_of
 from ...model.post_ops import post_ops_of
 from ...pd.output import PLAIN
-from ...pd.resize.taps import axis_taps
+from ...pd.resize.taps import AxisTaps, axis_taps
 from ...runtime.cpu import choose_machine
 from ...runtime.launch import Job
 from ...runtime.threads import threads_or_default
@@ -34,6 +34,8 @@ from .sources import Box, Cell, Region, Source, shape_of
 
 # A sample's weight in a coefficient falls to 0.27 with each step, and after so many to 1/80 of the type's last bit.
 _OVERLAPS = {DType.F32: 16, DType.F64: 32}
+# Along a row, more than two floats may be summed in groups of up to so many, which taps without weight fill up.
+_WIDEST_FOLD = 4
 
 
 def resize(
@@ -138,46 +140,53 @@ class _Resize(NamedTuple):
         ratios = {number: (axis.stop - axis.start) / axis.size_out for number, axis in self.geometry.items()}
         return np.diag([ratios.get(number, 1.0) for number in range(len(self.src_shape))])
 
-    def _prefiltered(self) -> tuple[int, ...]:
-        numbers = list(self.geometry)
-        return tuple([numbers[each] for each in self.filtering.prefiltered(list(self.geometry.values()))])
+    def _tables(self, step: Step) -> dict[int, AxisTaps]:
+        return dict(zip(self.geometry, map(axis_taps, step.rules, self.geometry.values()), strict=True))
 
-    def _footprints(self, region: Region) -> dict[int, tuple[Array, Array]]:
-        """For each resampled axis, where the samples that count in each output start, and where they stop."""
-        dtype, prefiltered, footprints = self.filtering.coefficient_dtype, self._prefiltered(), {}
-        rules = zip(*[step.rules for step in self.filtering.steps()], strict=True)
-        for (number, axis), of_axis in zip(self.geometry.items(), rules, strict=True):
-            overlap = _OVERLAPS[dtype] if dtype and number in prefiltered else 0
-            tables = [axis_taps(rule, axis).part(region[number].start, region[number].stop) for rule in of_axis]
-            starts = np.concatenate([table.starts + (span.start - overlap) for span, table in tables])
-            stops = np.concatenate([table.starts + (span.start + table.taps + overlap) for span, table in tables])
-            footprints[number] = np.maximum(starts, 0), np.minimum(stops, axis.size_in)
-        return footprints
+    def _overlaps(self) -> dict[int, int]:
+        """For each prefiltered axis, the samples beyond the taps that count in their coefficients."""
+        numbers, dtype = list(self.geometry), self.filtering.coefficient_dtype
+        prefiltered = self.filtering.prefiltered(list(self.geometry.values()))
+        return {numbers[each]: _OVERLAPS[dtype] for each in prefiltered} if dtype else {}
+
+    def _parts(self, step: Step, region: Region) -> dict[int, tuple[slice, AxisTaps]]:
+        *others, (last, row) = self._tables(step).items()
+        parts = {number: table.part(region[number].start, region[number].stop) for number, table in others}
+        return parts | {last: _part_of_a_row(row, region[last])}
 
     def box(self, region: Region) -> Box:
-        read = {
-            number: range(starts.min(), stops.max()) for number, (starts, stops) in self._footprints(region).items()
-        }
-        return [[read.get(number, range(span.start, span.stop))] for number, span in enumerate(region)]
+        box = [[range(span.start, span.stop)] for span in region]
+        parts, overlaps = [self._parts(step, region) for step in self.filtering.steps()], self._overlaps()
+        for number, axis in self.geometry.items():
+            spans, overlap = [each[number][0] for each in parts], overlaps.get(number, 0)
+            start, stop = min([span.start for span in spans]) - overlap, max([span.stop for span in spans]) + overlap
+            box[number] = [range(max(start, 0), min(stop, axis.size_in))]
+        return box
 
     def needed(self, region: Region, cells: Sequence[Sequence[Cell]]) -> Array:
         """A filter that is not widened skips whole chunks if it shrinks enough."""
-        met = [np.ones(len(along), bool) for along in cells]
-        for number, (starts, stops) in self._footprints(region).items():
-            met[number][:] = [((starts < cell.span.stop) & (stops > cell.span.start)).any() for cell in cells[number]]
+        met = [np.full(len(along), number not in self.geometry) for number, along in enumerate(cells)]
+        overlaps = self._overlaps()
+        for step in self.filtering.steps():
+            for number, whole in self._tables(step).items():
+                span, table = whole.part(region[number].start, region[number].stop)
+                starts, overlap = np.sort(table.starts) + span.start, overlaps.get(number, 0)
+                lows, highs = np.array([(cell.span.start, cell.span.stop) for cell in cells[number]]).T
+                met[number] |= starts.searchsorted(highs + overlap) > starts.searchsorted(
+                    lows - overlap - table.taps + 1
+                )
         return reduce(np.logical_and.outer, met)
 
     def apply(self, region: Region, box: Box | None, src: Any) -> Any:
         assert box is not None
         data, mask = data_and_mask("a chunk of x", src) if is_masked(src) else (src, None)
         if self.filtering.coefficient_dtype:
-            data = coefficients(data, self.filtering.prefilter, self._prefiltered(), self.threads)
+            data = coefficients(data, self.filtering.prefilter, tuple(self._overlaps()), self.threads)
         dst = np.empty(shape_of(region), self.dtype)
         masks = () if mask is None else (mask, mask_for(dst))
         for step in self.filtering.steps():
             taps, tables = [slice(None)] * data.ndim, []
-            for (number, axis), rule in zip(self.geometry.items(), step.rules, strict=True):
-                span, table = axis_taps(rule, axis).part(region[number].start, region[number].stop)
+            for number, (span, table) in self._parts(step, region).items():
                 taps[number] = slice(span.start - box[number][0].start, span.stop - box[number][0].start)
                 tables.append(table)
             describe = partial(TableResizeDesc, tables=tuple(tables), arithmetic=step.arithmetic, ending=step.ending)
@@ -195,3 +204,13 @@ class _Resize(NamedTuple):
         job = Job(desc._plan, choose_machine(), self.threads, desc)
         for batch in batches:
             job.run(*batch)
+
+
+def _part_of_a_row(whole: AxisTaps, outputs: slice) -> tuple[slice, AxisTaps]:
+    """With room to group the taps as the whole row does. Their grouping shows in 16-bit results."""
+    span, table = whole.part(outputs.start, outputs.stop)
+    if whole.taps <= 2 or not (spare := -whole.taps % _WIDEST_FOLD):
+        return span, table
+    stop = min(span.stop + spare, whole.size_in)
+    start = max(min(span.start, stop - whole.taps - spare), 0)
+    return slice(start, stop), AxisTaps(stop - start, table.starts + (span.start - start), table.weights, whole)
