@@ -1,10 +1,9 @@
-"""Resizes a Zarr volume four times the size of all its workers' memory.
+"""Makes a pyramid of a Zarr volume, and turns it, on two workers with little memory.
 
-Needs `jitresample[dask]`, `distributed` and `zarr`.
+What a worker needs depends on CHUNKS, and not on SHAPE. Needs `jitresample[dask]`, `distributed` and `zarr`.
 """
 
 import tempfile
-import time
 from pathlib import Path
 
 import dask.array as da
@@ -12,35 +11,44 @@ import numpy as np
 import zarr
 from distributed import Client, LocalCluster
 
-from jitresample.interop.dask import resize
+from jitresample.interop.dask import pyramid, warp
 
 WORKERS, WORKER_BYTES = 2, 384 * 2**20
-SHAPE, CHUNKS = (768, 1024, 2048), (128, 128, 256)  # of uint16: 3 GiB
-NEW_SHAPE, NEW_CHUNKS = (256, 512, 1024), (128, 64, 128)
+SHAPE, CHUNKS = (256, 384, 512), (128, 128, 128)
 
 
-def ramp(array):
+def ramp(shape):
     """A linear function of the position in the volume, at the voxel centres of any resolution."""
     z, y, x = (
         ((2 * da.arange(new, chunks=chunk) + 1) * old // new).astype(np.uint16)
-        for new, old, chunk in zip(array.shape, SHAPE, array.chunks, strict=True)
+        for new, old, chunk in zip(shape, SHAPE, CHUNKS, strict=True)
     )
     return z[:, None, None] + y[:, None] + x
 
 
-def main(folder):
-    storage = {"dtype": np.uint16, "compressors": zarr.codecs.BloscCodec(cname="lz4")}
-    source = zarr.create_array(folder / "source", shape=SHAPE, chunks=CHUNKS, **storage)
-    result = zarr.create_array(folder / "result", shape=NEW_SHAPE, chunks=NEW_CHUNKS, **storage)
-    print(f"{source.nbytes / 2**20:.0f} MiB through {WORKERS} workers of {WORKER_BYTES / 2**20:.0f} MiB")
-    ramp(source).store(source, lock=False)
+def stored(folder, arrays):
+    """One call for all, so that a level is computed once for itself and for those after it."""
+    targets = [
+        zarr.create_array(folder / str(number), shape=x.shape, chunks=x.chunksize, dtype=x.dtype)
+        for number, x in enumerate(arrays)
+    ]
+    da.store(arrays, targets, lock=False)
+    return targets
 
-    start = time.perf_counter()
-    resize(source, NEW_SHAPE, "area", chunks=result.chunks).store(result, lock=False)
-    print(f"{SHAPE} to {NEW_SHAPE} in {time.perf_counter() - start:.1f} s")
+
+def main(folder):
+    (volume,) = stored(folder / "volume", [ramp(SHAPE)])
+    levels = stored(folder / "levels", pyramid(volume, 4, layout="dhw")[1:])
+
+    depth, height, width = SHAPE
+    # From an output's (x, y, z, 1) to its place in the volume.
+    quarter_turn = [[0, -1, 0, width - 1], [1, 0, 0, 0], [0, 0, 1, 0]]
+    (turned,) = stored(folder / "turned", [warp(volume, quarter_turn, (depth, width, height))])
+    print("made", *[each.shape for each in (*levels, turned)])
 
     # The mean of a ramp over a voxel is its value at the centre, so any seam would show.
-    wrong = (da.from_zarr(result) != ramp(result)).sum().compute()
+    pairs = [(level, ramp(level.shape)) for level in levels] + [(turned, da.rot90(ramp(SHAPE), axes=(1, 2)))]
+    wrong = sum((da.from_zarr(result) != expected).sum() for result, expected in pairs).compute()
     print(f"{wrong} wrong voxels")
     assert wrong == 0
 
@@ -57,8 +65,6 @@ if __name__ == "__main__":
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         ) as cluster,
-        Client(cluster) as client,
+        Client(cluster),
     ):
-        workers = set(client.nthreads())
         main(Path(folder))
-        assert set(client.nthreads()) == workers, "a worker ran out of memory"

@@ -40,6 +40,11 @@ def test_the_bits_of_the_whole(rng, shape, size, algorithm, border):
         ("i8", "nearest", {"rounding": "floor"}, 0),
         ("u2", "cubic", {"cubic_a": -0.5}, 0),
         ("u1", "linear", {"out_dtype": "f32", "post_ops": [jr.Eltwise("linear", 2, 1)], "fill": 9}, 0),
+        ("f4", "cubic", {"antialias": True}, 0),
+        ("f4", "bspline", {"border": "replicate"}, 1e-6),
+        ("i2", "linear", {"labels": True, "fill": 7}, 0),
+        ("f4", "cubic", {"nodata": np.nan, "min_valid": 0.6}, 0),
+        ("u1", "linear", {"masked": True}, 0),
     ],
 )
 def test_options(rng, dtype, algorithm, options, tolerance):
@@ -76,6 +81,14 @@ def test_a_turned_box_reads_only_the_chunks_that_it_meets(rng, shape, as_dask):
     read = store.chunks_read()
     assert chunks_within(0.5) <= read <= chunks_within(1.5)
     assert len(read) < 0.9 * np.prod(np.ptp(list(read), axis=0) + 1)
+
+
+def test_a_turn_of_each_slice_reads_no_other_slice(rng):
+    store, matrix = RecordingStore(noise(rng, (12, 20, 20), "f4"), (4, 20, 20)), np.eye(3, 4)
+    matrix[:2, [0, 1, 3]] = turn(rng, (20, 20), (20, 20))
+    result = computed(warp(store, matrix, store.shape).blocks[1])
+    assert store.chunks_read() == {(1, 0, 0)}
+    assert_same(result, jr.warp(store.array, matrix, store.shape)[4:8])
 
 
 @pytest.mark.parametrize("as_dask", [False, True])

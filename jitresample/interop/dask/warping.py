@@ -10,7 +10,8 @@ from ...functional.frames import Frame, parse_axes, spatial_axes
 from ...functional.warp_parts import affine_matrices, border_of, reaches, source_ranges, warp_part
 from ...model.dtypes import Array
 from ...model.geometry import check_axis_limit
-from ...model.parsing import integers, invalid, is_sequence
+from ...model.options import Algorithm
+from ...model.parsing import integers, invalid, is_sequence, option
 from ...runtime.threads import threads_or_default
 from .graphs import check_options, lazy
 from .overlaps import Reading
@@ -72,7 +73,8 @@ def warp(
 
     sizes = dict(zip(spatial_axes(letters), size, strict=True))
     shape = tuple([sizes.get(letter, length) for letter, length in zip(letters, source.shape, strict=True)])
-    operation = _Warp(source.shape, source.meta.dtype, shape, dtype, letters, matrices, algorithm, options, threads)
+    chosen = option("algorithm", algorithm, Algorithm)
+    operation = _Warp(source.shape, source.meta.dtype, shape, dtype, letters, matrices, chosen, options, threads)
     return lazy(x, source, operation, _default_chunks(source, shape) if chunks is None else chunks)
 
 
@@ -101,7 +103,7 @@ class _Warp(NamedTuple):
     dtype: np.dtype[Any]
     layout: str
     matrices: Array
-    algorithm: str
+    algorithm: Algorithm
     options: dict[str, Any]
     threads: int | None
 
@@ -128,11 +130,18 @@ class _Warp(NamedTuple):
 
     def needed(self, region: Region, cells: Sequence[Sequence[Cell]]) -> Array:
         spans, matrices = [[cell.span for cell in along] for along in self._sampled(cells)], self._matrices_of(region)
-        reach = reaches(matrices, self.algorithm, dtype=self.src_dtype, **self.options)
+        reach = self._reach(matrices)
         place = self._sampled(region), spans, self._sampled(self.src_shape), border_of(self.options)
         met = np.any([Reading.of(matrix, reach).meets(*place) for matrix in matrices], axis=0)
         others = [axis for axis, letter in enumerate(self.layout) if letter in "nc"]
         return np.broadcast_to(np.expand_dims(met, others), tuple(map(len, cells)))
+
+    def _reach(self, matrices: Array) -> Array:
+        """Along an axis whose positions are all whole, as in a turn of each slice, the other taps have no weight."""
+        reach = reaches(matrices, self.algorithm, dtype=self.src_dtype, **self.options)
+        if self.algorithm is Algorithm.BSPLINE or self.options.get("antialias"):
+            return reach
+        return np.where((matrices % 1).any(axis=(0, 2)), reach, 0)
 
     def apply(self, region: Region, box: Box | None, src: Any) -> Any:
         if box is None:
