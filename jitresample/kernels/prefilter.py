@@ -1,13 +1,23 @@
 """Makes a B-spline's coefficients: converts a part of the source, and filters it in place while it is in the cache.
 
-Every way gives a coefficient the same operations in the same order, none of them fused, and so the same bits.
+No product is fused, and the ways that a layout or an ISA chooses among do the same operations in the same order.
 """
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..model.dtypes import DType
-from ..specs.prefilter import MAX_PASSES, Pass, PrefilterArguments, PrefilterSpec, SourceArguments, SourceAxis, Way
+from ..model.prefilter import LONG_AXIS
+from ..specs.prefilter import (
+    MAX_PASSES,
+    STRETCHES,
+    Pass,
+    PrefilterArguments,
+    PrefilterSpec,
+    SourceArguments,
+    SourceAxis,
+    Way,
+)
 from ..specs.stages import Stepping, Tail
 from .lang import Kernel, Pointer, Value, shuffles
 from .lang.convert import convert
@@ -77,11 +87,12 @@ def _filter(k: Kernel, spec: PrefilterSpec, axis: Pass[Value], first: Pointer, b
                 for run in _runs(k, axis, band + channel * spec.band, axis.inner * spec.band):
                     _recur_in_registers(run, spec.band)
             _transpose(k, spec, rows, band, to_band=False)
-    with k.when(axis.way == Way.LINES):
+    with k.when(axis.way >= Way.STRETCHES):
         for block in k.nonempty_loop(0, blocks):
             for column in k.nonempty_loop(0, width):
                 for run in _runs(k, axis, first + block * length + column, axis.inner):
-                    _recur_in_registers(run, SCALAR)
+                    for is_cut in k.either(axis.way == Way.STRETCHES):
+                        _recur_in_stretches(k, run) if is_cut else _recur_in_registers(run, SCALAR)
 
 
 def _runs(k: Kernel, axis: Pass[Value], first: Pointer, pitch: Value) -> Iterator[_Run]:
@@ -101,6 +112,30 @@ def _recur_in_registers(run: _Run, lanes: int) -> None:
     for row in run.later_rows():
         previous.set(run.step(row.load(lanes), previous.get()))
         row.store(previous.get())
+
+
+def _recur_in_stretches(k: Kernel, run: _Run) -> None:
+    """Each stretch but the first takes a run-up through the end of the one before, while that still holds samples."""
+    length, dtype = run.size // STRETCHES, run.first.dtype
+    firsts = [run.first + each * length * run.pitch for each in range(STRETCHES)]
+    previous = k.variable(k.constant(0, dtype, STRETCHES))
+
+    def advance(lines: list[Pointer], t: Value) -> None:
+        previous.set(run.step(shuffles.from_scalars([line[t * run.pitch] for line in lines]), previous.get()))
+
+    def store(t: Value | int) -> None:
+        for lane, line in enumerate(firsts):
+            line[t * run.pitch] = previous.get().lane(lane)
+
+    for t in k.nonempty_loop(-LONG_AXIS, 1):
+        advance([firsts[1], *firsts[1:]], t)
+    previous.set(where(k.iota(STRETCHES) == 0, run.start(run.first, SCALAR), previous.get()))
+    store(0)
+    for t in k.nonempty_loop(1, length):
+        advance(firsts, t)
+        store(t)
+    for t in k.loop(STRETCHES * length, run.size):
+        run.first[t * run.pitch] = run.step(run.first[t * run.pitch], run.first[(t - 1) * run.pitch])
 
 
 def _recur_in_memory(k: Kernel, run: _Run, width: Value, lanes: int) -> None:

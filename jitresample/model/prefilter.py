@@ -27,7 +27,7 @@ _ROOTS = {
     4: (-38 + math.sqrt(1216), -38 - math.sqrt(1216)),
     5: (-13 + math.sqrt(105), -13 - math.sqrt(105)),
 }
-#: All axes from this length on have the same recursions.
+#: No sample has any weight this far away, so all axes from this length on have the same recursions.
 LONG_AXIS = 64
 
 

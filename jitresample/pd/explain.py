@@ -102,6 +102,11 @@ def _prefilter(spec: PrefilterSpec, arguments: Any) -> Iterator[str]:
     trip: PrefilterArguments[int, float] = arguments
     start = f"converted from {spec.src_dtype}" if trip.converts else "in place"
     yield f"B-spline coefficients: {spec.dtype}, {start}, {trip.strips} strip(s) a block"
-    lanes = {Way.COLUMNS: f"{spec.lanes} columns", Way.ROWS: f"{spec.band} transposed rows", Way.LINES: "one line"}
+    lanes = {
+        Way.COLUMNS: f"{spec.lanes} columns",
+        Way.ROWS: f"{spec.band} transposed rows",
+        Way.STRETCHES: "stretches of a line",
+        Way.LINES: "one line",
+    }
     for each in trip.passes[: trip.pass_count]:
         yield f"recursions along an axis of {each.size}: {lanes[Way(each.way)]} a step"

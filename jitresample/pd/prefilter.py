@@ -15,7 +15,16 @@ from ..model.memory import Layout, MemoryDesc, dense_strides
 from ..model.prefilter import LONG_AXIS, Prefilter
 from ..specs.arguments import Table, blank
 from ..specs.launch import Stage, Task
-from ..specs.prefilter import MAX_PASSES, Pass, PrefilterArguments, PrefilterSpec, SourceArguments, SourceAxis, Way
+from ..specs.prefilter import (
+    MAX_PASSES,
+    STRETCHES,
+    Pass,
+    PrefilterArguments,
+    PrefilterSpec,
+    SourceArguments,
+    SourceAxis,
+    Way,
+)
 from .axes import memory_order
 from .scratch import Scratch
 
@@ -115,6 +124,8 @@ def _recursions(prefilter: Prefilter, size: int, dtype: DType) -> Table:
 
 
 def _way(spec: PrefilterSpec, blocks: int, size: int, inner: int) -> Way:
+    if blocks * inner < _LEAST_BAND_ROWS and size >= STRETCHES * LONG_AXIS:
+        return Way.STRETCHES
     if inner >= spec.lanes:
         return Way.COLUMNS
     fits = size * inner * spec.band * spec.dtype.size <= _MOST_BAND_BYTES
@@ -154,10 +165,21 @@ def _task(
     band = scratch.rows(spec.dtype, spec.band * max([each.size * each.inner for each in banded], default=0)).offset
 
     tiny = _TINY[spec.dtype] if spec.src_dtype.is_float else _TINY_OF_INTEGERS
-    first, second, third, *_ = [*passes, *[blank(Pass)] * MAX_PASSES]
-    shares = (blocks, size, inner, together, strips, strip)
+    first, second, third = passes + [blank(Pass)] * (MAX_PASSES - len(passes))
     arguments = PrefilterArguments(
-        slot, *shares, int(converts), source, tiny, band, len(passes), (first, second, third)
+        slot,
+        blocks,
+        size,
+        inner,
+        together,
+        strips,
+        strip,
+        int(converts),
+        source,
+        tiny,
+        band,
+        len(passes),
+        (first, second, third),
     )
     nanoseconds = _NANOSECONDS_PER_BYTE * total * itemsize * (1 + len(passes))
     return Task(spec, arguments, -(-blocks // together) * strips, scratch.size, nanoseconds)

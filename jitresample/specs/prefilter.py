@@ -10,6 +10,8 @@ from .launch import Spec
 
 #: The most axes that one trip through memory filters.
 MAX_PASSES = 3
+#: The stretches that a line is cut into, on every ISA.
+STRETCHES = 8
 
 
 @frozen
@@ -30,7 +32,9 @@ class Way(IntEnum):
     COLUMNS = auto()
     #: The rows of a band, transposed in scratch.
     ROWS = auto()
-    #: There is one lane, as there are hardly more lines.
+    #: Parts of one long line. This rounds in its own way, so neither the layout nor the ISA may choose it.
+    STRETCHES = auto()
+    #: There is one lane, for lines that are few and short, or too long for a band.
     LINES = auto()
 
 

@@ -17,7 +17,11 @@ def test_every_way_gives_the_bits_of_the_host(request, isa, dtype):
     rng = np.random.default_rng(0)
     problems = [
         (guarded_copy(rng.uniform(0, 255, shape).astype(dtype)), Prefilter(5, border, (9.0,)), axes)
-        for shape, border, axes in [((9, 21, 3), Border.CONSTANT, (0, 1)), ((50, 3), Border.WRAP, (0, 1))]
+        for shape, border, axes in [
+            ((9, 21, 3), Border.CONSTANT, (0, 1)),
+            ((50, 3), Border.WRAP, (0, 1)),
+            ((523,), Border.REFLECT, (0,)),
+        ]
     ]
     expected = [coefficients(*problem).tobytes() for problem in problems]
     tasks = request.getfixturevalue("tasks")

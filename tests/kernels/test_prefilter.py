@@ -22,7 +22,7 @@ from tests.reference import splines
 
 SIZES = [1, 2, 3, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 40, 63, 64, 65, 100]
 # Strips, a trip for each axis, a trip for two, and single lines.
-LARGE = [((300, 1100), (0, 1)), ((290, 700, 3), (0, 1)), ((20, 70, 150), (0, 1, 2)), ((2, 700), (1,)), ((700,), (0,))]
+LARGE = [((300, 1100), (0, 1)), ((290, 700, 3), (0, 1)), ((20, 70, 150), (0, 1, 2)), ((2, 701), (1,)), ((512,), (0,))]
 
 
 def assert_solves(result, x, axes, prefilter, fill=None):
@@ -66,6 +66,14 @@ def test_short_axes(degree, border):
     for size in (1, 2, 3, 4, 30):
         x = np.eye(size)
         assert_solves(coefficients(x, prefilter, (1,)), x, (1,), prefilter)
+
+
+@pytest.mark.parametrize("at_end", [False, True])
+@pytest.mark.parametrize("border", [Border.WRAP, Border.REFLECT_101])
+def test_a_long_line_is_cut_without_a_seam(border, at_end):
+    x, prefilter = np.random.default_rng(0).random(512 + 7 * at_end), Prefilter(5, border)
+    with isolated(at_end=at_end):
+        assert_solves(coefficients(x, prefilter, (0,)), x, (0,), prefilter)
 
 
 @pytest.mark.slow
