@@ -102,6 +102,8 @@ NEON_LOOPS = {
     "f32 halves": (resize("f32", 3, HALF), "tbl tbx fmla"),
     "f32 doubled": (resize("f32", 3, (2160, 3840), "nearest"), "tbl ext"),
     "f32 plane": (resize("f32", 1, ODD), "tbl faddp"),
+    "f32 area": (resize("f32", 1, (230, 410), "area"), "fcmeq fmla"),
+    "f32 maximum": (resize("f32", 1, (230, 410), "max"), "fcmeq fmax"),
     "f32 to bf16": (resize("f32", 1, HD, out=("bf16", "nspc")), "uqadd"),
     "tanh": (CASES["tanh"][0], "fmin fmax fmla fdiv"),
 }

@@ -10,7 +10,7 @@ from ...model.dtypes import DType
 from ...model.precision import FRACTION_BITS
 from ...specs.resize.reducers import Blend, Reduction
 from ..lang import Function, Value
-from ..lang.ops import fma, maximum, minimum, where
+from ..lang.ops import fma
 from ..lang.shuffles import add_neighbours, deinterleave, resized, whole_segments
 from .arithmetic import Arithmetic
 
@@ -51,7 +51,7 @@ class _Sum(Reducer):
     def add(self, total: Value | None, taps: Sequence[Value], weights: Value) -> Value:
         (samples,) = taps
         if self.arithmetic.spec.masks_zeros:
-            samples = where(weights.splat(samples.lanes) != 0, samples, 0)
+            samples = samples.k.target.where_weighed(weights, samples, 0)
         return samples * weights if total is None else fma(samples, weights, total)
 
     def finish(self, totals: Totals) -> Value:
@@ -63,13 +63,13 @@ class _Extreme(Reducer):
 
     def add(self, total: Value | None, taps: Sequence[Value], weights: Value) -> Value:
         (samples,) = taps
-        samples = where(weights.splat(samples.lanes) != 0, samples, neutral(self.arithmetic, samples.k))
+        samples = samples.k.target.where_weighed(weights, samples, neutral(self.arithmetic, samples.k))
         return samples if total is None else self.join(total, samples)
 
     def join(self, a: Value, b: Value) -> Value:
         spec, (first, second) = self.arithmetic.spec, map(self.arithmetic.result, (a, b))
-        extreme = self.arithmetic.decode((minimum if spec.reduction is Reduction.MIN else maximum)(first, second))
-        return where(a != a, a, extreme) if spec.src_dtype.is_float else extreme
+        is_least, may_be_nan = spec.reduction is Reduction.MIN, spec.src_dtype.is_float
+        return self.arithmetic.decode(a.k.target.extreme(first, second, is_least=is_least, may_be_nan=may_be_nan))
 
     def finish(self, totals: Totals) -> Value:
         while len(totals) > 1:
