@@ -59,7 +59,7 @@ def _copy(route: Route, numerics: Numerics, width: AxisTaps) -> RowPlan | Declin
 
 def _strided(route: Route, numerics: Numerics, width: AxisTaps) -> RowPlan | Declined:
     src, channels = route.src.dtype, route.runs.group
-    if not ((width.taps == 2 or width.picks) and width.stride in (2, 4)):
+    if not ((width.taps == 2 or width.picks) and width.stride in (2, 4) and width.whole.stride):
         return Declined("the row is not exactly halved or quartered with one or two taps")
     if channels not in (1, 2, 4):
         return Declined("a vector would not be whole pixels")

@@ -129,9 +129,11 @@ def _row_format(
         rows = height.size_in if strategy is Strategy.HEIGHT_LAST else height.size_out
         band_rows = route.machine.band_rows if rows > route.machine.band_rows // 2 else 1
         if precision.rounds_sums:
-            filtered_rows = 0 if height.whole.is_identity or not width.ascends else height.whole.size_out
-            sizes = width.size_in, width.size_out, filtered_rows
-            fold = given_fold or int(float_fold(maths, route.rates(dtype), width, *sizes))
+            filtered_rows = 0 if height.whole.is_identity or not width.whole.ascends else height.whole.size_out
+            sizes = width.whole.size_in, width.whole.size_out, filtered_rows
+            fold = given_fold or int(float_fold(maths, route.rates(dtype), width.whole, *sizes))
+            # A part of a row sums as the whole does, if it has room for the taps that fill up a fold.
+            fold = fold if given_fold or width.taps + -width.taps % fold <= width.size_in else 1
     rows, byte_rows = min(rows, _MANY_ROWS), _byte_rows(route, precision, strategy, depth, height)
     pixel = route.runs.group, route.pitch, route.channel_step
     in_levels = precision is Precision.PILLOW8 and not route.runs.src_relayout
