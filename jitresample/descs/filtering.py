@@ -1,5 +1,6 @@
 """The options of a resize that say what becomes of its samples, and the runs of the engine that they ask for."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -221,9 +222,11 @@ class Filtering(NamedTuple):
         return FASTEST if fast is Precision.FIXED else Arithmetic(precision or fast, masks_zeros=True)
 
     def _steps_with_holes(self, holes: Holes) -> list[Step]:
-        nodata = Nodata.NONE if holes.nodata is None else Nodata.EQUAL if holes.nodata == holes.nodata else Nodata.NAN
-        votes = self.reduction is Reduction.VOTE or (self._picks and not self.src.is_float)
-        precision = Precision.F64 if votes or self._makes_bytes_of_bytes else _precision_of(self.src, self.dst)
+        nodata = Nodata.NONE if holes.nodata is None else Nodata.NAN if holes.nodata is math.nan else Nodata.EQUAL
+        votes = self.reduction is Reduction.VOTE or (self._picks and self.src.is_wider_than_f64)
+        # Float32 would miss a hole of little weight where none is allowed.
+        is_precise = votes or (not self._picks and (self._makes_bytes_of_bytes or holes.min_valid == 1))
+        precision = Precision.F64 if is_precise else _precision_of(self.src, self.dst)
         ending = Ending(constants=(holes.filling, holes.least_share(precision.row_dtype(self.src))))
         arithmetic = _VOTE if votes else Arithmetic(precision, reduction=self.reduction)
         arithmetic = arithmetic._replace(source_stage=Holed(nodata, holes.masked))

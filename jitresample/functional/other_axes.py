@@ -12,10 +12,11 @@ from ..model.errors import InvalidArgument
 from ..model.memory import may_overlap_itself
 from ..model.parsing import integer, integers, invalid, is_sequence, sequence
 from ..pd.axes import memory_order
-from .calls import NO_OPERANDS, refuse_sum, writable
-from .masks import mask_for
-from .resize_kinds import Kind
-from .resizers import Masks
+from .calls import refuse_sum, writable
+from .resizers import Resizer
+
+# From here on, a call takes longer than the turn of a Python loop.
+_LOOPED_FROM_ELEMENTS = 4096
 
 
 def parse_numbered_axes(given: object, ndim: int) -> tuple[int, ...]:
@@ -49,32 +50,35 @@ def require_one_per_axis(axes: Sequence[int], size: Sequence[int] | None, factor
         raise invalid(name, per_axis, f"one number for each of the axes {axes}")
 
 
-def in_batches(
-    kind: Kind, src: Array, mask: Array | None, axes: Sequence[int], request: Any, out: Any, order: Any
-) -> tuple[Any, Masks]:
-    """For more axes than the engine has. Returns the result, and the masks."""
-    resizer, axes, dst = kind.resizer, sorted(axes), None if out is None else writable(out, [src], "x")
-    if dst is not None and request[:2] == (None, None):
-        if dst.ndim != src.ndim:
-            raise invalid("the shape of out", dst.shape, f"{src.ndim} axes long")
-        request = integers("the sizes of out", [dst.shape[axis] for axis in axes], minimum=1), *request[1:]
-    one = np.broadcast_to(np.zeros((), src.dtype), (1, 1, *[src.shape[axis] for axis in axes]))
-    sizes = dict(zip(axes, [axis.size_out for axis in resizer.geometry(one, request)], strict=True))
+def needs_batches(array: Array, axes: Sequence[int]) -> bool:
+    """A `layout` has two other axes, and is quick only if one of them is the coarsest."""
+    return array.ndim - len(axes) > 1 + (memory_order(array.shape, array.strides)[0] not in axes)
+
+
+def result_of_batches(resizer: Resizer, src: Array, axes: Sequence[int], request: Any, out: Any, order: Any) -> Array:
+    """A new array, or that of `out` if it will do."""
+    one = np.broadcast_to(np.zeros((), src.dtype), (1, 1, *[src.shape[axis] for axis in sorted(axes)]))
+    sizes = dict(zip(sorted(axes), [axis.size_out for axis in resizer.geometry(one, request)], strict=True))
     shape, dtype = tuple([sizes.get(axis, size) for axis, size in enumerate(src.shape)]), resizer.dst_dtype.numpy
-    if dst is None:
+    if out is None:
         refuse_sum(resizer)
-        dst = np.empty_like(src, dtype, order, shape=shape)
-    elif (dst.shape, dst.dtype) != (shape, dtype) or (dst.size and may_overlap_itself(dst.shape, dst.strides)):
+        return np.empty_like(src, dtype, order, shape=shape)
+    dst = writable(out, [src], "x")
+    if (dst.shape, dst.dtype) != (shape, dtype) or (dst.size and may_overlap_itself(dst.shape, dst.strides)):
         raise InvalidArgument(
             f"out must have shape {shape} and dtype {dtype}, and not overlap itself; got {dst.shape} and {dst.dtype}"
         )
-    masks = () if mask is None else (mask, mask_for(dst))
-    for its_src, its_dst, *its_masks in _batches((src, dst, *masks), axes):
-        kind.run(its_src, request, its_dst, NO_OPERANDS, tuple(its_masks))
-    return dst if out is None else out, masks
+    return dst
 
 
-def _batches(arrays: Sequence[Array], axes: Sequence[int]) -> Iterator[list[Array]]:
+def size_along(axes: Sequence[int], out: Array, ndim: int) -> tuple[int, ...]:
+    """In the order of `axes`."""
+    if out.ndim != ndim:
+        raise invalid("the shape of out", out.shape, f"{ndim} axes long, as that of x")
+    return integers("the resampled sizes of out", [out.shape[axis] for axis in axes], minimum=1)
+
+
+def batches(arrays: Sequence[Array], axes: Sequence[int]) -> Iterator[list[Array]]:
     """Covers arrays that differ only along `axes` with views of the form `(n, c, *resampled)`.
 
     Other axes are joined where the strides of all allow. If more than two remain, the shortest are looped over.
@@ -89,7 +93,12 @@ def _batches(arrays: Sequence[Array], axes: Sequence[int]) -> Iterator[list[Arra
                 length *= joined.pop()[0]
             joined.append((length, strides))
     *outer, finest = [(1, [0] * len(arrays))] * 2 + joined
-    joined = [*sorted(outer, key=lambda each: each[0]), finest]
+    outer.sort(key=lambda each: each[0])
+    # A batch that is finer than the rows would go through transposed copies.
+    is_fine = abs(outer[-1][1][0]) < abs(first.strides[max(axes)])
+    if is_fine and finest[0] * math.prod([first.shape[axis] for axis in axes]) >= _LOOPED_FROM_ELEMENTS:
+        outer.append((1, [0] * len(arrays)))
+    joined = [*outer, finest]
     lengths, views = [length for length, _ in joined], []
     for number, array in enumerate(arrays):
         strides = [each[number] for _, each in joined] + [array.strides[axis] for axis in sorted(axes)]

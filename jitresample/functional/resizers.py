@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
-from operator import itemgetter
+from operator import call, itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -157,7 +157,7 @@ class Resizer:
             desc = self._checked(src, axes, result, out)
             if family is None or not family.opens_for(desc._plan):
                 dst = dst if dst is not None else result.make() if out is None else out
-                known = self._with_turn(src, dst, masks, axes, result) if turns else self._with_job(desc, result)
+                known = self._with_turn((src, dst, *masks), axes, result) if turns else self._with_job(desc, result)
                 return memo.keep(key, known).run, dst
         assert dst is not None
         return partial(family.run, [(1, 0, *strides, 2, 0, *dst_strides, sizes[0], *chain(*axes))]), dst
@@ -233,32 +233,26 @@ class Resizer:
         new = result.make if result.transpose or result.aligned else partial(np.empty, result.dense_shape, result.dtype)
         return _Known(new, job.attempt, job.run, job.nbytes)
 
-    def _with_turn(self, src: Array, dst: Array, masks: Masks, axes: Sequence[Axis], result: NewArray) -> _Known:
+    def _with_turn(self, arrays: Sequence[Array], axes: Sequence[Axis], result: NewArray) -> _Known:
         letters, joins_channels = "nc" + self._spatial, self.ending.sink.joins_channels
-        src_view, dst_view = viewer(self.axes, letters), viewer(self.out_axes, letters)
-        setting = self._machine, self._threads, bool(self._holes and self._holes.refines)
-        way = Turn(
-            src_view(src), dst_view(dst), partial(turn, self.rules, axes, *self._dtypes, self.arithmetic), *setting
+        viewers = [viewer(self.axes, letters), viewer(self.out_axes, letters)] * (len(arrays) // 2)
+        turner, refines = (
+            partial(turn, self.rules, axes, *self._dtypes, self.arithmetic),
+            self._holes and self._holes.refines,
         )
+        way = Turn(list(map(call, viewers, arrays)), turner, self._machine, self._threads, reads_dst=bool(refines))
         kind = tuple([self.rules[each] for each in way.order]), way.arithmetic
         if kind not in self._turned:
             options: Any = {"out_dtype": self.dst_dtype, "post_ops": self.post_ops, "threads": self._threads}
             options |= {"ending": self.ending, "out_axes": "n" + self._spatial if joins_channels else letters}
-            inner = Resizer(kind[0], letters, src.dtype, way.arithmetic, name=self.name, **options)
+            inner = Resizer(kind[0], letters, self.src_dtype.numpy, way.arithmetic, name=self.name, **options)
             inner._may_turn, self._turned[kind] = False, inner
         inner, turned_axes = self._turned[kind], tuple([axes[each] for each in way.order])
 
-        # Masks go the way of their arrays, and so keep their strides.
-        way_of_masks = masks and Turn(src_view(masks[0]), dst_view(masks[1]), lambda _: (way.order, kind[1]), *setting)
+        def resize(src: Array, dst: Array, *masks: Array) -> None:
+            inner.run(src, turned_axes, dst[:, 0] if joins_channels else dst, NO_OPERANDS, masks)
 
-        def run(src: Array, dst: Array, *masks: Array) -> None:
-            def resize(src: Array, dst: Array) -> None:
-                resize_with = partial(inner.run, src, turned_axes, dst[:, 0] if joins_channels else dst, NO_OPERANDS)
-                if way_of_masks:
-                    way_of_masks.run(src_view(masks[0]), dst_view(masks[1]), lambda *turned: resize_with(turned))
-                else:
-                    resize_with()
-
-            way.run(src_view(src), dst_view(dst), resize)
+        def run(*arrays: Array) -> None:
+            way.run(list(map(call, viewers, arrays)), resize)
 
         return _Known(result.make, run, run, 0)

@@ -13,7 +13,7 @@ from ..model.dtypes import Array
 from ..model.errors import InvalidArgument
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
-from ..model.parsing import integers, invalid, is_sequence, lookup
+from ..model.parsing import flag, integers, invalid, is_sequence, lookup
 from ..pd import memo
 from ..runtime.checks import checked_array
 from ..runtime.cpu import choose_machine
@@ -23,7 +23,16 @@ from ..specs.launch import Parameter
 from .calls import NO_OPERANDS, freeze, freeze_options
 from .frames import parse_axes, readable_source
 from .masks import data_and_mask, data_of_out, is_masked, mask_for, masked_result
-from .other_axes import in_array_order, in_batches, layout_of, parse_numbered_axes, require_one_per_axis
+from .other_axes import (
+    batches,
+    in_array_order,
+    layout_of,
+    needs_batches,
+    parse_numbered_axes,
+    require_one_per_axis,
+    result_of_batches,
+    size_along,
+)
 from .resize_kinds import kind_of
 
 #: The keyword arguments of `ResamplingDesc`.
@@ -40,6 +49,7 @@ OPTIONS = (
     "nodata",
     "min_valid",
 )
+_NO_AXES: tuple[int, ...] = ()
 _ORDERS = {"c": "C", "f": "F", "k": "K"}
 
 
@@ -78,7 +88,10 @@ def resize(
     if type(x) is not np.ndarray and is_masked(x):
         src, mask = data_and_mask("x", x)
     else:
-        src, mask = readable_source(x, "mode" if options and options.get("labels") is True else algorithm), None
+        src, mask = (
+            readable_source(x, "mode" if "labels" in options and flag("labels", options["labels"]) else algorithm),
+            None,
+        )
     size = None if size is None else integers("size", size, minimum=1)
     factors = roi = None
     if options:
@@ -87,25 +100,26 @@ def resize(
         raise InvalidArgument("give one of size and factors; got both")
     if size is None and factors is None and out is None:
         raise InvalidArgument("give size, factors or out; got none of them")
-    filters, verdict, numbers = freeze("algorithm", algorithm), None, None
-    if axes is not None:
-        if layout is not None or out_layout is not None or reduce is not None or operands is not NO_OPERANDS:
-            raise InvalidArgument("axes names no channels, so it cannot go with layout, out_layout, reduce or operands")
+    dst = out if mask is None else data_of_out(out)
+    filters, verdict, batched = freeze("algorithm", algorithm), None, _NO_AXES
+    if axes is None:
+        letters = parse_resize_axes(layout, src.shape, size, factors)
+    elif layout is not None or out_layout is not None or reduce is not None or operands is not NO_OPERANDS:
+        raise InvalidArgument("axes names no channels, so it cannot go with layout, out_layout, reduce or operands")
+    else:
         numbers, order = parse_numbered_axes(axes, src.ndim), order or "C"
+        if size is None and factors is None:
+            size = size_along(numbers, as_array("out", dst, written=True), src.ndim)
         size, factors, roi, filters = map(partial(in_array_order, axes=numbers), (size, factors, roi, filters))
         require_one_per_axis(numbers, size, factors)
-        layout = layout_of(src, numbers)
-    if numbers is None or layout is not None:
-        letters, numbers = parse_resize_axes(layout, src.shape, size, factors), None
-    else:
-        letters = "nc" + "dhw"[-len(numbers) :]
+        batched = numbers if needs_batches(src, numbers) else ()
+        letters = (not batched and layout_of(src, numbers)) or "nc" + "dhw"[-len(numbers) :]
     if reduce is not None or threshold is not None:
         verdict = parse_verdict(reduce, threshold)
         if verdict[0] and "c" not in letters:
             raise invalid("layout", layout, "one with a c, along which reduce='argmax' chooses")
         if out_dtype is None and out is None:
             out_dtype = verdict_dtype(verdict[0], src.shape[letters.find("c")])
-    dst = out if mask is None else data_of_out(out)
     order = None if order is None else lookup("order", order, _ORDERS)
     kind = kind_of(
         src.dtype,
@@ -122,16 +136,22 @@ def resize(
         threads_or_default(threads),
         isa_setting(),
     )
-    if numbers is not None:
-        dst, masks = in_batches(kind, src, mask, numbers, (size, factors, roi), dst, order)
-        return dst if mask is None else masked_result(dst, masks[1], x, out)
     if size is None and factors is None:
         size = kind.resizer.size_of(as_array("out", dst, written=True))
-    if mask is None:
+    if mask is None and not batched:
         return kind.run(src, (size, factors, roi), out, operands)
-    dst = kind.resizer.new_result(src, (size, factors, roi)) if dst is None else dst
-    kind.run(src, (size, factors, roi), dst, operands, masks := (mask, mask_for(dst)))
-    return masked_result(dst, masks[1], x, out)
+
+    request = size, factors, roi
+    if batched:
+        dst = result_of_batches(kind.resizer, src, batched, request, dst, order)
+    elif dst is None:
+        dst = kind.resizer.new_result(src, request)
+    arrays = [src, dst] if mask is None else [src, dst, mask, mask_for(dst)]
+    for its_src, its_dst, *its_masks in batches(arrays, batched) if batched else [arrays]:
+        kind.run(its_src, request, its_dst, operands, tuple(its_masks))
+    if mask is None:
+        return dst if out is None else out
+    return masked_result(dst, arrays[-1], x, out)
 
 
 def parse_resize_axes(layout: object, shape: tuple[int, ...], size: Sequence[int] | None, factors: Any) -> str:

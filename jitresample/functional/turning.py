@@ -21,44 +21,50 @@ Turner = Callable[[tuple[int, ...]], tuple[tuple[int, ...], Arithmetic] | None]
 
 class _Copy(NamedTuple):
     temporary: NewArray
-    job: Job
+    #: What fills it before the resize, and what copies it back after.
+    before: Job | None
+    after: Job | None
 
 
 class Turn:
     """For arrays whose axes are (n, c, *resampled). The engine is to take the resampled ones in `order`."""
 
     def __init__(
-        self, src: Array, dst: Array, turner: Turner, machine: Machine, threads: int | None, reads_dst: bool = False
+        self, arrays: Sequence[Array], turner: Turner, machine: Machine, threads: int | None, reads_dst: bool = False
     ) -> None:
-        larger_first = sorted([src, dst], key=lambda array: -array.nbytes)
-        wanted = [memory_order(array.shape[2:], array.strides[2:]) for array in larger_first]
-        self.order, self.arithmetic = next(filter(None, map(turner, [*wanted, tuple(range(src.ndim - 2))])))
+        """`arrays` are the source and the destination, and then any masks of theirs. These keep their strides alike."""
+        larger_first = sorted(arrays[:2], key=lambda array: -array.nbytes)
+        wanted, rank = [memory_order(each.shape[2:], each.strides[2:]) for each in larger_first], arrays[0].ndim - 2
+        self.order, self.arithmetic = next(filter(None, map(turner, [*wanted, tuple(range(rank))])))
         self._axes = (0, 1, *[2 + axis for axis in self.order])
 
-        def copy(array: Array, is_read: bool) -> _Copy | None:
+        def copy(array: Array, is_written: bool) -> _Copy | None:
             view = frame_of(array.transpose(self._axes))
             *_, second, finest = memory_order(view.shape, view.strides)
             if (second if finest == 1 else finest) == array.ndim - 1 or view.shape[-1] == 1 or not view.strides[-1]:
                 return None
-            letters = "nc" + "dhw"[2 - array.ndim :]
+            letters = "nc" + "dhw"[-rank:]
             temporary = NewArray.of(dict(zip(letters, view.shape, strict=True)), letters, array.dtype, finest == 1)
-            strides = [view.strides, temporary.frame().strides][:: 1 if is_read else -1]
-            plan = partial(plan_transpose, view.shape, strides[0], strides[1], array.itemsize)
-            return _Copy(temporary, Job(plan, machine, threads, "a change in the order of axes"))
 
-        self._before, self._after = copy(src, is_read=True), copy(dst, is_read=False)
-        self._filling = copy(dst, is_read=True) if reads_dst else None
+            def job(src: Sequence[int], dst: Sequence[int]) -> Job:
+                plan = partial(plan_transpose, view.shape, src, dst, array.itemsize)
+                return Job(plan, machine, threads, "a change in the order of axes")
 
-    def run(self, src: Array, dst: Array, resize: Callable[[Array, Array], object]) -> None:
-        src, dst = src.transpose(self._axes), dst.transpose(self._axes)
-        if self._before:
-            self._before.job.run(src, src := self._before.temporary.make())
-        result = self._after.temporary.make() if self._after else dst
-        if self._filling:
-            self._filling.job.run(dst, result)
-        resize(src, result)
-        if self._after:
-            self._after.job.run(result, dst)
+            before = job(view.strides, temporary.frame().strides) if reads_dst or not is_written else None
+            return _Copy(temporary, before, job(temporary.frame().strides, view.strides) if is_written else None)
+
+        self._copies = [copy(array, is_written=number % 2 == 1) for number, array in enumerate(arrays)]
+
+    def run(self, arrays: Sequence[Array], resize: Callable[..., object]) -> None:
+        views = [array.transpose(self._axes) for array in arrays]
+        turned = [copy.temporary.make() if copy else view for copy, view in zip(self._copies, views, strict=True)]
+        for copy, view, temporary in zip(self._copies, views, turned, strict=True):
+            if copy and copy.before:
+                copy.before.run(view, temporary)
+        resize(*turned)
+        for copy, view, temporary in zip(self._copies, views, turned, strict=True):
+            if copy and copy.after:
+                copy.after.run(temporary, view)
 
 
 def needs_turn(sizes: Sequence[int], strides: Sequence[int]) -> bool:

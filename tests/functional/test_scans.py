@@ -50,6 +50,26 @@ def test_a_masked_array_keeps_its_fill_value_and_may_have_nodata_and_out():
     assert jr.resize(np.ma.arange(4.0), (2,)).tolist() == [0.5, 2.5]
 
 
+def test_a_fill_value_is_kept_only_where_the_result_holds_it():
+    x = np.ma.masked_equal(np.int16([1, 2, -9999, -9999]), -9999)
+    assert jr.resize(x, (2,), out_dtype="f32").fill_value == -9999
+    plain = np.ma.masked_array(np.uint8([1, 2]), [0, 1])
+    assert plain.fill_value == jr.resize(plain, (3,)).fill_value
+
+
+def test_a_view_as_out_sets_the_mask_of_its_array():
+    x, stack = np.ma.masked_all((6, 8), np.float32), np.ma.zeros((2, 3, 4), np.float32)
+    stack.mask = False
+    jr.resize(x[None], out=stack[1][None], layout="chw")
+    assert stack.mask.all(axis=(1, 2)).tolist() == [False, True]
+
+
+def test_min_valid_of_one_allows_no_hole_however_light():
+    x = np.full((700, 700), 5, np.float32)
+    x[190, 190] = -9999
+    assert jr.resize(x, (1, 1), "area", nodata=-9999, min_valid=1) == -9999
+
+
 @pytest.mark.parametrize("nodata", [math.nan, LOWEST, -3.40282346639e38, -9999])
 def test_no_hole_leaks_into_a_value(nodata):
     x = np.array([[1, 3, nodata, 4, nodata, nodata]] * 2, np.float32)
@@ -128,6 +148,7 @@ def test_the_gradient_of_a_bspline_is_its_transpose(layout):
         ((2, 9, 3, 11, 2), (1, -2), lambda x: x),
         ((2, 3, 4, 9, 11, 2), (3, 4), lambda x: x[:, ::2]),
         ((11, 2, 3, 2, 9), (-1, 0), np.asfortranarray),
+        ((9, 11, 5, 70), (0, 1), lambda x: x[..., 3:]),
         ((2, 0, 3, 9, 11), (3, 4), lambda x: x),
     ],
 )

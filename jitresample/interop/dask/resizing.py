@@ -15,7 +15,7 @@ from ...functional.calls import freeze
 from ...functional.coefficients import coefficients
 from ...functional.frames import Frame, frame_of, spatial_axes
 from ...functional.masks import data_and_mask, is_masked, mask_for, masked_result
-from ...functional.other_axes import _batches, in_array_order, layout_of, parse_numbered_axes, require_one_per_axis
+from ...functional.other_axes import batches, in_array_order, layout_of, parse_numbered_axes, require_one_per_axis
 from ...functional.resize_kinds import resize_desc
 from ...functional.resizing import OPTIONS, parse_resize_axes
 from ...model.dtypes import Array, DType, parse_dtype
@@ -197,12 +197,12 @@ class _Resize(NamedTuple):
         """On the source, the destination and their masks."""
         numbers = list(self.geometry)
         letters = self.layout or layout_of(arrays[0], numbers)
-        batches = [list(arrays)] if letters else list(_batches(arrays, numbers))
+        views = [list(arrays)] if letters else list(batches(arrays, numbers))
         letters = letters or "nc" + "dhw"[-len(numbers) :]
-        src, dst = [frame_of(each).memory("a chunk of x", letters, spatial_axes(letters)) for each in batches[0][:2]]
+        src, dst = [frame_of(each).memory("a chunk of x", letters, spatial_axes(letters)) for each in views[0][:2]]
         desc = describe(src, dst, post_ops=self.filtering.post_ops)
         job = Job(desc._plan, choose_machine(), self.threads, desc)
-        for batch in batches:
+        for batch in views:
             job.run(*batch)
 
 
