@@ -165,13 +165,18 @@ class Problem:
             name: getattr(self.desc, name) for name in ("algorithm", "border", "fill", "rounding", "cubic_a", *more)
         }
 
-    def _exact(self, src, positions):
-        """The values, and where there are none."""
+    def _exact(self, src, positions, result):
+        """The values, and where there are none. A share that is a rounding short of `min_valid` may pass."""
         desc, antialias = self.desc, getattr(self.desc, "antialias", False)
         if isinstance(desc, jr.GridSampleDesc) or not (antialias or desc.labels or desc.nodata is not None):
             return self._reference("", src, positions), False
-        options = self._options("labels", "nodata") | {"min_valid": desc.min_valid or 0}
-        return sample_any(src, self._map(positions), shrunk_by=positions if antialias else None, **options)
+        options = self._options("labels", "nodata") | {"shrunk_by": positions if antialias else None}
+        sampled = partial(sample_any, src, self._map(positions), **options)
+        if not desc.min_valid:
+            return sampled()
+        exact, is_hole = sampled(min_valid=desc.min_valid - 1e-5)
+        is_short = sampled(min_valid=desc.min_valid)[1]
+        return exact, is_hole | (is_short & ((result == desc.nodata) | (result != result)))
 
     def _check_forward(self, positions):
         desc = self.desc
@@ -184,7 +189,8 @@ class Problem:
         src, old, *operands = map(logical_of, arrays, memories)
         desc.create(self.isa, pick(self.rng, [1, 2, 3])).execute(arrays[0], positions, *arrays[1:])
 
-        exact, is_hole = self._exact(src, positions)
+        result = written(arrays[1], desc.dst)
+        exact, is_hole = self._exact(src, positions, result)
         exact = np.where(is_hole, 0, exact)
         # The fill and the chain round too, and a perspective divide may round either way.
         largest = max(4, *(np.abs(each.astype(np.float64)).max() for each in (exact, old, *operands)))
@@ -193,7 +199,7 @@ class Problem:
         peaks = np.append(src, np.array(4, src.dtype))
         exact = reference.apply_post_ops(exact, desc.post_ops, old, operands)
         exact = exact if nodata is None else np.where(is_hole, nodata, exact)
-        reference.assert_accurate(written(arrays[1], desc.dst), exact, peaks, wide=True, slack=slack)
+        reference.assert_accurate(result, exact, peaks, wide=True, slack=slack)
 
     def _check_gradients(self, grid):
         desc, rng = self.desc, self.rng

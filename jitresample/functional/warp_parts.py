@@ -50,7 +50,7 @@ def warp_part(
     A B-spline's coefficients are made of `x` alone, and so agree with the whole's only up to rounding.
     """
     shape, rank = np.shape(x), len(size)
-    check_axis_limit("the source", whole)
+    check_axis_limit("the source", tuple(whole))
     axes, wraps = parse_axes("layout", layout, shape, rank), border_of(options) is Border.WRAP
     held = [shape[axes.index(axis)] for axis in spatial_axes(axes)]
     for first, count, length in zip(src_origin, held, whole, strict=True):

@@ -211,6 +211,12 @@ def test_no_shift_makes_a_widened_filter_read_outside(border):
         np.testing.assert_allclose(result, 4 if border == "constant" else 9, rtol=1e-5)
 
 
+@slow
+def test_a_bool_result_holds_only_zeros_and_ones():
+    result = jr.warp(np.float32([[0, 0.2, -3, 5] * 10]), np.eye(2, 3), (1, 40), "nearest", out_dtype=bool)
+    assert result.view(np.uint8).tolist() == [[0, 1, 1, 1] * 10]
+
+
 def test_each_option_is_pickled_and_the_defaults_are_left_out():
     for desc in (
         jr.RemapDesc(MEMORY, MEMORY, "cubic", cubic_a=-0.5, nodata=math.nan, min_valid=0.5, relative=True),

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import jitresample as jr
+from jitresample.specs.prefilter import PrefilterSpec
 from jitresample.specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec, Sums
 from jitresample.specs.sampling.kernel import Extension, SampleSpec
-from jitresample.specs.sampling.positions import Confinement, MatrixPositions, StoredPositions
+from jitresample.specs.sampling.positions import Confinement, MatrixPositions, StoredPositions, Widening
 from jitresample.specs.sampling.stencils import TAPS
 from tests import reference
 from tests.guards import guarded_copy
@@ -32,7 +33,7 @@ def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
     for problem in covering(map(Problem.draw, range(400)), traits_of):
         replace(problem, isa=isa).check()
 
-    assert choices(tasks, "") == {SampleSpec, PositionGradientSpec, SourceGradientSpec}
+    assert choices(tasks, "") == {PrefilterSpec, SampleSpec, PositionGradientSpec, SourceGradientSpec}
     assert choices(tasks, "fetch") == {
         kind for spec in (SampleSpec, PositionGradientSpec) for kind in get_args(get_type_hints(spec)["fetch"])
     }
@@ -41,6 +42,8 @@ def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
     assert choices(tasks, "footprints.positions.confinement") == set(Confinement)
     assert choices(tasks, "footprints.extension") == set(Extension)
     assert choices(tasks, "footprints.stencil.algorithm") == {*TAPS, "bspline"}
+    assert choices(tasks, "footprints.positions.widening") == set(Widening)
+    assert choices(tasks, "reduction.votes") == choices(tasks, "reduction.marks") == {False, True}
     assert choices(tasks, "sums") == set(Sums)
     assert choices(tasks, "src_dtype") == set(reference.DTYPES)
 
