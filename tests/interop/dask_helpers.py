@@ -1,5 +1,6 @@
 import itertools
 import math
+import pickle
 
 import numpy as np
 
@@ -49,6 +50,11 @@ def with_holes(rng, x, masked=False, nodata=None):
     if masked:
         return np.ma.MaskedArray(x, holes, fill_value=99)
     return x if nodata is None else np.where(holes, x.dtype.type(nodata), x)
+
+
+def sent(lazy):
+    """As a worker in another process gets it."""
+    return pickle.loads(pickle.dumps(lazy))
 
 
 def assert_same(ours, whole, tolerance=0, note=""):

@@ -1,11 +1,9 @@
-import os
-
 import numpy as np
 import pytest
 
 import jitresample as jr
 
-from .dask_helpers import RecordingStore, assert_same, chunked, computed, with_holes
+from .dask_helpers import RecordingStore, assert_same, chunked, computed, sent, with_holes
 from .helpers import assert_close, noise, sizes
 
 pytestmark = pytest.mark.rivals
@@ -56,6 +54,19 @@ def test_chunks_with_gaps_keep_the_order_of_the_passes(rng):
     assert_close(lazy.compute(), jr.resize(x, (32, 23, 16), **options))
 
 
+@pytest.mark.parametrize(
+    ("shape", "size", "algorithm", "chunks"),
+    [
+        ((300, 400), (150, 200), "cubic", 64),
+        ((20, 60, 200), (11, 31, 101), "area", 16),
+        ((300, 90), (290, 80), "cubic", (100, 3)),
+    ],
+)
+def test_16_bits_are_summed_in_the_order_of_the_whole(rng, shape, size, algorithm, chunks):
+    x = noise(rng, shape, "u2")
+    assert_same(computed(resize(x, size, algorithm, chunks=chunks)), jr.resize(x, size, algorithm))
+
+
 def test_options(rng):
     x = noise(rng, (2, 20, 30), "u2")
     options = {"layout": "chw", "factors": 1.5, "out_dtype": "f32", "coordinates": "align_corners"}
@@ -86,7 +97,7 @@ def test_labels_extremes_and_holes(rng, dtype, algorithm, options, tolerance):
     x = noise(rng, (61, 47), dtype)
     x = with_holes(rng, x % 3 if options.get("labels") else x, options.pop("masked", False), options.get("nodata"))
     lazy = resize(chunked(rng, x), (25, 80), algorithm, chunks=(13, 40), **options)
-    assert_same(computed(lazy), jr.resize(x, (25, 80), algorithm, **options), tolerance)
+    assert_same(computed(sent(lazy)), jr.resize(x, (25, 80), algorithm, **options), tolerance)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 5e-7), ("f8", 1e-15), ("u1", 0)])
@@ -185,22 +196,3 @@ def test_names_tell_requests_apart():
 def test_errors(options, error, words):
     with pytest.raises(error, match=words):
         resize(**{"x": da.ones((8, 8)), "size": (4, 4), **options})
-
-
-@pytest.mark.slow
-def test_zarr_to_zarr_on_a_cluster(rng, tmp_path):
-    distributed, zarr = pytest.importorskip("distributed"), pytest.importorskip("zarr", minversion="3")
-    volume, size = noise(rng, (70, 90, 110), "u1"), (45, 131, 64)
-    source = zarr.create_array(tmp_path / "source", data=volume, chunks=(32, 32, 32))
-    expected = jr.resize(volume, size, "cubic", antialias=True)
-    local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
-    local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
-    with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **local) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        assert len({os.getpid(), *client.run(os.getpid).values()}) == 3
-        for name, x in {"direct": source, "chunked": da.from_zarr(source)}.items():
-            result = zarr.create_array(tmp_path / name, shape=size, dtype="u1", chunks=(20, 50, 32))
-            resize(x, size, "cubic", antialias=True, chunks=result.chunks).store(result, lock=False)
-            assert_close(result[...], expected)

@@ -3,7 +3,7 @@ import pytest
 
 import jitresample as jr
 
-from .dask_helpers import RecordingStore, assert_same, chunked, computed, with_holes
+from .dask_helpers import RecordingStore, assert_same, chunked, computed, sent, with_holes
 from .helpers import noise
 
 pytestmark = pytest.mark.rivals
@@ -53,7 +53,7 @@ def test_options(rng, dtype, algorithm, options, tolerance):
     x = with_holes(rng, x % 3 if options.get("labels") else x, options.pop("masked", False), options.get("nodata"))
     matrix = turn(rng, shape, size, 2.3)
     lazy = warp(da.from_array(x, 17), matrix, size, algorithm, chunks=25, **options)
-    assert_same(computed(lazy), jr.warp(x, matrix, size, algorithm, **options), tolerance)
+    assert_same(computed(sent(lazy)), jr.warp(x, matrix, size, algorithm, **options), tolerance)
 
 
 def test_each_image_has_its_matrix_and_each_channel_its_fill(rng):

@@ -18,7 +18,7 @@ from ...model.dtypes import Array
 from ...model.errors import TooLarge, Unsupported
 from ...model.parsing import invalid
 from ...model.post_ops import Eltwise, post_ops_of
-from .sources import Box, Cell, Region, Source, assembled, edges_of, merged_reads, shape_of, shape_of_box, zeros_like
+from .sources import Box, Cells, Region, Source, assembled, edges_of, merged_reads, shape_of, shape_of_box, zeros_like
 
 # Less than any task takes in a graph.
 _TASK_BYTES = 512
@@ -42,7 +42,7 @@ class Operation(Protocol):
     def box(self, region: Region) -> Box | None:
         """What a region of the result reads. None if it reads nothing."""
 
-    def needed(self, region: Region, cells: Sequence[Sequence[Cell]]) -> Array:
+    def needed(self, region: Region, cells: Cells) -> Array:
         """Whether the region reads each cell of its box."""
 
     def apply(self, region: Region, box: Box | None, src: Any) -> Any:

@@ -21,6 +21,20 @@ Region = tuple[slice, ...]
 Box = Sequence[Sequence[range]]
 
 
+class Cell(NamedTuple):
+    """Along one axis, the part of a box that lies in one chunk."""
+
+    chunk: int
+    #: In the source, in its chunk, and in the box.
+    span: slice
+    in_chunk: slice
+    in_box: slice
+
+
+#: Those of each axis.
+Cells = Sequence[Sequence[Cell]]
+
+
 def shape_of(region: Region) -> tuple[int, ...]:
     return tuple([span.stop - span.start for span in region])
 
@@ -57,8 +71,7 @@ class Source(NamedTuple):
             return tuple(map(max, normalize_chunks("auto", self.shape, dtype=self.meta.dtype)))
         return tuple([int(np.diff(along).max()) for along in self.edges])
 
-    def cells(self, box: Box) -> list[list["Cell"]]:
-        """For each axis, the parts of a box that lie in one chunk."""
+    def cells(self, box: Box) -> list[list[Cell]]:
         edges = self.edges or [(0, size) for size in self.shape]
         return [list(_cells(along, ranges)) for along, ranges in zip(edges, box, strict=True)]
 
@@ -76,16 +89,6 @@ class Source(NamedTuple):
         return array.astype(declared, copy=False)
 
 
-class Cell(NamedTuple):
-    """Along one axis."""
-
-    chunk: int
-    #: In the source, in its chunk, and in the box.
-    span: slice
-    in_chunk: slice
-    in_box: slice
-
-
 def edges_of(lengths: Sequence[int]) -> list[int]:
     return list(itertools.accumulate(lengths, initial=0))
 
@@ -101,13 +104,13 @@ def _cells(edges: Sequence[int], ranges: Sequence[range]) -> Iterator[Cell]:
                 yield Cell(chunk, slice(start, stop), slice(start - first, stop - first), in_box)
 
 
-def merged_reads(cells: Sequence[Sequence[Cell]], needed: Array) -> list[tuple[Region, Region]]:
+def merged_reads(cells: Cells, needed: Array) -> list[tuple[Region, Region]]:
     """Few slices of a store that cover just the needed cells, and the place of each in the box."""
     runs = _runs(cells, needed)
     return [(tuple([span for span, _ in run]), tuple([place for _, place in run])) for run in runs]
 
 
-def _runs(cells: Sequence[Sequence[Cell]], needed: Array) -> list[list[tuple[slice, slice]]]:
+def _runs(cells: Cells, needed: Array) -> list[list[tuple[slice, slice]]]:
     """Neighbours along the first axis are read together if they need the same cells along the others."""
     if not cells:
         return [[]] if needed else []

@@ -15,7 +15,7 @@ from ...model.parsing import integers, invalid, is_sequence, option
 from ...runtime.threads import threads_or_default
 from .graphs import check_options, lazy
 from .overlaps import Reading
-from .sources import Box, Cell, Region, Source, shape_of, zeros_like
+from .sources import Box, Cells, Region, Source, shape_of, zeros_like
 
 _OPTIONS = (
     "border",
@@ -128,7 +128,7 @@ class _Warp(NamedTuple):
         axes = zip(self.layout, region, strict=True)
         return [read.get(letter, [range(span.start, span.stop)]) for letter, span in axes]
 
-    def needed(self, region: Region, cells: Sequence[Sequence[Cell]]) -> Array:
+    def needed(self, region: Region, cells: Cells) -> Array:
         spans, matrices = [[cell.span for cell in along] for along in self._sampled(cells)], self._matrices_of(region)
         reach = self._reach(matrices)
         place = self._sampled(region), spans, self._sampled(self.src_shape), border_of(self.options)
