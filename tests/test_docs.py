@@ -8,13 +8,14 @@ from tests.children import CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+OPTIONAL = {"torch", "transformers", "cv2", "onnx", "onnxruntime", "dask", "zarr", "nibabel", "tifffile"}
 
 
 def libraries(page):
     """The optional libraries that the blocks of a page import, themselves or through `interop`."""
     code = "".join(BLOCK.findall(page.read_text("utf-8")))
     imports = " ".join(re.findall(r"^\s*(?:import|from) .*", code, re.MULTILINE))
-    return sorted(set(re.findall(r"\b(torch|transformers|cv2|onnx|onnxruntime|dask|zarr)\b", imports)))
+    return sorted(OPTIONAL & set(re.findall(r"\w+", imports)))
 
 
 @pytest.mark.parametrize(
