@@ -7,7 +7,7 @@ from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES
 from .lookups import hidden, look_up, looked_up, registers
 from .ops import saturating_add, where
-from .portable import Portable, bytes_in_words
+from .portable import Portable, bytes_in_words, woven_order
 from .shuffles import concat, resized, shuffle, split, whole_segments
 from .values import Operand, Value, unify
 
@@ -26,6 +26,10 @@ class Neon(Portable):
     def gathered(self, x: Value, indices: Sequence[int]) -> Value:
         result = looked_up(x, indices) if len(indices) * x.dtype.size >= SEGMENT_BYTES else None
         return super().gathered(x, indices) if result is None else result
+
+    def weave(self, planes: Sequence[Value]) -> Value:
+        # LLVM has st2 to st4 only for a result that is stored whole, and otherwise moves each lane.
+        return self.gathered(concat(planes), woven_order(planes))
 
     def transpose_square(self, rows: Sequence[Value]) -> list[Value]:
         # LLVM would turn a last zip and its store into a slow st2 of half registers.

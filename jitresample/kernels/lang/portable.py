@@ -40,6 +40,10 @@ class Portable:
             results.append(result)
         return concat(results)
 
+    def weave(self, planes: Sequence[Value]) -> Value:
+        """The first lane of each, then the second of each, and so on."""
+        return shuffle(concat(planes), woven_order(planes))
+
     def transpose_square(self, rows: Sequence[Value]) -> list[Value]:
         """Transposes the square in each segment of as many rows as a segment has lanes."""
         square, half = list(rows), len(rows) // 2
@@ -184,6 +188,11 @@ class Portable:
         low, high = dtype.limits
         numbers = where(x != x, 0, x) if low < 0 else x
         return self.saturate(self.round_to_s32(clamp(numbers, low, high)), dtype)
+
+
+def woven_order(planes: Sequence[Value]) -> list[int]:
+    lanes = planes[0].lanes
+    return [plane * lanes + lane for lane in range(lanes) for plane in range(len(planes))]
 
 
 def bytes_in_words(segments: Value, words: Sequence[Sequence[int | None]]) -> Value:

@@ -45,6 +45,7 @@ def test_fixed_shuffles(isa, dtype):
             lambda a, b: shuffles.from_scalars([b.lane(1), a.lane(0)]),
             lambda a, b: np.stack([b[:, 1], a[:, 0]], axis=1),
         ),
+        "weave": (lambda a, b: a.k.target.weave([a, b, a]), lambda a, b: rows(np.stack([a, b, a], axis=-1))),
         "any_lane": (lambda a, b: ops.any_lane(a == b), lambda a, b: (a == b).any(axis=1)),
         "all_lanes": (lambda a, b: ops.all_lanes(a != b), lambda a, b: (a != b).all(axis=1)),
     }
