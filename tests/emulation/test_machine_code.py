@@ -146,6 +146,12 @@ def test_the_pool_pauses_while_it_spins(arch, instruction):
     assert re.search(rf"^\s+{instruction}$", compiler.assembly(LauncherSpec(16, 32), replace(GENERIC, arch=arch)), re.M)
 
 
+def test_the_pool_orders_its_accesses_on_arm():
+    """An emulator on x86 orders all stores, and so cannot show an access that neither acquires nor releases."""
+    assembly = compiler.assembly(LauncherSpec(16, 32), replace(GENERIC, arch="aarch64"))
+    assert set(re.findall(r"\b(?:lda?xr|stl?xr|ldar)\b", assembly)) == {"ldaxr", "stlxr", "ldar"}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
 def test_neither_the_launcher_nor_generic_code_imports_a_symbol(arch):
