@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 from collections import Counter
 
@@ -12,6 +13,11 @@ _MISSING = re.compile("could not import|not installed")
 
 
 def pytest_configure(config):
+    if sys.platform == "darwin":
+        import llvmlite.binding as llvm
+
+        # The tests read NEON assembly in Arm's notation, not in Apple's.
+        llvm.set_option("", "--aarch64-neon-syntax=generic")
     # Workers and child processes inherit the variable, so the run compiles each kernel about once.
     if not hasattr(config, "workerinput"):
         cache = tempfile.TemporaryDirectory(prefix="jitresample-tests-")
