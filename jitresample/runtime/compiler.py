@@ -15,6 +15,23 @@ from ..kernels.lang import Kernel
 from ..model.isa import GENERIC, HOST_ARCH, Isa
 from ..specs.launch import Spec
 
+# Windows grows a stack a page at a time, so a large frame first calls this with its size in rax. It may change only r10
+# and r11. Each object has its own, because llvmlite's loader aborts on a call to the system's.
+_STACK_PROBE = """
+    __chkstk:
+    ___chkstk_ms:
+        leaq 8(%rsp), %r10
+        movq %r10, %r11
+        subq %rax, %r11
+    1:  subq $4096, %r10
+        cmpq %r11, %r10
+        cmovbq %r11, %r10
+        testb %al, (%r10)
+        cmpq %r11, %r10
+        ja 1b
+        retq
+"""
+
 
 def llvm_version() -> str:
     return ".".join(map(str, llvm.llvm_version_info))
@@ -32,6 +49,7 @@ def _new_target_machine(isa: Isa) -> Any:
     if isa.arch == HOST_ARCH:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
+        llvm.initialize_native_asmparser()
     else:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
@@ -50,8 +68,11 @@ _target_machine = cache(_new_target_machine)
 def _optimised(spec: Spec, isa: Isa) -> Iterator[Any]:
     function, machine = generate(spec, isa), _target_machine(isa)
     function.module.triple, function.module.data_layout = machine.triple, str(machine.target_data)
+    text = str(function.module)
+    if isa.arch == "x86_64" and "-windows-" in machine.triple:
+        text += f'\nmodule asm "{_STACK_PROBE}"'
     # A module must be freed before its context, and the garbage collector keeps no order.
-    with llvm.create_context() as context, llvm.parse_assembly(str(function.module), context) as module:
+    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.verify()
         _tidy(module, machine)
         yield module

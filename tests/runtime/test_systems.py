@@ -24,14 +24,14 @@ _PR_SET_MDWE, _PR_GET_MDWE, _REFUSE_EXEC_GAIN = 65, 66, 1
 
 
 def test_a_frame_of_many_pages_runs_on_a_new_thread(monkeypatch):
-    """Windows grows a stack a page at a time, so there the code calls the system's `__chkstk`."""
+    """Windows grows a stack a page at a time, so there the code has to touch each in turn."""
     k, words = Kernel(GENERIC), 2**14
     frame = k.stack_array(DType.S64, words)
     for index in k.loop(0, k.end):
         frame[index] = index * 3
     k.finish(frame[k.begin])
     monkeypatch.setattr(compiler, "generate", lambda *_: k)
-    assert ("__chkstk" in compiler.assembly(None, GENERIC)) == (sys.platform == "win32")
+    assert bool(re.search(r"call.*chkstk", compiler.assembly(None, GENERIC))) == (sys.platform == "win32")
     kernel = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 6)(cache._link(compiler.compile_object(None, GENERIC)))
     with ThreadPoolExecutor(1) as another:
         assert another.submit(kernel, 0, 0, 1000, words, 0).result() == 3000
