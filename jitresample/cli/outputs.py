@@ -22,7 +22,9 @@ def require_free(path: Path, overwrite: bool) -> None:
 
 def save(result: Result, target: Path, overwrite: bool) -> None:
     """No file gets its name until all are complete."""
-    for path in result.beside:
+    for path, contents in result.beside.items():
+        if contents is None and not overwrite:
+            raise FileExistsError(f"{path} exists, and would misdescribe the result; --overwrite removes it")
         require_free(path, overwrite)
     with ExitStack() as drafts:
         for path, contents in result.beside.items():

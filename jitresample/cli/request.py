@@ -14,6 +14,7 @@ from ..model.options import Algorithm
 
 _SIDE = r"(0*[1-9][0-9]{0,8})?"
 FOR_LABELS = ("nearest", "linear", "area")
+_LEAST_SIDE = 0.5  # which rounds to one sample
 _EXAMPLES = """examples:
   jitresample resize photo.jpg -o small.png --size 800x600
   jitresample resize photos/ -o thumbnails/ --size 320x --format webp
@@ -88,7 +89,12 @@ class Request(NamedTuple):
         if len(stated) != len(old):
             raise InvalidArgument("does not state its spacing; give --size or --scale")
         wanted = self.spacing if self.rank else self.spacing * len(old)
-        return [side * step / new for side, step, new in zip(old, stated, wanted, strict=True)]
+        sides = [side * step / new for side, step, new in zip(old, stated, wanted, strict=True)]
+        # As when metres are given for a raster in degrees.
+        if max(sides) < _LEAST_SIDE:
+            steps = "x".join(f"{step:.4g}" for step in reversed(stated))
+            raise InvalidArgument(f"is smaller than one step of --spacing, which is in the units of its own, {steps}")
+        return sides
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from typing import Any
+from warnings import warn
 
 import numpy as np
 
@@ -51,9 +52,16 @@ def holes_of(samples: Array, nodata: float | None) -> Array | None:
     return holes if holes.any() else None
 
 
+def note_nan(samples: Array, request: Request, nodata: float | None) -> None:
+    spreads = request.makes_new_values and samples.dtype.kind == "f" and not math.isnan(nodata or 0)
+    if spreads and np.isnan(samples.max()):
+        warn("its NaN samples spread to their neighbours; --nodata nan takes them as holes", stacklevel=1)
+
+
 def resized(samples: Array, sizes: Sizes, request: Request, nodata: float | None, has_colours: bool = False) -> Array:
     """In the samples' own type and byte order. With `has_colours`, the last axis has the bands of a colour."""
     nodata = None if request.algorithm == "nearest" else nodata
+    note_nan(samples, request, nodata)
     resample = resized_colours if has_colours and request.votes else around_holes
     result, holes = resample(samples, holes_of(samples, nodata), sizes, request)
     if nodata is not None:
@@ -110,6 +118,8 @@ def _as_taken(samples: Array, holes: Array | None, request: Request) -> Array:
     """The same values, in a type that the filter takes."""
     if request.votes and samples.dtype.kind == "f":
         values = samples if holes is None else np.where(holes, 0, samples)
+        if np.isnan(values.max()):
+            raise InvalidArgument("has NaN samples, which are not labels; --nodata nan takes them as holes")
         labels = values.astype(np.int32)
         if not np.array_equal(labels, values):
             raise InvalidArgument("has samples that are not 32-bit whole numbers, and so not labels")

@@ -86,6 +86,21 @@ def test_spacing_is_in_ground_units(run, transform):
     assert read("out.tif").shape == (1, 80, 36)
 
 
+def test_metres_for_a_raster_in_degrees_are_refused(refused):
+    create("in.tif", noise((1, *SHAPE), "f4"), crs="EPSG:4326", transform=rasterio.Affine.scale(1e-3, -2e-3)).close()
+    assert "0.001x0.002" in refused("in.tif -o out.tif --spacing 30")
+
+
+def test_jpeg_2000_has_a_place_too(run):
+    create("in.jp2", noise((1, *SHAPE), "u2"), "JP2OpenJPEG").close()
+    assert run("in.jp2 -o out.tif --spacing 70") == (0, [])
+    assert_same_place("in.jp2", "out.tif")
+    create("gml.jp2", noise((1, *SHAPE), "u1"), "JP2OpenJPEG", geojp2=False).close()
+    for source in ("in.jp2", "gml.jp2"):
+        status, (line,) = run(f"{source} -o out/ --scale 0.5")
+        assert (status, "georeferencing" in line) == (0, True)
+
+
 def control_points():
     places = [(0, 0), (30, 2), (5, 17)]
     return [rasterio.control.GroundControlPoint(y, x, *rasterio.transform.xy(ROTATED, y, x)) for x, y in places]
@@ -107,10 +122,10 @@ def test_what_bands_mean_stays_and_what_sums_them_up_goes(run):
         assert (new.tags(1), new.overviews(1)) == ({"source": "lidar"}, [])
 
 
-@pytest.mark.parametrize("tiled", [False, True])
-def test_an_internal_mask_is_resized_with_its_image(run, tiled):
+@pytest.mark.parametrize(("tiled", "is_internal"), [(False, True), (True, True), (False, False)])
+def test_a_mask_is_resized_with_its_image(run, tiled, is_internal):
     bands = noise((3, *SHAPE), "u1")
-    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True), create("in.tif", bands, tiled=tiled) as file:
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=is_internal), create("in.tif", bands, tiled=tiled) as file:
         file.write_mask(~HOLES)
         file.build_overviews([2])
     expected = block_means(read("in.tif"), 1, 2, 2)
@@ -120,11 +135,36 @@ def test_an_internal_mask_is_resized_with_its_image(run, tiled):
     assert_same_values(read("out.png")[:3], expected, 1)
     assert run("in.tif -o near.tif --scale 2 --filter nearest") == (0, [])
     assert_same_values(read("near.tif")[:, ::2, ::2], read("in.tif"), 0)
+    assert run("in.tif -o in.tif --scale 0.5 --filter area --overwrite")[0] == 0
+    assert_same_values(read("in.tif"), expected, 1)
+    assert "in.tif.msk" not in files()
 
 
-def test_land_cover_keeps_its_classes_and_their_colours(run):
+@pytest.mark.parametrize("options", [{}, {"tiled": True, "interleave": "band"}])
+def test_lerc_keeps_the_samples_that_its_mask_stands_for(run, options):
+    heights = np.where(HOLES, np.nan, noise((2, *SHAPE), "f4"))
+    colours = np.concatenate([noise((3, *SHAPE), "u1"), np.full((1, *SHAPE), 255, "u1")]) * ~HOLES
+    for bands in (heights, colours):
+        create("in.tif", bands, compress="lerc", **options).close()
+        assert run("in.tif -o out.tif --scale 2 --filter nearest --overwrite") == (0, [])
+        np.testing.assert_array_equal(read("out.tif").data[:, ::2, ::2], bands)
+
+
+def test_sparse_lerc_is_read_unless_its_holes_are_nan(run, refused):
+    options = {"compress": "lerc", "tiled": True, "blockxsize": 16, "blockysize": 16, "sparse_ok": True}
+    for name, nodata in [("number.tif", -9999), ("nan.tif", np.nan)]:
+        heights = np.where(HOLES | (np.arange(SHAPE[1]) < 20), nodata, noise((1, *SHAPE), "f4"))
+        create(name, heights, nodata=nodata, **options).close()
+    assert "sparse" in refused("nan.tif -o out.tif --scale 1")
+    assert run("number.tif -o out.tif --scale 1") == (0, [])
+    assert_same_values(read("out.tif"), read("number.tif"), 0)
+
+
+# Without it, GDAL marks a band that is given its colours last as grey.
+@pytest.mark.parametrize("options", [{"photometric": "palette"}, {}])
+def test_land_cover_keeps_its_classes_and_their_colours(run, options):
     classes, colours = np.where(HOLES, 0, 10 + 70 * (noise(SHAPE, "i1") > 0)).astype("u1"), {10: (0, 99, 0, 255)}
-    with create("in.tif", classes[None], nodata=0, photometric="palette") as file:
+    with create("in.tif", classes[None], nodata=0, **options) as file:
         file.write_colormap(1, colours | {80: (0, 0, 200, 255)})
     is_empty = block_means(HOLES, 2, 2) == 1
     assert run("in.tif -o mode.tif --scale 0.5 --filter mode") == (0, [])
@@ -133,6 +173,8 @@ def test_land_cover_keeps_its_classes_and_their_colours(run):
         tens, eighties = (block_means(classes == each, 2, 2) for each in (10, 80))
         assert np.array_equal(new.read(1), np.where(is_empty, 0, np.where(tens >= eighties, 10, 80)))
     assert run("in.tif -o blended.tif --scale 0.5 --filter area") == (0, [])
+    with rasterio.open("blended.tif") as new:
+        assert [band.name for band in new.colorinterp] == ["red", "green", "blue"]
     blended = read("blended.tif")
     assert np.array_equal(blended.mask[0], is_empty)
     np.testing.assert_allclose(
@@ -207,9 +249,7 @@ def test_old_files_beside_a_result_do_not_outlive_it(run, refused):
         ("in.RPB", "", "out.tif"),
         ("in_rpc.txt", "", "out.tif"),
         ("in.tab", "!table\n", "out.tif"),
-        ("in.tfw", "30 0 0 -20 5", "out.tif"),
         ("in.tfw", "30 0 0 -20 5 5", "in.tiff"),
-        ("in.tif.aux.xml", "<PAMDataset>", "out.tif"),
         ("in.tif.aux.xml", "<PAMDataset><Metadata domain='RPC'/></PAMDataset>", "out.tif"),
     ],
 )
@@ -217,3 +257,31 @@ def test_a_file_beside_that_cannot_be_moved_is_named(refused, name, text, target
     tifffile.imwrite("in.tif", noise(SHAPE, "u1"))
     Path(name).write_text(text)
     assert name.lower() in refused(f"in.tif -o {target} --scale 0.5 --overwrite").lower()
+
+
+@pytest.mark.parametrize("name", ["in.tfw", "in.wld", "in.tif.aux.xml", "in.RPB"])
+def test_a_file_beside_that_a_geotiff_does_not_need_gets_a_note(run, name):
+    create("in.tif", noise((1, *SHAPE), "u1")).close()
+    Path(name).write_text("30 0 0 -20 5")
+    status, (line,) = run("in.tif -o out.tif --scale 0.5")
+    assert (status, name in line, files()) == (0, True, sorted(["in.tif", name, "out.tif"]))
+    assert_same_place("in.tif", "out.tif")
+
+
+@pytest.mark.parametrize(
+    ("owner", "shared", "target"),
+    [
+        ("out.shp", "out.prj", "out.png"),
+        ("out.jpg", "out.wld", "out.png"),
+        ("out.tiff", "out.tfw", "out.tif"),
+        ("in.jpg", "in.wld", "in.png"),
+    ],
+)
+def test_what_is_beside_another_file_is_not_overwritten(run, refused, owner, shared, target):
+    Image.fromarray(noise(SHAPE, "u1")).save("in.png")
+    for name in (owner, shared, "in.wld"):
+        Path(name).write_text("30 0 0 -20 5 5\n\x1a")
+    Path("in.prj").write_text("a projection")
+    assert f"{shared} with {owner}" in refused(f"in.png -o {target} --scale 0.5 --overwrite")
+    Path(owner).unlink()
+    assert run(f"in.png -o {target} --scale 0.5 --overwrite") == (0, [])

@@ -101,6 +101,15 @@ def test_no_hole_is_made_by_rounding(run):
     assert np.load("out.npy").tolist() == [[0, 1]]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", ["npy", "tif", "nii"])
+def test_nan_that_spreads_gets_a_note(run, suffix):
+    WRITERS[suffix](f"in.{suffix}", np.where(LABELS, 1, np.nan))
+    status, (line,) = run(f"in.{suffix} -o spread/ --scale 2")
+    assert (status, "--nodata nan" in line) == (0, True)
+    assert run(f"in.{suffix} -o holes/ --scale 2 --nodata nan") == (0, [])
+
+
 def test_a_pixel_size_in_a_png_is_a_spacing(run):
     picture().save("in.png")
     data, chunk = Path("in.png").read_bytes(), b"sCAL\x010.5\x002"
@@ -121,6 +130,7 @@ def test_a_pixel_size_in_a_png_is_a_spacing(run):
         ("tif", LABELS, "--scale 2 --nodata 0 --filter bspline", "bspline cannot"),
         ("nii", np.where(LABELS, 1, np.nan), "--scale 2 --filter bspline", "spread everywhere"),
         ("tif", LABELS / 7, "--scale 2 --labels", "not labels"),
+        ("nii", np.where(LABELS, 1, np.nan), "--scale 2 --labels", "--nodata nan"),
         ("tif", LABELS * 1j, "--scale 2 --filter max", "no order"),
     ],
 )

@@ -125,6 +125,16 @@ def test_a_palette_is_a_lookup_table_only_to_imagej(run):
     assert_close(series("out/plain.tif")[1], block_means(stack, 1, 2, 2)[..., None] * [0, 1, 0])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [(8, 12), (6, 8, 12)])
+def test_deep_grey_keeps_its_lookup_table(run, shape):
+    green = np.outer([0, 257, 0], range(256)).astype("u2")
+    tifffile.imwrite("in.tif", noise(shape, "u2"), imagej=True, colormap=green)
+    assert run("in.tif -o out.tif --scale 0.5") == (0, [])
+    with tifffile.TiffFile("out.tif") as tiff:
+        assert np.array_equal(tiff.pages.first.colormap, green)
+
+
 def test_ome_planes_follow_the_depth(run):
     planes = {"PositionZ": [10.0 + 2 * z for z in range(6) for _ in "ab"], "ExposureTime": [1.0, 2.0] * 6}
     stated = MICRONS | {"axes": "ZCYX", "Plane": planes, "Channel": {"Name": ["dapi", "gfp"]}}
@@ -226,11 +236,12 @@ def test_pages_that_differ_are_refused(refused, second, words):
     assert f"page 2 has another {words}" in refused("in.tif -o out.tif --scale 2")
 
 
-def test_several_stacks_in_one_file_are_refused(refused):
-    with tifffile.TiffWriter("in.ome.tif") as writer:
+@pytest.mark.parametrize("is_ome", [True, False])
+def test_several_stacks_in_one_file_are_refused(refused, is_ome):
+    with tifffile.TiffWriter("in.tif", ome=is_ome) as writer:
         writer.write(VOLUME)
         writer.write(VOLUME)
-    assert "2 separate images" in refused("in.ome.tif -o out.tif --scale 2")
+    assert "2 separate images" in refused("in.tif -o out.tif --scale 2")
 
 
 @pytest.mark.parametrize("options", [{}, {"metadata": None, "compression": "zlib"}, IMAGEJ | {"truncate": True}])

@@ -19,6 +19,8 @@ def resized(source: Path, target: Path, request: Request) -> Result:
     if raster.stack and file_format != "TIFF":
         raise InvalidArgument(f"has several pages, which {file_format} cannot hold; write .tif")
     sidecars.refuse_unmovable(raster.metadata)
+    if raster.mask is None:
+        raster.mask = sidecars.mask(raster)
     declares_nodata, coding = raster.nodata is not None, raster.coding
     _choose_nodata(raster, request, sidecars)
     change = _change(raster, request, sidecars)

@@ -13,6 +13,8 @@ _STALE_XMP = (
     # These point at data after the image, which is not copied.
     rb"|xmpNote:HasExtendedXMP|G?Container:Directory|hdrgm:\w+|G?Camera:(?:MotionPhoto|MicroVideo)\w*"
 )
+_STALE_ITEM = rb'(?:name="STATISTICS_|[^>]*domain="TILING_SCHEME")[^>]*>[^<]*'
+_PALETTE_ITEM = rb'name="COLORINTERP" sample="0" role="colorinterp">Palette'
 
 
 def fresh_xmp(xmp: bytes) -> bytes:
@@ -25,8 +27,13 @@ def xmp_orientation(xmp: bytes) -> int:
 
 
 def fresh_gdal_metadata(xml: bytes) -> bytes:
-    """Without the statistics, and the place in a scheme of tiles."""
-    return re.sub(rb'\s*<Item (?:name="STATISTICS_|[^>]*domain="TILING_SCHEME")[^>]*>[^<]*</Item>', b"", xml)
+    """Without the statistics, the place in a scheme of tiles, and a palette, which the result states by its tags."""
+    return re.sub(rb"\s*<Item (?:%b|%b)</Item>" % (_STALE_ITEM, _PALETTE_ITEM), b"", xml)
+
+
+def names_palette(gdal_metadata: str | None) -> bool:
+    """GDAL leaves a band marked as grey if it gets its colours after its samples, and says here that it has them."""
+    return re.search(_PALETTE_ITEM, (gdal_metadata or "").encode()) is not None
 
 
 def is_calibrated(description: bytes) -> bool:

@@ -30,6 +30,8 @@ def resize(raster: Raster, change: Change, request: Request) -> None:
         return
     samples.claim_result(source, sizes)
     nodata = None if request.algorithm == "nearest" else raster.nodata
+    if raster.mask is None:
+        samples.note_nan(source, request, nodata)
     missing, holes = samples.holes_of(source, nodata), None
     if missing is not None or raster.mask is not None:
         result, holes = _around_holes(raster, missing, sizes, request)

@@ -7,7 +7,7 @@ import numpy as np
 from ...model.errors import InvalidArgument
 from ..request import Request
 from . import colour, formats
-from .metadata import INK_SET, NODATA
+from .metadata import COLOUR_MAP, INK_SET, NODATA
 from .raster import Extra, Model, Raster
 
 _BLACK = np.array([0, 0, 0, 65535], np.uint16)
@@ -90,6 +90,7 @@ def _fit_format(raster: Raster, file_format: str) -> None:
         colour.chunks_as_profile(raster, file_format)
     if file_format == "TIFF":
         return
+    raster.metadata.drop(COLOUR_MAP)
     _refuse_data(raster, file_format)
     _to_plain_colours(raster)
     _fit_alpha(raster, file_format)

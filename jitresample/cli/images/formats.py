@@ -26,6 +26,10 @@ def named(suffix: str) -> str:
     return Image.registered_extensions().get(suffix.lower()) or _MORE_SUFFIXES.get(suffix.lower(), "")
 
 
+def suffixes(file_formats: set[str]) -> list[str]:
+    return [suffix for suffix, name in (Image.registered_extensions() | _MORE_SUFFIXES).items() if name in file_formats]
+
+
 def is_read(suffix: str) -> bool:
     file_format = named(suffix)
     return file_format == "MPO" or (file_format in Image.OPEN and file_format not in _NOT_DECODED)

@@ -13,6 +13,8 @@ TURNS = {1: (False, 1, 1), 2: (False, 1, -1), 3: (False, -1, -1), 4: (False, -1,
 TURNS |= {5: (True, 1, 1), 6: (True, -1, 1), 7: (True, -1, -1), 8: (True, 1, -1)}
 _SCALE, _TIE_POINTS, _INTERGRAPH, _TRANSFORMATION, _KEYS, RPC = 33550, 33922, 33920, 34264, 34735, 50844
 GEO_TAGS = {_SCALE, _TIE_POINTS, _INTERGRAPH, _TRANSFORMATION, _KEYS, RPC}
+#: The numbers and the text that the keys point into.
+GEO_PARAMETERS = {34736, 34737}
 _PIXEL_IS_POINT = [1025, 0, 1, 2]
 
 

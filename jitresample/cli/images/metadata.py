@@ -12,9 +12,9 @@ from . import descriptions, imagej, ome, shaped
 from .geometry import GEO_TAGS, TURNS, Change, ground_spacing, move_georeferencing
 from .tags import BYTE, EXIF, INTEROP, LONG, MAKER_NOTE, RATIONAL, SHORT, UNDEFINED, Directories, Tag, Tags
 
-DESCRIPTION, NODATA = 270, 42113
+DESCRIPTION, COLOUR_MAP, GDAL_METADATA, NODATA = 270, 320, 42112, 42113
 YCBCR_COEFFICIENTS, YCBCR_RANGE, INK_SET = 529, 532, 332
-_XMP, _ICC, ORIENTATION, _GDAL_METADATA = 700, 34675, 274, 42112
+_XMP, _ICC, ORIENTATION = 700, 34675, 274
 _X_RESOLUTION, _Y_RESOLUTION, _UNIT = 282, 283, 296
 RESOLUTION = (_X_RESOLUTION, _Y_RESOLUTION, _UNIT)
 # How the samples were stored, which the writer states anew.
@@ -151,8 +151,8 @@ class Metadata:
         self.drop(ORIENTATION)
         self.xmp = descriptions.fresh_xmp(self.xmp)
         move_georeferencing(self.tags, change)
-        if _GDAL_METADATA in self.tags:
-            self.tags[_GDAL_METADATA] = Tag.of_text(descriptions.fresh_gdal_metadata(self.tags[_GDAL_METADATA].text()))
+        if GDAL_METADATA in self.tags:
+            self.tags[GDAL_METADATA] = Tag.of_text(descriptions.fresh_gdal_metadata(self.tags[GDAL_METADATA].text()))
         self.description = descriptions.fresh_description(self.description, change)
         ratios = change.ratios if measures_subject else (1, 1)
 

@@ -15,8 +15,10 @@ from .. import workers
 from . import formats
 from .bridge import image_of, raster_of
 from .colour import SRGB_CODE_POINTS
+from .geometry import GEO_PARAMETERS, GEO_TAGS
 from .metadata import CENTIMETRE, INCH, NO_UNIT, Metadata, Resolution
 from .raster import Model, Raster
+from .tags import Directories
 
 _JPEGS = ("JPEG", "MPO")
 _BYTES_OF_A_PIXEL = 4  # in Pillow's memory
@@ -25,6 +27,8 @@ _EXIF_BYTES, _XMP_BYTES = 65527, 65504
 _JFIF_UNITS = {0: NO_UNIT, 1: INCH, 2: CENTIMETRE}
 # H.273's primaries and transfer functions that are shown as sRGB; 2 is "unspecified".
 _PLAIN_PRIMARIES, _PLAIN_TRANSFERS = (1, 2), (1, 2, 6, 13)
+# The boxes that place a JPEG 2000 image. GeoJP2's holds a GeoTIFF of one pixel.
+_GEO_JP2, _GML_JP2 = b"uuid" + bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03"), b"lbl gml.root-instance"
 
 
 def read(source: Path) -> Raster:
@@ -46,7 +50,7 @@ def read(source: Path) -> Raster:
     except OSError as error:
         if error.filename:
             raise
-        raise InvalidArgument(f"is damaged: {error}") from None
+        raise InvalidArgument(f"is damaged, or of a form that Pillow cannot decode: {error}") from None
 
 
 def _metadata(image: ImageFile.ImageFile) -> Metadata:
@@ -89,6 +93,11 @@ def _deep_jpeg2000(raster: Raster, data: bytes, tiles: list[Any]) -> None:
     if depth > 7 and raster.palette is None:
         raster.samples = np.atleast_3d(imagecodecs.jpeg2k_decode(data, planar=False))
         raster.bits = depth + 1 if raster.samples.dtype.kind == "u" else 8 * raster.samples.itemsize
+    if geotiff := data.partition(_GEO_JP2)[2]:
+        tags = Directories(io.BytesIO(geotiff)).read()
+        raster.metadata.tags |= {code: tags[code] for code in tags.keys() & (GEO_TAGS | GEO_PARAMETERS)}
+    elif _GML_JP2 in data:
+        warn("its georeferencing is in GML, and is dropped", stacklevel=1)
 
 
 def _deep_avif(raster: Raster, data: bytes, tiles: list[Any]) -> None:

@@ -1,21 +1,26 @@
-"""The files beside an image that place it on the ground: a world file with its .prj, and GDAL's .aux.xml."""
+"""The files beside an image that describe it: a world file with its .prj, and GDAL's .aux.xml and .msk."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from warnings import warn
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
+import tifffile
 
 from ...model.dtypes import Array
 from ...model.errors import InvalidArgument
 from . import formats
 from .geometry import RPC, Change, steps_of
 from .metadata import Metadata
+from .raster import Raster
 
 # For other formats, the name of a world file may be that of another kind of file.
 _WITH_WORLD_FILES = {"TIFF", "PNG", "JPEG", "JPEG2000", "GIF", "BMP", "WEBP"}
+# Besides images: shapefiles, tables and plain grids.
+_WITH_PRJ = (".shp", ".csv", ".asc", ".flt", ".bil", ".bip", ".bsq", ".sdat")
 _PAM = ".aux.xml"
 _WORLD_ORDER, _PAM_ORDER = [0, 2, 4, 1, 3, 5], [1, 2, 0, 4, 5, 3]
 # In .aux.xml: what refers to pixels in ways that are not followed, and what sums up the old samples.
@@ -36,15 +41,31 @@ def _world_endings(image: Path) -> tuple[str, ...]:
     return (f"{suffix[:2]}{suffix[-1]}w", f"{suffix}w", ".wld") if formats.named(suffix) in _WITH_WORLD_FILES else ()
 
 
-def _affine(text: str, path: Path, order: list[int]) -> Array:
+def _affine(text: str, order: list[int]) -> Array | None:
     """Takes (x, y, z, 1) in pixels to the ground. `order` has the places of its rows' six numbers in the text."""
-    try:
-        numbers = np.array(text.split(), np.float64)
-    except ValueError:
-        numbers = np.empty(0)
-    if len(numbers) != len(order) or not np.isfinite(numbers).all():
-        raise InvalidArgument(f"{path.name} beside it does not hold the six numbers of a transform")
-    return np.insert(numbers[order].reshape(2, 3), 2, 0, axis=1)
+    with suppress(ValueError):
+        numbers = np.array(text.split()[: len(order)], np.float64)
+        if len(numbers) == len(order) and np.isfinite(numbers).all():
+            return np.insert(numbers[order].reshape(2, 3), 2, 0, axis=1)
+    return None
+
+
+def _read_world(path: Path) -> Array | None:
+    # Programs write the decimal comma of their locale.
+    return _affine(path.read_text("utf-8-sig", "replace").replace(",", "."), _WORLD_ORDER)
+
+
+def _worlds(image: Path) -> list[Path]:
+    return [path for path in _found(image, *_world_endings(image)) if _read_world(path) is not None]
+
+
+def _require_unshared(path: Path, target: Path) -> None:
+    """A world file or a .prj goes by the stem alone, and so may be another file's."""
+    is_prj = path.suffix.lower() == ".prj"
+    for other in _found(target, *formats.suffixes(_WITH_WORLD_FILES), *(_WITH_PRJ if is_prj else ())):
+        is_target = target.exists() and other.samefile(target)
+        if not is_target and (is_prj or path in _worlds(other)[:1]):
+            raise InvalidArgument(f"{target} would share {path.name} with {other.name}; give the result another name")
 
 
 def _numbers(affine: Array, order: list[int]) -> list[str]:
@@ -52,34 +73,46 @@ def _numbers(affine: Array, order: list[int]) -> list[str]:
 
 
 class Sidecars:
+    """One that cannot be read places nothing, in GDAL either, and is passed over with a note."""
+
     def __init__(self, image: Path) -> None:
-        self._image, self._world, self._pam = image, None, None
-        self._worlds, self._pams = _found(image, *_world_endings(image)), _found(image, _PAM, after_suffix=True)
-        if self._worlds:
-            # Programs write the decimal comma of their locale.
-            text = self._worlds[0].read_text("utf-8-sig", "replace").replace(",", ".")
-            self._world = _affine(text, self._worlds[0], _WORLD_ORDER)
-        if self._pams:
-            try:
-                self._pam = ElementTree.parse(self._pams[0]).getroot()
-            except ElementTree.ParseError as error:
-                raise InvalidArgument(f"{self._pams[0].name} beside it is damaged: {error}") from None
+        self._image, self._pam = image, None
+        self._masks = _found(image, ".msk", after_suffix=True)
+        self._worlds, self._pams = _worlds(image), _found(image, _PAM, after_suffix=True)
+        self._world = _read_world(self._worlds[0]) if self._worlds else None
+        unread = [path for path in _found(image, *_world_endings(image)) if path not in self._worlds]
+        try:
+            self._pam = ElementTree.parse(self._pams[0]).getroot() if self._pams else None
+        except ElementTree.ParseError:
+            unread += self._pams
+        for path in unread:
+            warn(f"{path.name} beside it cannot be read, and is passed over", stacklevel=1)
 
     def refuse_unmovable(self, metadata: Metadata) -> None:
-        image = self._image
-        paths = _found(image, ".msk", after_suffix=True)
-        paths += _found(image, ".rpb", "_rpc.txt") if RPC not in metadata.tags else []
+        """A sensor model is only left out where a transform places the image as well."""
+        is_placed = metadata.is_georeferenced or self._world is not None
+        paths = _found(self._image, ".rpb", "_rpc.txt") if RPC not in metadata.tags else []
+        if not is_placed:  # MapInfo's suffix is also that of plain tables
+            paths += [path for path in _found(self._image, ".tab") if path.read_bytes().lower().startswith(b"!table")]
         if self._pam is not None and any(self._pam.find(each) is not None for each in _UNMOVABLE):
-            paths += self._pams
-        # MapInfo's suffix is also that of plain tables.
-        if not (metadata.is_georeferenced or self._worlds):
-            paths += [path for path in _found(image, ".tab") if path.read_bytes().lower().startswith(b"!table")]
+            paths, is_placed = self._pams, False
+        if paths and not is_placed:
+            raise InvalidArgument(f"has its georeferencing in {paths[0].name}, which cannot be resized with it")
         if paths:
-            raise InvalidArgument(f"has a mask or georeferencing in {paths[0].name}, which cannot be resized with it")
+            warn(f"its sensor model in {paths[0].name} describes the old size, and is left out", stacklevel=1)
+
+    def mask(self, raster: Raster) -> Array | None:
+        """True at the holes."""
+        for path in self._masks:
+            with suppress(tifffile.TiffFileError):
+                if raster.stack is None and (mask := tifffile.imread(path, key=0)).shape == raster.size:
+                    return np.asarray(mask == 0)
+            raise InvalidArgument(f"has a mask in {path.name} that is not one page of the image's size")
+        return None
 
     def _pam_affine(self) -> Array | None:
         text = None if self._pam is None else self._pam.findtext("GeoTransform")
-        return _affine(text.replace(",", " "), self._pams[0], _PAM_ORDER) if text else None
+        return _affine(text.replace(",", " "), _PAM_ORDER) if text else None
 
     def spacing(self, metadata: Metadata) -> tuple[float, float] | None:
         """GDAL prefers .aux.xml to the image's own tags, and those to a world file."""
@@ -99,22 +132,20 @@ class Sidecars:
     ) -> dict[Path, bytes | None]:
         """The files for the result, and as None those that lie there and would misdescribe it."""
         files: dict[Path, bytes | None] = {}
-        if is_georeferenced or self._worlds or self._pams:
-            stale = _found(target, _PAM, ".ovr", ".msk", after_suffix=True) + _found(
-                target, *_world_endings(target)[:2]
-            )
-            files = dict.fromkeys(stale)
+        if is_georeferenced or self._worlds or self._pam is not None or self._masks:
+            files = dict.fromkeys(_found(target, _PAM, ".ovr", ".msk", after_suffix=True))
+            # A .wld is read last, so it cannot outrank what is written.
+            files |= {path: None for path in _worlds(target) if path.suffix.lower() != ".wld"}
         if self._world is not None:
             files |= self._moved_world(self._world, change, target)
         if self._pam is not None and len(pam := self._moved_pam(self._pam, change, keeps_values, nodata)):
             name = (_found(target, _PAM, after_suffix=True) or [target.with_name(target.name + _PAM)])[0]
             files[name] = ElementTree.tostring(pam, "utf-8") + b"\n"
         # A .prj goes by the stem, and so may be there already for the source.
-        files = {path: text for path, text in files.items() if not (path.is_file() and path.read_bytes() == text)}
-        if not (target.exists() and target.samefile(self._image)):
-            for path in filter(Path.exists, files):
-                if any(map(path.samefile, self._worlds)):
-                    raise InvalidArgument(f"{target} would share {path.name} with it; give the result another name")
+        files = {path: new for path, new in files.items() if not (new and path.is_file() and path.read_bytes() == new)}
+        for path in files:
+            if path.stem == target.stem and path.exists():
+                _require_unshared(path, target)
         return files
 
     def _moved_world(self, world: Array, change: Change, target: Path) -> dict[Path, bytes | None]:

@@ -16,7 +16,7 @@ from .tags import BYTE, LONG, Tag, Tags
 
 # tifffile's letters for an axis of which the file says nothing.
 _UNNAMED = "IQ"
-_IMAGEJ_COUNTS, _IMAGEJ_DATA, _PAGE_NUMBER, _COLOUR_MAP = 50838, 50839, 297, 320
+_IMAGEJ_COUNTS, _IMAGEJ_DATA, _PAGE_NUMBER = 50838, 50839, 297
 # Of ImageJ's binary metadata, all that is not laid over the pixels. Labels name the pages.
 _IMAGEJ_KEPT = ("Info", "Labels", "Ranges", "LUTs", "Properties")
 
@@ -66,9 +66,6 @@ class Stack:
             warn("its ImageJ overlays are dropped", stacklevel=1)
         for metadata, tags in zip([first, *self.later], by_page, strict=True):
             metadata.take_tags({code: tag for code, tag in tags.items() if code != _IMAGEJ_DATA})
-            # ImageJ shows even 16-bit grey through it.
-            if self.kind == "imagej" and _COLOUR_MAP in tags:
-                metadata.tags[_COLOUR_MAP] = tags[_COLOUR_MAP]
 
     def follow(self, first: Metadata, change: Change, bands: int) -> None:
         """Makes all pages' metadata true of the result, whose `shape` the stack has by now."""
@@ -190,5 +187,5 @@ def _in_order(series: Any, pages: list[Any], tiff: Any) -> list[Any]:
     """OME may put any plane on any page, and in any file."""
     by_offset = {page.offset: page for page in pages}
     if any(each is None or each.parent is not tiff or each.offset not in by_offset for each in series.pages):
-        raise InvalidArgument("has several pages, of which some are missing or in other files")
+        raise InvalidArgument("describes several pages, of which some are missing or in other files")
     return [by_offset[each.offset] for each in series.pages]

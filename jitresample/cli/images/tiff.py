@@ -15,11 +15,11 @@ from ...model.dtypes import Array
 from ...model.errors import InvalidArgument
 from .. import workers
 from ..samples import as_sample
-from . import stacks
+from . import descriptions, imagej, stacks
 from .geometry import GEO_TAGS, TURNS
-from .metadata import NODATA, ORIENTATION, YCBCR_COEFFICIENTS, YCBCR_RANGE
+from .metadata import COLOUR_MAP, GDAL_METADATA, NODATA, ORIENTATION, YCBCR_COEFFICIENTS, YCBCR_RANGE
 from .raster import Extra, Model, Raster, Storage, check_size
-from .tags import Directories
+from .tags import SHORT, Directories, Tag
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _OLD_JPEG, _JPEGS = 6, (6, 7, 33007, 34892)
@@ -67,6 +67,10 @@ def _read(tiff: tifffile.TiffFile, directories: Directories, source: Path) -> Ra
         raster.metadata.take_tags(directories.read_at(first.offset))
     for metadata in raster.all_metadata if raster.model != Model.YCBCR else ():
         metadata.drop(YCBCR_COEFFICIENTS, YCBCR_RANGE)
+    # ImageJ shows even 16-bit grey through a lookup table.
+    if imagej.wrote(raster.metadata.description) and raster.model <= Model.GREY and COLOUR_MAP in head.tags:
+        for metadata in raster.all_metadata:
+            metadata.tags[COLOUR_MAP] = Tag.of(SHORT, np.ravel(head.colormap))
     return raster
 
 
@@ -104,13 +108,13 @@ def _storage(page: Any) -> Storage:
 
 def _decoded(pages: list[Any], source: Path, whole: Any) -> Raster:
     """ImageJ and tifffile may store a stack behind one directory. It is then read as a `whole`."""
-    raster = _raster(pages[0], source, whole)
+    raster = _raster(pages[0], source, pages[0] if whole is None else whole)
     if len(pages) > 1:
         samples = np.empty((len(pages), *raster.samples.shape), raster.samples.dtype)
         samples[0] = raster.samples
         for index, page in enumerate(pages[1:], 1):
             workers.check_interrupt()
-            later = _raster(page, source, None)
+            later = _raster(page, source, page)
             if later.coding != raster.coding:
                 raise InvalidArgument(f"has several pages that differ: page {index + 1} has another kind of colour")
             samples[index] = later.samples
@@ -118,12 +122,15 @@ def _decoded(pages: list[Any], source: Path, whole: Any) -> Raster:
     return raster
 
 
-def _raster(page: Any, source: Path, whole: Any) -> Raster:
+def _raster(page: Any, source: Path, stored: Any) -> Raster:
+    """`stored` is the page, or the series that lies behind it."""
     if page.photometric not in list(Model):
         raise InvalidArgument(f"has samples that cannot be resized: {getattr(page.photometric, 'name', 'unknown')}")
     model = Model(page.photometric)
     if model == Model.YCBCR and page.samplesperpixel == 1:
         model = Model.GREY
+    if model == Model.GREY and COLOUR_MAP in page.tags and descriptions.names_palette(page.tags.valueof(GDAL_METADATA)):
+        model = Model.PALETTE
     extras = _extras(page, model)
     nodata = parse_nodata(text, page.dtype) if (text := page.tags.valueof(NODATA, "").strip()) else None
     # For the tiles that a sparse file leaves out. tifffile itself takes the lowest float32 for 0.
@@ -132,10 +139,13 @@ def _raster(page: Any, source: Path, whole: Any) -> Raster:
     if page.compression == _OLD_JPEG or (model == Model.YCBCR and page.subsampling != (1, 1) and not is_jpeg):
         samples = _through_libtiff(page, source)[..., : 1 if page.samplesperpixel == 1 else 3]
         model = Model.GREY if page.samplesperpixel == 1 else Model.RGB
+    elif _has_lerc_masks(page, nodata):
+        samples = _in_rows(imagecodecs.tiff_decode(source.read_bytes(), index=page.index), page)
     elif model == Model.YCBCR and is_jpeg and not extras:  # which the codec converts
-        samples, model = _samples(page, whole), Model.RGB
+        samples, model = _in_rows(stored.asarray(), page), Model.RGB
     else:
-        samples = _samples(_unconverted(page), whole)
+        _relabel(page)
+        samples = _in_rows(stored.asarray(), page)
     is_packed = samples.dtype.kind == "u" and isinstance(page.bitspersample, int)
     raster = Raster(samples, model, page.bitspersample if is_packed else 8 * samples.itemsize, "TIFF", extras)
     raster.planar, raster.nodata = page.planarconfig == 2, nodata
@@ -149,21 +159,30 @@ def _raster(page: Any, source: Path, whole: Any) -> Raster:
     return raster
 
 
-def _samples(page: Any, whole: Any) -> Array:
+def _in_rows(decoded: Array, page: Any) -> Array:
     # Pages, planes, depth, height, width, and interleaved bands.
-    stored = (page if whole is None else whole).asarray().reshape(-1, *page.shaped)
+    stored = decoded.reshape(-1, *page.shaped)
     samples: Array = np.moveaxis(stored, 1, 4).reshape(-1, page.imagewidth, page.samplesperpixel)
     return samples.astype(np.uint8 if samples.dtype == bool else samples.dtype.newbyteorder("="), copy=False)
 
 
-def _unconverted(page: Any) -> Any:
-    """Relabels the page so that it is decoded as stored: JPEG takes any three bands but RGB for YCbCr."""
+def _relabel(page: Any) -> None:
+    """So that the page is decoded as stored: JPEG takes any three bands but RGB for YCbCr."""
     page.subsampling = (1, 1)
     if page.compression in _JPEGS and page.planarconfig == 2:
         page.photometric = Model.GREY
     elif page.compression in _JPEGS and page.samplesperpixel == 3:
         page.photometric, page.extrasamples = Model.RGB, ()
-    return page
+
+
+def _has_lerc_masks(page: Any, nodata: float | None) -> bool:
+    """LERC stores NaN and alpha as masks, which only libtiff applies. But only tifffile reads a sparse file."""
+    if page.compression != tifffile.COMPRESSION.LERC:
+        return False
+    is_sparse = not all(page.databytecounts)
+    if is_sparse and page.dtype.kind == "f" and (nodata is None or math.isnan(nodata)):
+        raise InvalidArgument("is a sparse LERC file, whose NaN samples cannot be read; save it with Deflate")
+    return not is_sparse
 
 
 def _through_libtiff(page: Any, source: Path) -> Array:

@@ -7,12 +7,12 @@ import tifffile
 
 from ...model.dtypes import Array
 from .. import workers
-from .metadata import RESOLUTION
+from .metadata import COLOUR_MAP, RESOLUTION
 from .raster import Model, Raster
 from .tags import SHORT, Directories, Tag, Tags
 from .tiff import with_sign_flipped
 
-_PHOTOMETRIC, _COLOUR_MAP, _EXTRA_SAMPLES, _SUBSAMPLING = 262, 320, 338, 530
+_PHOTOMETRIC, _EXTRA_SAMPLES, _SUBSAMPLING = 262, 338, 530
 # Half of what 32-bit offsets reach, since LZW can expand noise.
 _BIG_BYTES = 2**31
 # Two directories, tifffile's and ours, with room for their values.
@@ -81,7 +81,7 @@ def _meaning(raster: Raster) -> Tags:
         tags[_EXTRA_SAMPLES] = Tag.of(SHORT, raster.extras)
     if raster.palette is not None:
         unused = max(0, 2**raster.bits - len(raster.palette))
-        tags[_COLOUR_MAP] = Tag.of(SHORT, np.pad(raster.palette[:, :3], ((0, unused), (0, 0))).T.ravel())
+        tags[COLOUR_MAP] = Tag.of(SHORT, np.pad(raster.palette[:, :3], ((0, unused), (0, 0))).T.ravel())
     if raster.model == Model.YCBCR:
         tags[_SUBSAMPLING] = Tag.of(SHORT, [1, 1])
     return tags

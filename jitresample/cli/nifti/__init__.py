@@ -7,10 +7,10 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
-from warnings import warn
 
 import nibabel
 import numpy as np
+from nibabel.openers import Opener
 from nibabel.spatialimages import HeaderDataError
 from nibabel.volumeutils import array_from_file
 
@@ -23,24 +23,21 @@ from ..request import Request
 from . import geometry, meaning
 
 _HEADERS: tuple[Any, ...] = (nibabel.Nifti1Header, nibabel.Nifti2Header)
-_GZIP_SIGNATURE = b"\x1f\x8b"
 # nibabel's. Higher levels take several times as long, and save little on scans.
 _GZIP_LEVEL = 1
 _WRITTEN_AT_ONCE = 2**22
 
 
 def resized(source: Path, target: Path, request: Request) -> Result:
-    with open(source, "rb") as stored:
-        is_compressed = stored.peek(2).startswith(_GZIP_SIGNATURE)
-        try:
-            with gzip.GzipFile(fileobj=stored) if is_compressed else nullcontext(stored) as file:
-                header, spacing = _read_header(file)
-                request = meaning.fitted(request, header)
-                old = header.get_data_shape()[: request.rank or 3]
-                new = request.new_size(old[::-1], spacing[: len(old)][::-1])[::-1]
-                voxels = _read_voxels(file, header)
-        except (HeaderDataError, EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise InvalidArgument(f"is damaged: {error}") from None
+    try:
+        with Opener(str(source)) as file:
+            header, spacing = _read_header(file)
+            request = meaning.fitted(request, header)
+            old = header.get_data_shape()[: request.rank or 3]
+            new = request.new_size(old[::-1], spacing[: len(old)][::-1])[::-1]
+            voxels = _read_voxels(file, header)
+    except (HeaderDataError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InvalidArgument(f"is damaged: {error}") from None
     if request.spacing:
         geometry.note_two_spacings(header)
     geometry.move(header, old, new)
@@ -48,8 +45,6 @@ def resized(source: Path, target: Path, request: Request) -> Result:
     # The first axis is the fastest, so the transpose is in C order.
     sizes = dict(enumerate(new[::-1], voxels.ndim - len(new)))
     samples.claim_result(voxels, sizes)
-    if request.makes_new_values and request.nodata is None and voxels.dtype.kind == "f" and np.isnan(voxels).any():
-        warn("its NaN samples spread to their neighbours; --nodata nan takes them as holes", stacklevel=1)
     has_colours = bool(voxels.dtype.names)
     bands = voxels.T[..., None].view(np.uint8) if has_colours else voxels.T
     result = samples.resized(bands, sizes, request, meaning.stored_nodata(request, header), has_colours)
