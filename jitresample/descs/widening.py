@@ -1,5 +1,7 @@
 """Antialiasing of an affine warp: the filter is stretched along the directions in which the matrix shrinks."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..model.dtypes import Array
@@ -25,6 +27,18 @@ def widened(matrix: Array, algorithm: Algorithm, cubic_a: float | None) -> Array
     require_affine(matrix, "antialias")
     if algorithm not in (Algorithm.LINEAR, Algorithm.CUBIC):
         return matrix
+    if matrix.ndim == 2:
+        return _widened_alone(matrix.tobytes(), matrix.shape, algorithm, cubic_a)
+    return _widened(matrix, algorithm, cubic_a)
+
+
+@lru_cache(maxsize=64)
+def _widened_alone(values: bytes, shape: tuple[int, ...], algorithm: Algorithm, cubic_a: float | None) -> Array:
+    """One matrix often serves many frames or chunks, and a small warp takes less time than its analysis."""
+    return _widened(np.frombuffer(values).reshape(shape), algorithm, cubic_a)
+
+
+def _widened(matrix: Array, algorithm: Algorithm, cubic_a: float | None) -> Array:
     rank = matrix.shape[-1] - 1
     linear = matrix[..., :rank, :rank]
     # A matrix that is not finite has no position within the source.

@@ -124,7 +124,7 @@ def sample(
     options: Mapping[str, Any],
     setting: Setting = PUBLIC,
 ) -> Any:
-    """A remap, or a warp to `size`. It has only checked `positions`, which are as the kernel takes them."""
+    """A remap, or a warp to `size`. `positions` are as the kernel takes them, and all else is as a user gave it."""
     rank = len(size) or _rank(kind, positions)
     if is_masked(x):
         (src, mask), dst, setting = data_and_mask("x", x), data_of_out(out), setting._replace(masked=True)
@@ -135,10 +135,8 @@ def sample(
     src = readable_source(x, "nearest" if options and options.get("labels") is True else algorithm)
     if not (type(algorithm) is str and algorithm in TAPS) and _is_bspline(algorithm):
         src, dtype, prefilter = _coefficients(kind, src, rank, layout, out, threads, options)
-        options, setting = (
-            {**options, "out_dtype": dtype},
-            setting._replace(degree=prefilter.degree, margin=prefilter.margin),
-        )
+        options = {**options, "out_dtype": dtype}
+        setting = setting._replace(degree=prefilter.degree, margin=prefilter.margin)
         if setting.is_placed:
             positions = with_margin(positions, prefilter.margin)
     family = family_for(kind, src, positions, rank, algorithm, layout, out, threads, options, setting)

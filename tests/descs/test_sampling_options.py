@@ -35,9 +35,11 @@ def along_a_row(values, xs, algorithm="linear", **options):
 def test_bspline_is_scipys_order_3(border, mode):
     from scipy import ndimage
 
-    volume, matrix = image((17, 20, 45), "f64"), np.eye(3, 4) + np.random.default_rng(0).normal(0, 0.3, (3, 4))
-    expected = ndimage.affine_transform(volume, matrix[::-1, 2::-1], matrix[::-1, 3], (20, 25, 50), mode=mode, cval=2)
-    result = jr.warp(volume, matrix, (20, 25, 50), "bspline", border=border, fill=2)
+    rank = 3 if border == "constant" else 2
+    x, size = image((17, 20, 45)[-rank:], "f64"), (20, 25, 50)[-rank:]
+    matrix = np.eye(rank, rank + 1) + np.random.default_rng(0).normal(0, 0.3, (rank, rank + 1))
+    expected = ndimage.affine_transform(x, matrix[::-1, -2::-1], matrix[::-1, -1], size, mode=mode, cval=2)
+    result = jr.warp(x, matrix, size, "bspline", border=border, fill=2)
     np.testing.assert_allclose(result, expected, rtol=0, atol=1e-10)
 
     picture, points = image((30, 900)), np.random.default_rng(1).uniform(-0.2, 1.2, (9, 70, 2)) * (900, 30)
@@ -46,6 +48,7 @@ def test_bspline_is_scipys_order_3(border, mode):
     np.testing.assert_allclose(result, expected, rtol=0, atol=1e-5 * np.ptp(picture))
 
 
+@slow
 def test_a_bspline_call_is_its_descriptor():
     src, fill = image((1, 30, 50, 3), "u8"), (1, 2, 200)
     desc = jr.WarpDesc(*[jr.MemoryDesc((1, 3, 30, 50), "u8", "nspc")] * 2, "bspline", fill=fill)

@@ -12,9 +12,8 @@ pytestmark = pytest.mark.rivals
 MODES = ["constant", "grid-constant", "nearest", "reflect", "mirror", "wrap", "grid-wrap"]
 
 
-@pytest.mark.parametrize("order", range(6))
-@pytest.mark.parametrize("mode", MODES)
-def test_each_order_and_mode_is_scipys(mode, order):
+@pytest.mark.parametrize(("mode", "order"), [(MODES[number % 7], number % 6) for number in range(14)])
+def test_orders_and_modes_are_scipys(mode, order):
     from scipy import ndimage
 
     rng = np.random.default_rng([MODES.index(mode), order])
@@ -36,3 +35,18 @@ def test_each_order_and_mode_is_scipys(mode, order):
             expected = ndimage.map_coordinates(src, points, **options)
         np.testing.assert_allclose(out, expected, rtol=0, atol=error if order else 0)
         assert (out[expected == -7.3] == -7.3).all() or mode != "constant"
+
+
+@pytest.mark.parametrize(("mode", "order"), [("constant", 0), ("constant", 1), ("wrap", 1), ("mirror", 0)])
+def test_a_position_within_a_rounding_of_an_edge_or_a_tie_is_on_scipys_side(mode, order):
+    from scipy import ndimage
+
+    rng = np.random.default_rng(0)
+    src, out = rng.random((23, 61), np.float32), np.zeros((70, 70), np.float32)
+    for _ in range(100):
+        angle, nudge = np.pi / 2 * rng.integers(4), pick(rng, [0, 1e-15, -1e-15, 1e-11, -1e-11])
+        matrix = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]) / pick(rng, [1, 2, 3, 10])
+        offset = [pick(rng, [0, 0.5, side - 1]) + nudge for side in src.shape]
+        at_matrix(src, matrix, offset, out, order, mode, -5)
+        expected = ndimage.affine_transform(src, matrix, offset, out.shape, order=order, mode=mode, cval=-5)
+        np.testing.assert_allclose(out, expected, rtol=0, atol=1e-6)

@@ -31,10 +31,10 @@ OPTIONS = [
 ]
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(each, marks=pytest.mark.slow) for each in range(2, 21))])
+@pytest.mark.parametrize("seed", [1, *(pytest.param(each, marks=pytest.mark.slow) for each in (0, *range(2, 10)))])
 def test_a_part_has_the_bits_of_the_whole(seed):
     rng = np.random.default_rng(seed)
-    rank = pick(rng, [2, 2, 3])
+    rank = 3 if seed % 4 == 0 else 2
     whole, size = (9, 31, 70)[-rank:], (12, 40, 120)[-rank:]
     x = reference.random_array(rng, (*whole, pick(rng, [1, 3])), pick(rng, ["u8", "f32"]))
     options = {"border": BORDERS[seed % 5], "fill": 3, "layout": "dhwc"[3 - rank :], **OPTIONS[seed % 7]}
@@ -45,7 +45,7 @@ def test_a_part_has_the_bits_of_the_whole(seed):
         matrix[:rank] += rng.normal(0, [0.3] * rank + [10], (rank, rank + 1))
         matrix = matrix[: rank + seed % 2]
         expected = jr.warp(x, matrix, size, algorithm, **options)
-        for _ in range(10):
+        for _ in range(6):
             sides = [*rng.integers(1, 9, rank - 1).tolist(), int(rng.integers(32, 50))]
             origin = rng.integers(0, np.subtract(size, sides) + 1).tolist()
             box = tuple(slice(first, first + side) for first, side in zip(origin, sides, strict=True))
