@@ -54,13 +54,14 @@ def _decoders_muted() -> Iterator[None]:
         saved = os.dup(_STDERR)
         stack.callback(os.close, saved)
         stack.callback(os.dup2, saved, _STDERR)
-        stack.callback(logging.disable, logging.NOTSET)
         # Python's stderr, unless it has been led elsewhere, goes on through the copy.
         with suppress(OSError, AttributeError):
             if sys.stderr.fileno() == _STDERR:
                 copy = open(saved, "w", 1, sys.stderr.encoding, "backslashreplace", closefd=False)  # noqa: SIM115
                 stack.enter_context(redirect_stderr(stack.enter_context(copy)))
-        logging.disable()
+        # Without any handler, Python would print what they log.
+        logging.root.addHandler(handler := logging.NullHandler())
+        stack.callback(logging.root.removeHandler, handler)
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), _STDERR)
         yield

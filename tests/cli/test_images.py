@@ -139,7 +139,7 @@ def test_no_resolution_is_made_up(run, suffix):
 
 @pytest.mark.parametrize(("mode", "space"), [("RGB", "rgb"), ("L", "gray")])
 def test_a_profile_is_judged_by_its_colours_and_not_by_its_name(run, mode, space):
-    primaries = [0.64, 0.33, 0.3, 0.6, 0.15, 0.06]
+    primaries = [0.64, 0.33, 0.3, 0.6, 0.15, 0.06] if space == "rgb" else None
     linear = bytes(imagecodecs.cms_profile(space, whitepoint=[0.3127, 0.329], primaries=primaries, gamma=1.0))
     name = "built-in".encode("utf-16-be")
     assert name in linear
@@ -178,3 +178,11 @@ def test_integers_past_float64_are_only_copied(run):
     assert "nearest" in run("in.tif -o out.tif --scale 2")[1][0]
     assert run("in.tif -o out.tif --scale 2 --filter nearest") == (0, [])
     assert (tifffile.imread("out.tif") == 2**63 + 1).all()
+
+
+def test_the_gamma_of_grey_becomes_a_profile(run):
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"gAMA", struct.pack(">I", 100_000))
+    picture("L").save("in.png", pnginfo=chunks)
+    assert run("in.png -o out.jpg --scale 2")[0] == 0
+    assert load("out.jpg").info["icc_profile"][16:20] == b"GRAY"

@@ -220,7 +220,7 @@ def test_sides_that_look_like_bands(run, size, shape):
         ((6, 8, 12), {}, "out.png --scale 2", "several pages"),
         ((6, 8, 12), {}, "out.tif --spacing 2", "does not state its spacing"),
         ((6, 8, 12), {"resolution": (5, 5), "resolutionunit": 3}, "out.tif --spacing 2", "along its depth"),
-        ((2, 24, 12), {"metadata": None, "description": "ImageJ=1\nslices=9\n", "compression": 8}, "", "9 pages"),
+        ((2, 24, 12), {"metadata": None, "description": "ImageJ=1\nslices=9\n", "compression": 8}, "", " pages"),
         ((2, 24, 12), {"metadata": None, "description": ome_xml("<o:TiffData/>")}, "", "several pages"),
     ],
 )

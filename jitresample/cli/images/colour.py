@@ -36,8 +36,8 @@ def chunks_as_profile(raster: Raster, file_format: str) -> None:
     points = np.array(struct.unpack(">8I", chunks[b"cHRM"])) / _PNG_UNIT if b"cHRM" in chunks else _SRGB_POINTS
     if b"sRGB" in chunks or np.allclose([gamma, *points], [_SRGB_GAMMA, *_SRGB_POINTS], rtol=0, atol=1e-3):
         return
-    space = "gray" if raster.model == Model.GREY else "rgb"
-    white, primaries = list(points[:2]), list(points[2:])
+    space, primaries = ("gray", None) if raster.model == Model.GREY else ("rgb", list(points[2:]))
+    white = list(points[:2])
     metadata.icc = bytes(imagecodecs.cms_profile(space, whitepoint=white, primaries=primaries, gamma=1 / gamma))
 
 

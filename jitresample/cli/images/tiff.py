@@ -1,5 +1,6 @@
 """Reads TIFF files, through tifffile and imagecodecs."""
 
+import logging
 import math
 from contextlib import suppress
 from pathlib import Path
@@ -27,6 +28,16 @@ _COREL_ALPHA = 999
 # The methods that lose nothing and take any samples.
 _KEPT_COMPRESSIONS = {1: None, 5: "lzw", 8: "zlib", 32946: "zlib", 34925: "lzma", 50000: "zstd"}
 _TILE_STEP = 16
+
+
+def _refuse_padding(record: logging.LogRecord) -> bool:
+    """tifffile fills up a strip or a tile that decodes short, and only logs that, on whichever thread decodes it."""
+    if record.getMessage().endswith(" padded"):
+        raise InvalidArgument("is damaged: its pixels are cut short")
+    return True
+
+
+tifffile.logger().addFilter(_refuse_padding)
 
 
 def read(source: Path) -> Raster:

@@ -1,6 +1,7 @@
 """NIfTI-1 and NIfTI-2 files, through nibabel. Samples are resized as they are stored, so their scaling stays true."""
 
 import gzip
+import logging
 import math
 import zlib
 from contextlib import nullcontext
@@ -60,7 +61,7 @@ def _read_header(file: Any) -> tuple[Any, list[float]]:
     file.seek(0)
     header = kind.from_fileobj(file, check=False)
     spacing = geometry.spacing(header)
-    header.check_fix()
+    header.check_fix(logging.getLogger(__name__))  # nibabel's own logger prints
     if header["magic"] != header.single_magic:
         raise InvalidArgument("is only a header, whose voxels are in another file")
     rank = int(header["dim"][0])
