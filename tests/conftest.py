@@ -9,7 +9,8 @@ from collections import Counter
 import pytest
 
 _IN_CI = os.environ.get("CI", "").lower() not in ("", "0", "false")
-_MISSING = re.compile("could not import|not installed")
+# cpufeature has wheels for few platforms.
+_MISSING = re.compile("could not import|(?<!cpufeature is )not installed")
 
 
 def pytest_configure(config):

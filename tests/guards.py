@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import sys
 from contextlib import contextmanager
 from unittest import mock
 
@@ -10,24 +11,23 @@ import numpy as np
 from jitresample.model.memory import reach
 from jitresample.runtime import launch
 from jitresample.specs.abi import Imports
-from tests.systems import ON_WINDOWS
 
 #: Every byte that belongs to no element. It is a NaN in each float type.
 POISON = 0xFF
 
-_PAGE_NOACCESS = 1
-_system = ctypes.WinDLL("kernel32", use_last_error=True) if ON_WINDOWS else ctypes.CDLL(None, use_errno=True)
+_ON_WINDOWS, _PAGE_NOACCESS = sys.platform == "win32", 1
+_system = ctypes.WinDLL("kernel32", use_last_error=True) if _ON_WINDOWS else ctypes.CDLL(None, use_errno=True)
 
 
 def zero_pages(size):
     """Bytes on pages of their own, which take memory only once they are written."""
-    private = {} if ON_WINDOWS else {"flags": mmap.MAP_PRIVATE}
+    private = {} if _ON_WINDOWS else {"flags": mmap.MAP_PRIVATE}
     return np.frombuffer(mmap.mmap(-1, size, **private), np.uint8)
 
 
 def protect_page(address):
     page = ctypes.c_void_p(address), ctypes.c_size_t(mmap.PAGESIZE)
-    if ON_WINDOWS:
+    if _ON_WINDOWS:
         if not _system.VirtualProtect(*page, _PAGE_NOACCESS, ctypes.byref(ctypes.c_uint32())):
             raise ctypes.WinError(ctypes.get_last_error())
     elif _system.mprotect(*page, 0):

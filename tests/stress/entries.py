@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 import jitresample as jr
-from jitresample.interop import onnx, opencv, pillow
+from jitresample.interop import onnx, opencv, pillow, scipy
 
 SRC, DST = jr.MemoryDesc((2, 3, 4, 5)), jr.MemoryDesc((2, 3, 6, 7))
 BIAS = jr.MemoryDesc((1, 3, 1, 1))
@@ -164,6 +164,24 @@ def interop_entries():
     }
 
 
+def scipy_entries():
+    """The front needs no SciPy. Its functions share their options, which only the first is given."""
+    plane = dict(input=array(4, 5), order=1)
+    options = dict(output=array(8, 10), order=3, mode="reflect", cval=2.0, prefilter=True, grid_mode=True)
+    return {
+        "scipy.zoom": (scipy.zoom, plane | options | dict(zoom=(2, 2))),
+        "scipy.shift": (scipy.shift, plane | dict(shift=(0.5, 1))),
+        "scipy.rotate": (scipy.rotate, plane | dict(angle=30.0, axes=(1, 0), reshape=True)),
+        "scipy.affine_transform": (
+            scipy.affine_transform,
+            plane | dict(matrix=np.ones((2, 2)), offset=(0.5, 1), output_shape=(6, 7)),
+        ),
+        "scipy.map_coordinates": (scipy.map_coordinates, plane | dict(coordinates=np.ones((2, 6)))),
+        "scipy.spline_filter": (scipy.spline_filter, plane | dict(order=3, mode="mirror")),
+        "scipy.spline_filter1d": (scipy.spline_filter1d, plane | dict(order=3, axis=0)),
+    }
+
+
 def torch_entries(torch):
     from jitresample.interop.torch import grid_sample, interpolate
 
@@ -181,7 +199,7 @@ def torch_entries(torch):
 
 
 def dask_entries(dask_array):
-    from jitresample.interop.dask import resize
+    from jitresample.interop.dask import pyramid, resize, warp
 
     options = dict(
         x=dask_array.ones((8, 9, 3), chunks=4),
@@ -194,6 +212,11 @@ def dask_entries(dask_array):
     return {
         "dask.resize": (resize, options | dict(size=(6, 7), antialias=True, edge="clamp")),
         "dask.resize by factors": (resize, options | dict(factors=(2, 0.5))),
+        "dask.warp": (warp, options | dict(matrix=np.eye(3), size=(6, 7), border="wrap", fill=(1, 2, 3))),
+        "dask.pyramid": (
+            pyramid,
+            dict(x=options["x"], levels=2, algorithm="area", factors=(2, 3), axes=(0, 1), chunks=3, nodata=0),
+        ),
     }
 
 

@@ -16,7 +16,17 @@ import jitresample as jr
 from tests.children import in_child
 from tests.systems import cap_memory, measures_memory
 
-from .entries import MARK, SRC, array, core_entries, dask_entries, interop_entries, torch_entries, transformers_entries
+from .entries import (
+    MARK,
+    SRC,
+    array,
+    core_entries,
+    dask_entries,
+    interop_entries,
+    scipy_entries,
+    torch_entries,
+    transformers_entries,
+)
 
 DOCUMENTED = (jr.InvalidArgument, jr.Unsupported)
 #: No argument takes this.
@@ -64,7 +74,7 @@ def faults_of(function, valid):
     function(**valid)
     for name, value in valid.items():
         for number, wrong in enumerate(wrong_values(value)):
-            for written in {"out", "dst", "diff_src"} & valid.keys():
+            for written in {"out", "output", "dst", "diff_src"} & valid.keys():
                 if isinstance(valid[written], np.ndarray):
                     valid[written].fill(MARK)
             error, untouched = outcome(function, valid | {name: wrong})
@@ -93,7 +103,10 @@ def function_entries():
 
 @pytest.mark.parametrize(
     "entries",
-    [descriptor_entries, *(pytest.param(each, marks=pytest.mark.slow) for each in (function_entries, interop_entries))],
+    [
+        descriptor_entries,
+        *(pytest.param(each, marks=pytest.mark.slow) for each in (function_entries, interop_entries)),
+    ],
 )
 @pytest.mark.filterwarnings("error")
 def test_only_documented_errors_come_and_before_any_write(entries):
@@ -133,7 +146,7 @@ def test_every_public_entry_that_takes_arguments_is_listed():
         and not (isinstance(each, type) and issubclass(each, enum.Enum | Exception))
         and inspect.signature(each).parameters
     }
-    assert entries <= (core_entries() | interop_entries() | libraries).keys()
+    assert entries <= (core_entries() | interop_entries() | scipy_entries() | libraries).keys()
 
 
 def test_a_destination_that_cannot_be_written_safely_is_refused():
