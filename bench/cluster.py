@@ -1,7 +1,7 @@
 """A Zarr volume of 2,560 MiB on a `dask.distributed` cluster of two worker processes, each with one thread and 320 MiB.
 
 It is uint16 noise, in uncompressed chunks of 128^3. A time covers building the graph, reading and writing. The peak is
-a worker's largest resident memory, of which Python and the libraries take most.
+a worker's largest resident memory, of which Python and the libraries take most. Workers keep freed memory for reuse.
 """
 
 import os
@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -24,16 +25,28 @@ MIB = 2**20
 WORKERS, WORKER_BYTES = 2, 320 * MIB
 SHAPE, CHUNKS = (1280, 1024, 1024), (128, 128, 128)
 LEVELS = 5
+# Dask has glibc return each freed chunk to the system, and the page faults then take most of the time.
+HEAP = {"MALLOC_ARENA_MAX": 1, "MALLOC_MMAP_THRESHOLD_": 32 * MIB, "MALLOC_TRIM_THRESHOLD_": 64 * MIB}
 
 
 @contextmanager
 def cluster(folder):
     """Its client."""
+    import dask
     from distributed import Client, LocalCluster
 
     limits = {"n_workers": WORKERS, "threads_per_worker": 1, "processes": True, "memory_limit": WORKER_BYTES}
     local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(local_directory=folder, **limits, **local) as workers, Client(workers) as client:
+    variables = "distributed.nanny.pre-spawn-environ"
+    # A worker that has nothing to spill would pause for ever. One that nears its limit is still killed.
+    settings = {variables: dask.config.get(variables) | HEAP, "distributed.worker.memory.pause": False}
+    with (
+        # Dask sets the variables in this process.
+        mock.patch.dict(os.environ),
+        dask.config.set(settings),
+        LocalCluster(local_directory=folder, **limits, **local) as workers,
+        Client(workers) as client,
+    ):
         yield client
 
 

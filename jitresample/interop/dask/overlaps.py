@@ -11,6 +11,7 @@ from ...model.dtypes import Array
 
 # Far more than rounding moves a position by: in pixels, and as a share of the terms that it is summed from.
 _SLACK, _RELATIVE_SLACK = 2.0**-10, 2.0**-40
+_PAIRS_OF_EDGES = np.array(list(itertools.combinations(range(6), 2))).T
 
 
 class Reading(NamedTuple):
@@ -28,8 +29,7 @@ class Reading(NamedTuple):
         rank = len(reach)
         linear = matrix[:rank, :rank][::-1, ::-1]
         edges = np.concatenate([linear.T, np.eye(rank)])
-        first, second = np.array(list(itertools.combinations(range(len(edges)), 2))).T
-        normals = edges[:, ::-1] * (1, -1) if rank == 2 else np.cross(edges[first], edges[second])
+        normals = edges[:, ::-1] * (1, -1) if rank == 2 else np.cross(*edges[_PAIRS_OF_EDGES])
         return Reading(linear, matrix[:rank, rank][::-1], reach[::-1], normals)
 
     def meets(

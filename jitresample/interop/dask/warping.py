@@ -67,7 +67,7 @@ def warp(
 
     # A warp of one pixel checks the options, and tells the dtype.
     pixel = tuple([src.dims[1] if letter == "c" else 1 for letter in letters])
-    corner = {"whole": src.spatial, "src_origin": [0] * len(size), "origin": [0] * len(size), "layout": letters}
+    corner: Any = {"whole": src.spatial, "src_origin": [0] * len(size), "origin": [0] * len(size), "layout": letters}
     sample, unit = zeros_like(source.meta, pixel, source.meta.dtype), np.eye(len(size), len(size) + 1)
     dtype = warp_part(sample, unit, [1] * len(size), algorithm, **corner, **options).dtype
 
