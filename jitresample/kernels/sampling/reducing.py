@@ -14,7 +14,6 @@ from ..output import Output
 from ..tensors import Place, TensorView
 from .footprints import Footprints, Zone
 from .near import Near
-from .pixels import interleaved
 from .reducers import Reducer, Result
 from .staging import Staging
 from .walk import Stretch
@@ -97,7 +96,7 @@ class ReducingSampler:
             one = self.k.constant(1, self.spec.sample_dtype)
             layers.append([where(hole, one, 0) for _, hole in results if hole is not None])
         for row, channels in zip(rows, layers, strict=True):
-            pixels = interleaved(channels)
+            pixels = self.k.target.weave(channels)
             row[Span(pixel * self.fetch.run, pixels.lanes)] = pixels
 
     def _write(self, stretch: Stretch, run: Value | int, samples: Pointer, marks: Pointer | None = None) -> None:
