@@ -222,7 +222,7 @@ class Filtering(NamedTuple):
         return FASTEST if fast is Precision.FIXED else Arithmetic(precision or fast, masks_zeros=True)
 
     def _steps_with_holes(self, holes: Holes) -> list[Step]:
-        nodata = Nodata.NONE if holes.nodata is None else Nodata.NAN if holes.nodata is math.nan else Nodata.EQUAL
+        nodata = Nodata.NONE if holes.nodata is None else Nodata.NAN if math.isnan(holes.nodata) else Nodata.EQUAL
         votes = self.reduction is Reduction.VOTE or (self._picks and self.src.is_wider_than_f64)
         # Float32 would miss a hole of little weight where none is allowed.
         is_precise = votes or (not self._picks and (self._makes_bytes_of_bytes or holes.min_valid == 1))

@@ -77,7 +77,8 @@ def readable_source(x: Any, algorithm: object, name: str = "x") -> Array:
     has_codes = src is not x and hasattr(x, "getbands") and x.mode in _UNBLENDABLE_MODES
     if has_codes and blends(algorithm):
         raise Unsupported(
-            f"{name} is an image with {_UNBLENDABLE_MODES[x.mode]}, which only nearest and labels take; pass {name}.convert('RGB')"
+            f"{name} is an image with {_UNBLENDABLE_MODES[x.mode]}, which only nearest and labels take; "
+            f"pass {name}.convert('RGB')"
         )
     return src
 

@@ -60,9 +60,11 @@ class Strips(NamedTuple):
 class VoteTuning(NamedTuple):
     """For the resize of a label map."""
 
-    #: Up to this many taps are compared pair by pair, and up to that many gathered for a vector of outputs.
-    paired_taps: int = 9
-    gathered_taps: int = 512
+    #: Up to this many taps are compared pair by pair, and up to that many in unrolled code.
+    paired_taps: int = 125
+    unrolled_taps: int = 9
+    #: The most in a footprint of a family.
+    tallied_taps: int = 2**15
     #: The gathered taps of a tile should stay in the L1 cache.
     tile_bytes: int = 24 * 1024
     output_lanes: int = 16

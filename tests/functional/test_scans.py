@@ -113,7 +113,7 @@ def test_labels_are_never_blended_and_the_smallest_wins_a_tie():
     assert jr.resize(np.array([False, True]), (6,), labels=True).tolist() == [False] * 3 + [True] * 3
 
 
-@pytest.mark.parametrize("size", [(30, 20), (3, 2)], ids=["rounds", "tally"])
+@pytest.mark.parametrize("size", [(30, 20), (3, 2)], ids=["pairs", "tally"])
 def test_thousands_of_labels_in_a_footprint(size):
     src = np.random.default_rng(0).integers(4000, size=(1, 1, 150, 100), dtype=np.int32) << 12
     blocks = src.reshape(size[0], 150 // size[0], size[1], -1).swapaxes(1, 2).reshape(*size, -1)

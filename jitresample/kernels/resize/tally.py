@@ -4,7 +4,7 @@ from ...model.dtypes import DType
 from ...specs.resize.votes import VoteScratch
 from ..lang import Kernel, Value
 from ..lang.ops import maximum, minimum, where
-from ..votes import TIES
+from ..votes import least_tie
 
 F64, S64, U64 = DType.F64, DType.S64, DType.U64
 # 2^64 over the golden ratio, whose products spread any progression of labels evenly.
@@ -55,7 +55,7 @@ class Tally:
         for entry in k.nonempty_loop(0, self._count.get()):
             most.set(maximum(most.get(), self._totals[entry]))
             share.set(share.get() + self._totals[entry])
-        enough, chosen = most.get() - most.get() * TIES[F64], k.variable(k.constant(dtype.limits[1], dtype))
+        enough, chosen = least_tie(most.get()), k.variable(k.constant(dtype.limits[1], dtype))
         for entry in k.nonempty_loop(0, self._count.get()):
             chosen.set(where(self._totals[entry] >= enough, minimum(chosen.get(), self._labels[entry]), chosen.get()))
         return chosen.get(), share.get()

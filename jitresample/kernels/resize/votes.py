@@ -7,6 +7,7 @@ the votes of one output. Output rows that read the same source row share its gat
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from ...model.dtypes import DType
@@ -20,16 +21,14 @@ from ..lang.ops import any_lane, minimum, rint, where
 from ..output import Output
 from ..rows import SpacedRows
 from ..tensors import Place, TensorView
-from ..votes import TIES, beside, bounds, tied, winner
+from ..votes import TIES, beside, tied, tied_in_loops
 from .holes import Masks
 from .tally import Tally
 from .walk import Patch, patches
 
 F32, F64, S64 = DType.F32, DType.F64, DType.S64
-# About as many rounds take as long as a tally.
-_MOST_ROUNDS = 6
-# Products of three weights with so many fraction bits differ by more than a tie in float32.
-_COARSE_BITS = 5
+# If the weights of each axis are whole multiples of 1 / (this * taps), sums differ by more than a tie in float32.
+_COARSE_STEPS = 4
 
 
 class _SourceRow(NamedTuple):
@@ -95,7 +94,7 @@ class _Election:
         for pixel in k.nonempty_loop(0, pixels + k.isa.lanes(F32)):
             self.offsets[pixel], weights = self._taps_of(minimum(pixels - 1, pixel))
             for tap in self._each(self.taps):
-                self._note(weight := weights[tap], _COARSE_BITS)
+                self._note(weight := weights[tap], _COARSE_STEPS * self.width.taps)
                 for channel in self._each(self.run):
                     for dtype, rows in self.weights.items():
                         rows.at(tap)[pixel * self.run + channel] = weight.cast(dtype)
@@ -107,8 +106,9 @@ class _Election:
             width.weights, F64
         ) + x * width.taps
 
-    def _note(self, weight: Value, bits: int) -> None:
-        self.has_fine_weights.set(self.has_fine_weights.get() | (rint(weight * 2**bits) != weight * 2**bits))
+    def _note(self, weight: Value, steps: Value) -> None:
+        scaled = weight * steps.cast(F64)
+        self.has_fine_weights.set(self.has_fine_weights.get() | (abs(scaled - rint(scaled)) > TIES[F64]))
 
     def count(self, y: Value) -> None:
         """Finds the winners of one output row."""
@@ -119,20 +119,19 @@ class _Election:
             return
         for row in self._rows(y):
             self.row_weights[row.slot] = row.weight
-            self._note(row.weight, 2 * _COARSE_BITS)
+            self._note(row.weight, k.index(_COARSE_STEPS**2 * self.slots))
             with k.when(self.held[row.slot] != row.first.address):
                 self.held[row.slot] = row.first.address
                 self._gather(row)
-        # Two registers of float64 share the loops of a round.
-        lanes = k.isa.lanes(F32 if self.spec.screens or self.spec.count is Count.ROUNDS else F64)
         self._unrolled_weights = [self.row_weights[slot] for slot in range(self.spec.slots)]
+        lanes = k.isa.lanes(F32 if self.spec.screens else F64)
         for first in k.nonempty_loop(0, length, lanes):
-            if self.spec.count is Count.ROUNDS:
-                self._count_in_rounds(y, Span(first, lanes))
-            elif self.spec.screens:
-                self._screen(Span(first, lanes))
-            else:
-                self._count_pairs(Span(first, lanes))
+            x = Span(first, lanes)
+            with nullcontext() if self.spec.slots or self.spec.holes else k.when(self._is_contested(x)):
+                if self.spec.screens:
+                    self._screen(x)
+                else:
+                    self._count_pairs(x, F64)
 
     def write(self, y: Value) -> None:
         patch = self.patch
@@ -191,7 +190,7 @@ class _Election:
             weight = where(label == self._nodata().cast(label.dtype), 0, weight)
         return weight if flag is None else where(flag != 0, 0, weight)
 
-    def _votes(self, x: Span, dtype: DType = F64) -> Iterator[tuple[Value, Value]]:
+    def _votes(self, x: Span, dtype: DType) -> Iterator[tuple[Value, Value]]:
         """The label and the weight of each tap."""
         for slot in self._each(self.slots):
             of_row = (self._unrolled_weights[slot] if isinstance(slot, int) else self.row_weights[slot]).cast(dtype)
@@ -201,60 +200,44 @@ class _Election:
                 flag = self.flags.at(number)[x] if self.masks else None
                 yield label, self._unless_a_hole(self.weights[dtype].at(tap)[x] * of_row, label, flag)
 
-    def _keep(self, at: Span | Value, label: Value, share: Value | None = None) -> None:
+    def _keep(self, at: Span | Value, label: Value, share: Value) -> None:
         self.winners[at] = label.cast(self.spec.src_dtype)
-        if self.spec.holes and share is not None:
+        if self.spec.holes:
             self.shares[at] = share
 
-    def _count_pairs(self, x: Span) -> None:
-        labels, weights = zip(*self._votes(x), strict=True)
-        self._keep(x, winner(labels, weights), sum(weights[1:], weights[0]))
+    def _is_contested(self, x: Span) -> Value:
+        """Most footprints of a real map hold one label, which this keeps. Many taps take far longer to count."""
+        self.winners[x] = first = self.labels.at(0)[x]
+        differences = self.k.variable(first ^ first)
+        for number in self.k.loop(1, self.slots * self.taps):
+            differences.set(differences.get() | (self.labels.at(number)[x] ^ first))
+        return any_lane(differences.get() != 0)
+
+    def _count_pairs(self, x: Span, dtype: DType) -> Value:
+        """Tells the lanes that have a tie."""
+        if self.spec.slots:
+            labels, weights = zip(*self._votes(x, dtype), strict=True)
+            (smallest, largest), share = tied(labels, weights), sum(weights[1:], weights[0])
+        else:
+            ballots = self.k.scratch(self.arguments.scratch.ballots.offset, dtype)
+            smallest, largest, share = tied_in_loops(
+                self._votes(x, dtype), beside(dtype, self.spec.src_dtype), ballots, x.lanes
+            )
+        self._keep(x, smallest, share)
+        return smallest != largest
 
     def _screen(self, x: Span) -> None:
         """Float32 has twice the lanes, and decides all but the near ties."""
-        smallest, largest = tied(*zip(*self._votes(x, F32), strict=True))
-        self._keep(x, smallest)
-        with self.k.when(any_lane(smallest != largest) & self.has_fine_weights.get(), likely=False):
+        with self.k.when(any_lane(self._count_pairs(x, F32)) & self.has_fine_weights.get(), likely=False):
             for first in self.k.nonempty_loop(x.offset, x.offset + x.lanes, x.lanes // 2):
-                self._count_pairs(Span(first, x.lanes // 2))
-
-    def _count_in_rounds(self, y: Value, x: Span) -> None:
-        """Labels stand from the smallest up, until what is left could at most tie with the best."""
-        k, dtype = self.k, beside(F64, self.spec.src_dtype)
-        highest, zero = k.constant(bounds(dtype)[1], dtype, x.lanes), k.constant(0, F64, x.lanes)
-        smallest, left = k.variable(self.labels.at(0)[x]), k.variable(zero if self.spec.holes else zero + 1)
-        for number in k.loop(1, self.slots * self.taps):
-            smallest.set(minimum(smallest.get(), self.labels.at(number)[x]))
-        for _, weight in self._votes(x) if self.spec.holes else ():
-            left.set(left.get() + weight)
-        share, most, rounds = left.get(), k.variable(zero), k.variable(0)
-        following, chosen = (k.variable(smallest.get().cast(dtype)) for _ in range(2))
-
-        def beats_the_best(total: Value) -> Value:
-            return total > most.get() + share * TIES[F64]
-
-        for _ in k.repeat_while(lambda: any_lane(beats_the_best(left.get())) & (rounds.get() < _MOST_ROUNDS)):
-            candidate, total = following.get(), k.variable(zero)
-            following.set(highest)
-            for label, weight in self._votes(x):
-                total.set(total.get() + where(label == candidate, weight, 0))
-                following.set(minimum(following.get(), where(label > candidate, label, highest)))
-            wins = beats_the_best(total.get())
-            chosen.set(where(wins, candidate, chosen.get()))
-            most.set(where(wins, total.get(), most.get()))
-            left.set(left.get() - total.get())
-            rounds.set(rounds.get() + 1)
-        self._keep(x, chosen.get(), share)
-        with k.when(any_lane(beats_the_best(left.get())), likely=False):
-            for element in k.nonempty_loop(x.offset, x.offset + x.lanes):
-                self._tally(y, element)
+                self._count_pairs(Span(first, x.lanes // 2), F64)
 
     def _tally(self, y: Value, element: Value) -> None:
         tally, stride = (
             Tally(self.k, self.arguments.scratch, self.arguments.place_bits, self.spec.src_dtype),
             self.src.strides.w,
         )
-        offset, weights = self._taps_of(minimum(element // self.run, self.patch.tile.dst_pixels - 1))
+        offset, weights = self._taps_of(element // self.run)
         skipped = self._channel(element % self.run) + offset
         for row in self._rows(y):
             first = row.first + skipped

@@ -102,10 +102,11 @@ class Kin:
         return self._voting_members() if self._votes else self._separable_members()
 
     def _voting_members(self) -> Iterator[PlannedMember]:
-        """One for two taps an axis, and if the footprints widen, one for as many as are gathered."""
-        filtering = max(sum([not rule.picks for rule in self._rules]), 1)
+        """One for two taps an axis. If the footprints widen, one for more that are paired, and one that tallies."""
+        filtering, tuning = max(sum([not rule.picks for rule in self._rules]), 1), self.machine.votes
         widens = any(each.taps > 2 for each in self._exemplars(self.machine.exemplar_ratios[-1]))
-        for taps in [2, int(self.machine.votes.gathered_taps ** (1 / filtering) + 1e-9)][: 1 + widens]:
+        wider = [int(total ** (1 / filtering) + 1e-9) for total in (tuning.paired_taps, tuning.tallied_taps) if widens]
+        for taps in 2, *wider:
             yield plan_vote_member(self.like, [1 if rule.picks else taps for rule in self._rules], self.machine)
 
     def _separable_members(self) -> Iterator[PlannedMember]:

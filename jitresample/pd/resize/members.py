@@ -89,7 +89,7 @@ def plan_vote_member(like: Resize, taps: Sequence[int], machine: Machine) -> Pla
     any_taps = _form(Precision.F64, AxisSpec(Blend.PICK))
     record = blank(Member)._replace(
         template=table_of(variant.arguments),
-        costs=Costs(1 if is_unrolled else 2, 0),
+        costs=Costs(math.prod(taps), 0),
         steepest=math.inf,
         axes=table_of(*[any_taps._replace(most_taps=each, filled_to=each if is_unrolled else 1) for each in taps]),
         extents=Extents(most, fewest, 4 * MAX_AXIS, 1),

@@ -54,7 +54,7 @@ def plan_votes(resize: Resize, machine: Machine) -> Task:
 
 def tile_pixels(resize: Resize, taps: Sequence[int], machine: Machine) -> int:
     tuning, run = machine.votes, resize.dst.tensor.run(resize.channels)
-    element_bytes = min(math.prod(taps), tuning.gathered_taps) * resize.src.dtype.size + taps[-1] * DType.F64.size
+    element_bytes = min(math.prod(taps), tuning.paired_taps) * resize.src.dtype.size + taps[-1] * DType.F64.size
     return max(tuning.tile_bytes // (run * element_bytes), 2 * tuning.output_lanes)
 
 
@@ -62,9 +62,7 @@ def plan_vote_variant(resize: Resize, taps: Sequence[int], fewest: int, most: in
     """For up to `taps` along each axis, and tiles of `fewest` to `most` pixels. Few taps are compiled in."""
     src, dst, tuning, scratch = resize.src, resize.dst, machine.votes, Scratch()
     run, total, holes = dst.tensor.run(resize.channels), math.prod(taps), resize.arithmetic.source_stage
-    count = (
-        Count.PAIRS if total <= tuning.paired_taps else Count.ROUNDS if total <= tuning.gathered_taps else Count.TALLY
-    )
+    count = Count.PAIRS if total <= tuning.paired_taps else Count.TALLY
     indexed, step = not dst.tensor.is_dense(run), tuning.output_lanes
     # Rows that are shorter than a step share one kernel.
     shortest = step if (machine.isa.has_masks and not indexed) or fewest * run >= step else 1
@@ -73,11 +71,11 @@ def plan_vote_variant(resize: Resize, taps: Sequence[int], fewest: int, most: in
     output, output_arguments = plan_output(dst._replace(sink_constants=()), rows, DType.F64, scratch)
 
     assert holes is None or isinstance(holes, Holed)
-    unrolled = (total // taps[-1], taps[-1]) if count is Count.PAIRS else (0, 0)
+    unrolled = (total // taps[-1], taps[-1]) if total <= tuning.unrolled_taps else (0, 0)
     spec = VoteSpec(src.dtype.stored, count, *unrolled, run == 1, holes, output)
     labels = min(total, 2**src.dtype.bits)
     place_bits = (2 * labels - 1).bit_length()
-    regions = _lay_out_scratch(spec, taps, most + machine.isa.lanes(DType.F32), run, labels, place_bits, scratch)
+    regions = _lay_out_scratch(spec, taps, most, machine.isa.lanes(DType.F32), run, labels, place_bits, scratch)
     filling, least_share = dst.sink_constants or (0, 0)
     # A word is signed.
     nodata, groups = (int(filling) + 2**63) % 2**64 - 2**63, -(-resize.channels // run)
@@ -93,14 +91,15 @@ def _tabulated(table: AxisTaps) -> AxisArguments[int]:
 
 
 def _lay_out_scratch(
-    spec: VoteSpec, taps: Sequence[int], pixels: int, run: int, labels: int, place_bits: int, scratch: Scratch
+    spec: VoteSpec, taps: Sequence[int], most: int, lanes: int, run: int, labels: int, place_bits: int, scratch: Scratch
 ) -> VoteScratch[int]:
     def rows(is_needed: object, dtype: DType, length: int, count: int = 1) -> ScratchRows[int]:
         return scratch.rows(dtype, length, count) if is_needed else unused
 
     unused: ScratchRows[int] = blank(ScratchRows)
-    gathers, tallies = spec.count is not Count.TALLY, spec.count is not Count.PAIRS
-    slots, length = math.prod(taps[:-1]), pixels * run
+    gathers, tallies = spec.count is Count.PAIRS, spec.count is Count.TALLY
+    # A vector may pass the end of a tile.
+    slots, pixels, length = math.prod(taps[:-1]), most + lanes, (most + lanes) * run
     return VoteScratch(
         offsets=rows(gathers, DType.S64, pixels),
         weights=rows(gathers, DType.F64, length, taps[-1]),
@@ -109,6 +108,7 @@ def _lay_out_scratch(
         flags=rows(gathers and spec.holes and spec.holes.masked, DType.U8, length, slots * taps[-1]),
         held=rows(gathers, DType.S64, slots),
         row_weights=rows(gathers, DType.F64, slots),
+        ballots=rows(gathers and not spec.slots, DType.F32, 3 * lanes * math.prod(taps)),
         winners=scratch.rows(spec.src_dtype, length),
         shares=rows(spec.holes, DType.F64, length),
         places=rows(tallies, DType.S64, 2**place_bits),

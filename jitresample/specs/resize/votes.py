@@ -15,10 +15,8 @@ from .holes import Holed
 class Count(StrEnum):
     """How the weight of each label is found."""
 
-    #: A few taps are each compared with all others.
+    #: Each tap is compared with all others.
     PAIRS = auto()
-    #: A round sums the weight of each lane's next label. Outputs that are open after a few rounds are tallied.
-    ROUNDS = auto()
     #: Each output has a hash table of its labels.
     TALLY = auto()
 
@@ -52,6 +50,8 @@ class VoteScratch(NamedTuple, Generic[W]):
     #: For each source row of a footprint, the address of the one that those rows were filled from, and its weight.
     held: ScratchRows[W]
     row_weights: ScratchRows[W]
+    #: The labels, weights and totals of one vector of outputs, if the taps are not unrolled.
+    ballots: ScratchRows[W]
     #: For each output its label, and its share of valid samples.
     winners: ScratchRows[W]
     shares: ScratchRows[W]
