@@ -77,8 +77,8 @@ def tied_in_loops(
     lowest, highest = _bounds(dtype)
     smallest, largest = (k.variable(k.constant(each, dtype, lanes)) for each in (highest, lowest))
     for tap in k.nonempty_loop(0, count.get()):
-        label, _, total = (each.load(lanes) for each in ballot(tap))
-        leads = total >= least_tie(most.get())
+        label, _, its_total = (each.load(lanes) for each in ballot(tap))
+        leads = its_total >= least_tie(most.get())
         smallest.set(minimum(smallest.get(), where(leads, label, highest)))
         largest.set(maximum(largest.get(), where(leads, label, lowest)))
     return smallest.get(), largest.get(), share.get()
