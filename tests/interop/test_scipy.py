@@ -143,7 +143,7 @@ def test_limits():
     with pytest.raises(jr.Unsupported, match=r"2\^27"):
         front.zoom(X, 1e308)
     with pytest.raises(MemoryError):
-        front.affine_transform(X, np.eye(2), output_shape=(2**40, 2**40))
+        front.affine_transform(X, np.eye(2), output_shape=(2**27, 2**27))
 
 
 def test_scipy_is_not_imported():

@@ -177,8 +177,8 @@ def scipy_entries():
             plane | dict(matrix=np.ones((2, 2)), offset=(0.5, 1), output_shape=(6, 7)),
         ),
         "scipy.map_coordinates": (scipy.map_coordinates, plane | dict(coordinates=np.ones((2, 6)))),
-        "scipy.spline_filter": (scipy.spline_filter, plane | dict(order=3, mode="mirror")),
-        "scipy.spline_filter1d": (scipy.spline_filter1d, plane | dict(order=3, axis=0)),
+        "scipy.spline_filter": (scipy.spline_filter, plane | dict(order=3, output=None, mode="mirror")),
+        "scipy.spline_filter1d": (scipy.spline_filter1d, plane | dict(order=3, axis=0, output=None)),
     }
 
 

@@ -105,7 +105,7 @@ def function_entries():
     "entries",
     [
         descriptor_entries,
-        *(pytest.param(each, marks=pytest.mark.slow) for each in (function_entries, interop_entries)),
+        *(pytest.param(each, marks=pytest.mark.slow) for each in (function_entries, interop_entries, scipy_entries)),
     ],
 )
 @pytest.mark.filterwarnings("error")

@@ -11,7 +11,7 @@ from ...model.borders import SCIPY_MODES
 from ...model.dtypes import Array, DType, working_float
 from ...model.errors import TooLarge
 from ...model.geometry import MAX_AXIS
-from ...model.parsing import integers, invalid, number, sequence
+from ...model.parsing import flag, integers, invalid, number, sequence
 from ...model.prefilter import BEYOND_MARGIN
 from . import transforms
 from .arguments import (
@@ -46,15 +46,15 @@ def zoom(
 ) -> Any:
     """Resizes by one factor, or by one for each axis. The end samples stay in place, or with `grid_mode` the edges."""
     src, spline = _parsed(input, order, mode, cval, prefilter)
-    factors = per_axis("zoom", zoom, src.ndim)
-    lengths = [float(size * factor) for size, factor in zip(src.shape, factors, strict=True)]
+    factors, grid_mode = per_axis("zoom", zoom, src.ndim), flag("grid_mode", grid_mode)
+    with np.errstate(over="ignore"):
+        lengths = [float(size * factor) for size, factor in zip(src.shape, factors, strict=True)]
     if min(lengths) < -0.5:
         raise invalid("zoom", zoom, "positive")
-    if any(new > max(old, MAX_AXIS) for old, new in zip(src.shape, lengths, strict=True)):
-        raise TooLarge(f"a zoomed axis must have at most 2^27 samples; got {src.shape} to {lengths}")
+    _refuse_long_axes(src, lengths)
     shape = tuple(map(round, lengths))
     result = parse_output(output, src, shape)
-    if prefilter and all(factor == 1 for factor in factors):
+    if spline.prefilter and all(factor == 1 for factor in factors):
         result[...] = src
         return returned(output, result)
     if grid_mode and mode in ("constant", "wrap"):
@@ -101,7 +101,7 @@ def rotate(
     cosine, sine = cosine_and_sine(number("angle", angle))
     matrix, (height, width) = np.array([[cosine, sine], [-sine, cosine]]), (src.shape[axis] for axis in plane)
     sides = new_sides = np.array([height, width])
-    if reshape:
+    if flag("reshape", reshape):
         new_sides = (np.ptp(matrix @ [[0, 0, height, height], [0, width, 0, width]], axis=1) + 0.5).astype(int)
     offset = (sides - 1) / 2 - matrix @ ((new_sides - 1) / 2)
     sizes = dict(enumerate(src.shape)) | dict(zip(plane, new_sides.tolist(), strict=True))
@@ -127,6 +127,7 @@ def affine_transform(
     if output_shape is None:
         output_shape = output.shape if isinstance(output, np.ndarray) else src.shape
     shape = integers("output_shape", output_shape, minimum=0)
+    _refuse_long_axes(src, shape)
     linear, offsets = _parse_affine(matrix, offset, src.ndim, len(shape))
     result = parse_output(output, src, shape)
     for part in spline.real_parts(src, result):
@@ -195,7 +196,14 @@ def _spline_filter(src: Array, axes: tuple[int, ...], order: int, output: Any, m
 
 def _parsed(input: Any, order: object, mode: object, cval: object, prefilter: object) -> tuple[Array, Spline]:
     src = parse_array("input", input, least_rank=1)
-    return src, Spline(parse_order(order), parse_mode(mode), parse_cval(cval, src.dtype.kind == "c"), bool(prefilter))
+    fill = parse_cval(cval, src.dtype.kind == "c")
+    return src, Spline(parse_order(order), parse_mode(mode), fill, flag("prefilter", prefilter))
+
+
+def _refuse_long_axes(src: Array, lengths: Sequence[float]) -> None:
+    """Before the result is allocated. An axis that stays as it is may have any length."""
+    if any(length > MAX_AXIS and length not in src.shape for length in lengths):
+        raise TooLarge(f"the result must have at most 2^27 samples along each resampled axis; got {list(lengths)}")
 
 
 def _parse_plane(axes: object, rank: int) -> list[int]:
@@ -209,9 +217,9 @@ def _parse_plane(axes: object, rank: int) -> list[int]:
 
 def _parse_affine(given: Any, offset: Any, rank: int, output_rank: int) -> tuple[Array, Array]:
     """A diagonal or a `(rank, output_rank)` matrix, and the offsets."""
-    matrix = np.asarray(given, np.float64)
-    if not np.isfinite(matrix).all():
-        raise invalid("matrix", given, "finite")
+    matrix = parse_array("matrix", given)
+    if matrix.dtype.kind == "c" or not np.isfinite(matrix := matrix.astype(np.float64)).all():
+        raise invalid("matrix", given, "real and finite")
     if matrix.shape in ((rank, rank + 1), (rank + 1, rank + 1)):
         if len(matrix) > rank and matrix[rank].tolist() != [0] * rank + [1]:
             raise invalid("the last row of a homogeneous matrix", matrix[rank].tolist(), str([0] * rank + [1]))

@@ -1,8 +1,10 @@
 """SciPy's arguments, with the types of exception that its callers catch."""
 
+import operator
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from ...model.borders import SCIPY_MODES
 from ...model.dtypes import Array, parse_dtype
 from ...model.errors import InvalidArgument
 from ...model.memory import may_overlap_itself
-from ...model.parsing import integer, number, number_or_nan, shown
+from ...model.parsing import integer, number, number_or_nan, shown, unboxed
 from ...runtime.checks import refuse_read_only
 
 
@@ -30,7 +32,12 @@ class WrongAxis(InvalidArgument, np.exceptions.AxisError):
 
 
 def parse_array(name: str, given: Any, least_rank: int = 0) -> Array:
-    array = readable(name, converted(name, given))
+    try:
+        array = readable(name, converted(name, given))
+    except InvalidArgument:
+        raise
+    except (TypeError, ValueError, MemoryError) as error:
+        raise InvalidArgument(f"{name} must be an array, or nested lists of numbers ({error!r})") from None
     _check_dtype(name, array.dtype)
     if array.ndim < least_rank:
         raise Refused(f"{name} must have at least {least_rank} axis; got the shape {array.shape}")
@@ -45,11 +52,13 @@ def _check_dtype(name: str, dtype: np.dtype[Any]) -> None:
 
 
 def parse_order(given: Any, lowest: int = 0) -> int:
-    if not hasattr(given, "__index__"):
-        raise WrongType(f"order must be an integer; got {shown(given)}")
-    if not lowest <= given <= 5:
+    try:
+        order = operator.index(given)
+    except TypeError:
+        raise WrongType(f"order must be an integer; got {shown(given)}") from None
+    if not lowest <= order <= 5:
         raise Refused(f"order must be from {lowest} to 5; got {shown(given)}")
-    return int(given)
+    return order
 
 
 def parse_mode(given: object) -> str:
@@ -59,14 +68,11 @@ def parse_mode(given: object) -> str:
 
 
 def parse_cval(given: Any, is_complex: bool) -> complex:
-    if not isinstance(given, float | int):
-        given = np.asarray(given)[()]
-        given = float(given) if isinstance(given, np.bool) else given
-    if not isinstance(given, complex | np.complexfloating):
+    if not isinstance(given := unboxed(given), complex):
         return number_or_nan("cval", given)
     if not is_complex:
         raise WrongType(f"cval must be real, as the input is; got {given}")
-    return complex(given)
+    return given
 
 
 def parse_axis(given: object, rank: int) -> int:
@@ -77,13 +83,11 @@ def parse_axis(given: object, rank: int) -> int:
 
 
 def per_axis(name: str, given: Any, rank: int) -> list[Any]:
-    """Finite numbers, which keep their types."""
-    items = list(given) if np.iterable(given) and not isinstance(given, str) else [given] * rank
+    """Finite floats. A float32 stays one, since SciPy rounds a zoomed size in its arithmetic."""
+    items = list(islice(given, rank + 1)) if np.iterable(given) and not isinstance(given, str) else [given] * rank
     if len(items) != rank:
         raise Refused(f"{name} must be one number, or one for each of the input's {rank} axes; got {shown(given)}")
-    for item in items:
-        number(name, item)
-    return items
+    return [type(item)(number(name, item)) if isinstance(item, np.floating) else number(name, item) for item in items]
 
 
 def parse_output(given: Any, src: Array, shape: tuple[int, ...]) -> Array:
@@ -92,7 +96,7 @@ def parse_output(given: Any, src: Array, shape: tuple[int, ...]) -> Array:
     if names_a_type(given):
         try:
             dtype = src.dtype if given is None else np.dtype(given)
-        except TypeError:
+        except (TypeError, ValueError, SyntaxError):
             raise WrongType(f"output must be an array or a dtype; got {shown(given)}") from None
         if is_complex and dtype.kind != "c" and not isinstance(given, str):
             warnings.warn("promoting specified output dtype to complex", stacklevel=3)
