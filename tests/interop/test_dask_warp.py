@@ -110,6 +110,13 @@ def test_a_source_stays_small_where_the_matrix_shrinks(rng, border):
     assert store.largest_read() * 4 <= 8 * 2**20
 
 
+def test_a_chunk_that_passes_over_its_source_too_often_is_refused():
+    x, matrix = da.ones((2000, 2000), chunks=100), np.diag([1e4, 1e4, 1])
+    assert warp(x, matrix, (100, 100)).shape == (100, 100)
+    with pytest.raises(jr.InvalidArgument, match="smaller chunks"):
+        warp(x, matrix, (100, 100), border="wrap")
+
+
 def test_default_chunks():
     assert warp(da.ones((90, 90), chunks=((20, 40, 30), 25)), np.eye(3), (100, 60)).chunks == (
         (40, 40, 20),

@@ -24,7 +24,8 @@ from .sources import Box, Cells, Region, Source, assembled, edges_of, merged_rea
 _TASK_BYTES = 512
 # A tile's source may take so many chunks, of the source or of the result, and always so many bytes.
 _SOURCE_CHUNKS, _SMALL_SOURCE_BYTES = 3, 8 * 2**20
-_MOST_TILES_OF_A_CHUNK = 2**16
+# A chunk may have so many tiles, and so many more for each that the whole source would fill.
+_FEW_TILES, _MOST_PASSES = 1024, 64
 
 
 class Operation(Protocol):
@@ -95,14 +96,18 @@ class _Tiling:
         self._operation, itemsize, chunk_shape = operation, source.meta.itemsize, source.chunk_shape
         largest = max(math.prod(chunk_shape) * itemsize, chunk_bytes)
         self._most_samples = max(_SOURCE_CHUNKS * largest, _SMALL_SOURCE_BYTES) // itemsize
+        self._most_tiles = _FEW_TILES + _MOST_PASSES * math.prod(source.shape) // self._most_samples
         self._slopes = operation.slopes()
         #: The chunks of the source that one output passes, along each axis. Cuts across many spare the most reads.
         self._crossings = (self._slopes / np.array(chunk_shape)[:, None]).sum(axis=0)
 
     def tiles(self, chunk: Region) -> list[tuple[Region, Box | None]]:
-        tiles = list(itertools.islice(self._halved(chunk), _MOST_TILES_OF_A_CHUNK + 1))
-        if len(tiles) > _MOST_TILES_OF_A_CHUNK:
-            raise TooLarge(f"a chunk of the result must take at most 2^16 tasks; one of {shape_of(chunk)} shrinks more")
+        tiles = list(itertools.islice(self._halved(chunk), self._most_tiles + 1))
+        if len(tiles) > self._most_tiles:
+            raise TooLarge(
+                f"a chunk of {shape_of(chunk)} passes over x so often that it would take more than "
+                f"{self._most_tiles} tasks; give smaller chunks, or shrink x first"
+            )
         return tiles
 
     def _halved(self, region: Region) -> Iterator[tuple[Region, Box | None]]:
