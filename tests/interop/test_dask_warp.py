@@ -56,6 +56,13 @@ def test_options(rng, dtype, algorithm, options, tolerance):
     assert_same(computed(sent(lazy)), jr.warp(x, matrix, size, algorithm, **options), tolerance)
 
 
+@pytest.mark.parametrize("shift", [-200, 200])
+def test_a_bspline_far_outside_a_replicated_edge(rng, shift):
+    x, request = noise(rng, (90, 115), "f8"), ([[1, 0.1, shift], [0, 1, 3.3]], (60, 60), "bspline")
+    lazy = warp(da.from_array(x, 9), *request, border="replicate", chunks=20)
+    assert_same(computed(lazy), jr.warp(x, *request, border="replicate"), 1e-12)
+
+
 def test_each_image_has_its_matrix_and_each_channel_its_fill(rng):
     x, size, options = noise(rng, (3, 30, 40, 3), "u1"), (50, 35), {"layout": "nhwc", "fill": (1, 2, 3)}
     matrices = np.stack([turn(rng, (30, 40), size, 2) for _ in x])

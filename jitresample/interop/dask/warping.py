@@ -1,5 +1,6 @@
 """A lazy affine warp. Each tile has the positions that it has in the whole result."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from ...functional.calls import freeze
 from ...functional.frames import Frame, parse_axes, spatial_axes
 from ...functional.warp_parts import affine_matrices, border_of, reaches, source_ranges, warp_part
+from ...model.borders import Border
 from ...model.dtypes import Array
 from ...model.geometry import check_axis_limit
 from ...model.options import Algorithm
@@ -124,6 +126,11 @@ class _Warp(NamedTuple):
         ranges = source_ranges(self._matrices_of(region), *place, self.algorithm, dtype=self.src_dtype, **self.options)
         if ranges is None:
             return None
+        if self.algorithm is Algorithm.BSPLINE and border_of(self.options) is Border.REPLICATE:
+            # Far outside, the edge's coefficient is read, and that depends on the samples further in.
+            depth = math.ceil(self._reach(self.matrices).max())
+            spans = zip(ranges, place[0], strict=True)
+            ranges = [[range(max(min(at.start, n - depth), 0), min(max(at.stop, depth), n))] for (at,), n in spans]
         read = dict(zip(spatial_axes(self.layout), ranges, strict=True))
         axes = zip(self.layout, region, strict=True)
         return [read.get(letter, [range(span.start, span.stop)]) for letter, span in axes]
