@@ -91,6 +91,8 @@ def test_a_wheel_runs_on_the_oldest_python_and_dependencies(tmp_path, repository
 
 def test_a_git_url_runs_on_the_newest_python_and_dependencies(tmp_path, repository):
     Image.fromarray(PICTURE.repeat(2, 0).repeat(2, 1)).save(tmp_path / "in.png")
-    install_and_use(tmp_path, "3.13", ".png", f"jitresample[cli] @ git+{repository.as_uri()}")
+    # Older releases of pip want a host in a requirement's URL.
+    url = repository.as_uri().replace("file://", "git+file://localhost")
+    install_and_use(tmp_path, "3.13", ".png", f"jitresample[cli] @ {url}")
     with Image.open(tmp_path / "out.png") as result:
         np.testing.assert_array_equal(result, PICTURE)
