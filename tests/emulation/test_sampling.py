@@ -1,5 +1,6 @@
 """The sampling kernels and their gradients, on the ISAs that the host may lack."""
 
+import json
 from dataclasses import replace
 from typing import get_args, get_type_hints
 
@@ -8,11 +9,13 @@ import pytest
 
 import jitresample as jr
 from jitresample.specs.prefilter import PrefilterSpec
+from jitresample.specs.sampling.fetches import AlongTaps
 from jitresample.specs.sampling.gradients import PositionGradientSpec, SourceGradientSpec, Sums
 from jitresample.specs.sampling.kernel import Extension, SampleSpec
 from jitresample.specs.sampling.positions import Confinement, MatrixPositions, StoredPositions, Widening
 from jitresample.specs.sampling.stencils import TAPS
 from tests import reference
+from tests.golden.cases import DIGESTS, digests
 from tests.guards import guarded_copy
 from tests.kernels import test_sampling_bytes
 from tests.running import plan
@@ -44,6 +47,8 @@ def test_every_family_and_fetch_keeps_the_accuracy_rules(isa, tasks):
     assert choices(tasks, "footprints.stencil.algorithm") == {*TAPS, "bspline"}
     assert choices(tasks, "footprints.positions.widening") == set(Widening)
     assert choices(tasks, "reduction.votes") == choices(tasks, "reduction.marks") == {False, True}
+    assert choices(tasks, "reduction.nodata_is_nan") == {False, True}
+    assert choices(tasks, "footprints.positions.is_relative") == {False, True}
     assert choices(tasks, "sums") == set(Sums)
     assert choices(tasks, "src_dtype") == set(reference.DTYPES)
 
@@ -53,6 +58,14 @@ def test_bytes_are_those_of_the_host(name, request, isa):
     expected = test_sampling_bytes.sampled(name, "generic")
     request.getfixturevalue("tasks")
     np.testing.assert_array_equal(test_sampling_bytes.sampled(name, isa), expected)
+
+
+def test_scans_have_the_recorded_bytes(tasks):
+    assert digests("sampled_scans") == json.loads(DIGESTS.read_text())["sampled_scans"]
+    assert AlongTaps in choices(tasks, "fetch")
+    assert choices(tasks, "footprints.positions.widening") == set(Widening)
+    for flag in ("reduction.votes", "reduction.has_nodata", "reduction.masked", "footprints.positions.is_relative"):
+        assert True in choices(tasks, flag), flag
 
 
 @pytest.mark.usefixtures("tasks")

@@ -214,3 +214,21 @@ def sampling():
     yield "signed remap", jr.remap(noise(*SOURCE, WIDE, dtype="i1"), points * (37 / 128) - 6, layout="hwc")
     yield "cubic remap", jr.remap(noise(*SOURCE), points / 2 - 30, "cubic", border="wrap")
     yield "warpAffine", opencv.warpAffine(image, matrix, (70, 50), flags=opencv.INTER_LINEAR | opencv.WARP_INVERSE_MAP)
+
+
+@group
+def sampled_scans():
+    """Four levels in patches make many ties. Each result has outputs within the source, at its edge and beyond."""
+    volume = np.uint8([0, 1, 2, 255])[noise(4, 16, 30) & 3].repeat(2, 0).repeat(3, 1).repeat(3, 2)
+    image, colours, size = volume[0], np.moveaxis(volume[:6:2], 0, -1).copy(), (20, 75)
+    turn, tilt = np.array([[59, -17, 400], [15, 63, -500]]) / 64, np.eye(3, 4) + (noise(3, 4) - 128.0) / 1024
+    yield "bspline", jr.warp(image, turn, size, "bspline", border="reflect")
+    yield "labels", jr.warp(volume, tilt, (3, *size), labels=True, fill=2)
+    yield "nodata", jr.warp(colours, turn, size, "cubic", layout="hwc", nodata=2, fill=2, min_valid=0.5)
+    masked = jr.warp(np.ma.masked_equal(image, 1), turn, size)
+    yield "masked", np.stack([masked.data, masked.mask])
+    yield "antialias along the axes", jr.warp(image, [[2.5, 0, -9], [0, 1.75, 3]], size, antialias=True)
+    yield "oblique antialias", jr.warp(image, [[1.5, 0.5, -9], [-0.25, 1.25, 14]], size, "cubic", antialias=True)
+    flow = noise(*size, 2).astype(np.float32) / 32 - 4
+    yield "relative", jr.remap(image, flow, relative=True)
+    yield "rounding", jr.remap(image, flow, "nearest", relative=True, rounding="half_down")

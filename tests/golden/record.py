@@ -1,7 +1,7 @@
 """Records the cases that have no digest yet. It never replaces one.
 
-`python -m tests.golden.record REVISION` runs that commit's package on each ISA of the host, and they must agree.
-The first digests are from 9ba8f2b.
+`python -m tests.golden.record REVISION [GROUP...]` runs that commit's package on each ISA of the host, and they must
+agree. Without names it runs every group. The first digests are from 9ba8f2b.
 """
 
 import json
@@ -35,7 +35,7 @@ def sizes_at_the_boundary(name, count):
     return pairs
 
 
-def main(revision):
+def main(revision, *groups):
     tree = export(revision)
     sys.path.insert(0, str(tree))
     import jitresample as jr
@@ -46,7 +46,7 @@ def main(revision):
         pairs = {name: sizes_at_the_boundary(name, 160 if name == "linear" else 60) for name in cases.ORDER_FILTERS}
         cases.BOUNDARY.write_text(json.dumps(pairs, indent=0) + "\n")
     recorded = json.loads(cases.DIGESTS.read_text()) if cases.DIGESTS.exists() else {}
-    for name in cases.GROUPS:
+    for name in groups or cases.GROUPS:
         found = {}
         for isa in jr.available_isas():
             os.environ["JITRESAMPLE_ISA"] = isa
