@@ -52,6 +52,11 @@ def matrix_memory(shape: tuple[int, ...], batch: int, rank: int, more_rows: int 
     return MemoryDesc((1, *shape)[-3:], DType.F64)
 
 
+def check_matrix_shape(matrix: Array, rank: int) -> None:
+    """Before the batch is known, a stack may have any length."""
+    matrix_memory(matrix.shape, len(matrix) if matrix.ndim == 3 else 1, rank)
+
+
 def matrix_values(given: Any, rank: int) -> Array:
     """`given` as a dense float64 array, whose shape is for `matrix_memory` to check."""
     matrix = given if type(given) is np.ndarray else _matrix_array(given)

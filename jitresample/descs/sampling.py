@@ -207,6 +207,7 @@ class _InPixelsDesc(_SamplingDesc):
                 margin=setting.margin,
                 votes=self.labels and blends,
                 holes=holes,
+                masks_fill=setting.masks_fill,
             )
         )
 

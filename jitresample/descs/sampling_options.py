@@ -36,6 +36,8 @@ class Setting(NamedTuple):
     widening: Widening = Widening.NONE
     #: The masks of the source and of the result follow the operands.
     masked: bool = False
+    #: What lies outside a constant border is masked too.
+    masks_fill: bool = False
 
     @property
     def placement_rows(self) -> int:

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..descs.positions import matrix_memory, matrix_values, with_margin
+from ..descs.positions import check_matrix_shape, matrix_values, with_margin
 from ..descs.sampling import GridSampleDesc, RemapDesc, WarpDesc
 from ..descs.sampling_options import PUBLIC, Setting
 from ..descs.widening import widened
 from ..model.arrays import as_array
 from ..model.dtypes import Array, DType, parse_dtype
+from ..model.errors import InvalidArgument, Unsupported
 from ..model.memory import MemoryDesc
 from ..model.options import Algorithm
 from ..model.parsing import flag, integers, invalid, number, option
@@ -22,9 +23,10 @@ from .calls import NO_OPERANDS, Options, freeze, freeze_options, writable
 from .frames import frame_of, parse_axes, readable, readable_source, spatial_axes
 from .masks import data_and_mask, data_of_out, is_masked, mask_for, masked_result
 from .sampling_family import Family, Kind, family_of
+from .sampling_order import in_order
 
 _OUTPUT_OPTIONS = ("post_ops", "out_dtype", "out_layout")
-_PIXEL_OPTIONS = ("border", "fill", "rounding", "cubic_a", "labels", "nodata", "min_valid")
+_PIXEL_OPTIONS = ("border", "fill", "rounding", "cubic_a", "labels", "nodata", "min_valid", "order")
 _FUNCTIONS = {
     GridSampleDesc: ("grid_sample", ("padding", "align_corners", *_OUTPUT_OPTIONS)),
     RemapDesc: ("remap", (*_PIXEL_OPTIONS, "relative", *_OUTPUT_OPTIONS)),
@@ -73,8 +75,11 @@ def remap(
     """As `grid_sample`, with the points in pixels and the options of `RemapDesc`.
 
     The masked samples of a masked array are holes, as with `nodata`, and the result is a masked array too.
+    `order` is that of a new result in memory, as for `resize`; "K" is the fast way for a Fortran-ordered `x`.
     """
-    return sample(RemapDesc, x, readable("map_xy", map_xy), (), algorithm, layout, out, threads, operands, options)
+    points = readable("map_xy", map_xy)
+    run = _ordered if "order" in options else sample
+    return run(RemapDesc, x, points, (), algorithm, layout, out, threads, operands, options)
 
 
 def warp(
@@ -97,9 +102,40 @@ def warp(
     if len(sizes) not in (2, 3):
         raise invalid("size", size, "one number for each of 2 or 3 axes")
     matrices, setting = matrix_values(matrix, len(sizes)), PUBLIC
+    if "order" in options:
+        return _ordered(WarpDesc, x, matrices, sizes, algorithm, layout, out, threads, operands, options)
     if "antialias" in options:
         matrices, setting = antialiased(matrices, len(sizes), algorithm, options)
     return sample(WarpDesc, x, matrices, sizes, algorithm, layout, out, threads, operands, options, setting)
+
+
+def _ordered(
+    kind: Kind,
+    x: Any,
+    positions: Array,
+    size: tuple[int, ...],
+    algorithm: str,
+    layout: str | None,
+    out: Any,
+    threads: int | None,
+    operands: Sequence[Any],
+    options: dict[str, Any],
+) -> Any:
+    def call(src: Any, at: Array, sizes: tuple[int, ...], **rest: Any) -> Any:
+        if kind is RemapDesc:
+            return remap(src, at, algorithm, threads=threads, **rest)
+        return warp(src, at, sizes, algorithm, threads=threads, **rest)
+
+    if (order := options.pop("order")) is None:
+        return call(x, positions, size, layout=layout, out=out, operands=operands, **options)
+    if not isinstance(operands, list | tuple) or operands:
+        raise Unsupported("order cannot go with operands in a remap or a warp")
+    src, rank = x if is_masked(x) else _source(x, algorithm, options), len(size) or _rank(kind, positions)
+    return in_order(call, order, src, positions, size, rank, layout=layout, out=out, **options)
+
+
+def _source(x: Any, algorithm: object, options: Mapping[str, Any]) -> Array:
+    return readable_source(x, "nearest" if "labels" in options and flag("labels", options["labels"]) else algorithm)
 
 
 def _rank(kind: Kind, points: Array) -> int:
@@ -126,13 +162,16 @@ def sample(
 ) -> Any:
     """A remap, or a warp to `size`. `positions` are as the kernel takes them, and all else is as a user gave it."""
     rank = len(size) or _rank(kind, positions)
+    masks_fill = "fill" in options and is_masked(options["fill"]) and _is_masked_fill(options["fill"], x)
     if is_masked(x):
-        (src, mask), dst, setting = data_and_mask("x", x), data_of_out(out), setting._replace(masked=True)
+        (src, mask), dst = data_and_mask("x", x), data_of_out(out)
+        setting = setting._replace(masked=True, masks_fill=masks_fill)
+        options = {**options, "fill": 0} if masks_fill else options
         family = family_for(kind, src, positions, rank, algorithm, layout, dst, threads, options, setting)
         dst = family.new_result(src, positions, size) if dst is None else dst
         family.run(src, positions, size, dst, operands, masks := (mask, mask_for(dst)))
         return masked_result(dst, masks[1], x, out)
-    src = readable_source(x, "nearest" if options and options.get("labels") is True else algorithm)
+    src = _source(x, algorithm, options)
     if not (type(algorithm) is str and algorithm in TAPS) and _is_bspline(algorithm):
         src, dtype, prefilter = _coefficients(kind, src, rank, layout, out, threads, options)
         options = {**options, "out_dtype": dtype}
@@ -141,6 +180,12 @@ def sample(
             positions = with_margin(positions, prefilter.margin)
     family = family_for(kind, src, positions, rank, algorithm, layout, out, threads, options, setting)
     return family.run(src, positions, size, out, operands)
+
+
+def _is_masked_fill(fill: Any, x: Any) -> bool:
+    if fill.mask.any() and (fill.ndim or not is_masked(x)):
+        raise InvalidArgument("fill may be masked only as a whole, as np.ma.masked, and only if x is a masked array")
+    return bool(fill.mask.any())
 
 
 def _is_bspline(algorithm: object) -> bool:
@@ -180,7 +225,7 @@ def antialiased(matrices: Array, rank: int, algorithm: object, options: Mapping[
     """The matrices as the kernel takes them."""
     if not flag("antialias", options.get("antialias", False)):
         return matrices, PUBLIC
-    matrix_memory(matrices.shape, len(matrices) if matrices.ndim == 3 else 1, rank)
+    check_matrix_shape(matrices, rank)
     cubic_a = None if options.get("cubic_a") is None else number("cubic_a", options["cubic_a"])
     matrices = widened(matrices, option("algorithm", algorithm, Algorithm), cubic_a)
     return matrices, Setting(widening=Widening.of(matrices.shape[-2], rank))

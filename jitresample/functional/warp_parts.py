@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..descs.positions import matrix_memory, matrix_values, placed
+from ..descs.positions import check_matrix_shape, matrix_values, placed
 from ..descs.sampling import WarpDesc
 from ..descs.widening import require_affine
 from ..model.borders import REPEATS, Border
@@ -103,7 +103,7 @@ def border_of(options: dict[str, Any]) -> Border:
 
 def affine_matrices(given: object, rank: int) -> Array:
     matrix = matrix_values(given, rank)
-    matrix_memory(matrix.shape, len(matrix) if matrix.ndim == 3 else 1, rank)
+    check_matrix_shape(matrix, rank)
     require_affine(matrix, "a warp in parts")
     return matrix
 

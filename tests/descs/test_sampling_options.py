@@ -153,6 +153,26 @@ def test_a_masked_array_gives_one(dtype, layout, options):
 
 
 @slow
+@pytest.mark.parametrize(
+    "options", [{}, {"algorithm": "nearest"}, {"algorithm": "cubic", "antialias": True}, {"labels": True}], ids=str
+)
+def test_a_masked_fill_masks_the_outside(options):
+    x, matrix = np.ma.masked_less(image((30, 60), "u8"), 40), np.round(SHRINK * 8) / 8
+    result = jr.warp(x, matrix, (20, 41), fill=np.ma.masked, **options)
+    expected = jr.warp(x.filled(0), matrix, (20, 41), nodata=0, **options)
+    np.testing.assert_array_equal(result.data, expected)
+    np.testing.assert_array_equal(result.mask, expected == 0)
+    assert result.mask[0, -1]
+
+
+def test_a_masked_fill_is_never_read_as_a_number():
+    x = image((4, 4, 2))
+    for src, fill in [(x, np.ma.masked), (np.ma.array(x), np.ma.masked_equal([1, 2], 2))]:
+        with pytest.raises(jr.InvalidArgument, match="fill may be masked only"):
+            jr.warp(src, TURN, (4, 4), layout="hwc", fill=fill)
+
+
+@slow
 def test_a_masked_array_takes_operands_of_the_results_size():
     x, added = np.ma.masked_less(image((9, 40)), 0), image((1, 1, 9, 40), seed=1)
     post_ops = [jr.Binary("add", jr.MemoryDesc(added.shape))]

@@ -54,7 +54,7 @@ class ReducingSampler:
         if not self.reduction.masked:
             return Planes([plane], [fill])
         mask = self._in_mask(self.src, plane, self.arguments.holes.src_mask)
-        return Planes([plane, mask], [fill, self.k.constant(0, dtype, PIXEL_LANES)])
+        return Planes([plane, mask], [fill, self.k.constant(int(self.reduction.masks_fill), dtype, PIXEL_LANES)])
 
     def _in_mask(self, view: TensorView, element: Pointer, slot: Value) -> Pointer:
         first = self.k.array(view.strides.slot, view.dtype)

@@ -48,9 +48,15 @@ def _exact_tap_dtype(sampling: Sampling, dtype: DType, dst: Destination) -> DTyp
 
 def plan_reduction(sampling: Sampling, dst: Destination) -> Reduction | None:
     if not (holes := sampling.holes):
-        return Reduction(sampling.votes, False, False, False, False) if sampling.reduces else None
-    marks = holes.masked or bool(dst.post_ops)
-    return Reduction(sampling.votes, holes.nodata is not None, holes.nodata is math.nan, holes.masked, marks)
+        return Reduction(sampling.votes) if sampling.reduces else None
+    return Reduction(
+        votes=sampling.votes,
+        has_nodata=holes.nodata is not None,
+        nodata_is_nan=holes.nodata is math.nan,
+        masked=holes.masked,
+        masks_fill=sampling.masks_fill,
+        marks=holes.masked or bool(dst.post_ops),
+    )
 
 
 def hole_arguments(sampling: Sampling, types: Types, dst: Destination) -> HoleArguments[int]:

@@ -33,6 +33,7 @@ class Sampling(NamedTuple):
     margin: int = 0
     votes: bool = False
     holes: Holes | None = None
+    masks_fill: bool = False
     #: If not 0, the plan also serves any other `Sizes` with rows at least this wide.
     narrowest: int = 0
 

@@ -9,11 +9,13 @@ class Reduction:
 
     votes: bool
     #: What tells a hole: being the nodata value, being NaN, or the source's mask. The result then has a mask too.
-    has_nodata: bool
-    nodata_is_nan: bool
-    masked: bool
+    has_nodata: bool = False
+    nodata_is_nan: bool = False
+    masked: bool = False
+    #: Whether the mask counts as set outside the source.
+    masks_fill: bool = False
     #: Whether the outputs without a value are marked in scratch rows of their own, for the mask or the post-ops.
-    marks: bool
+    marks: bool = False
 
     @property
     def has_holes(self) -> bool:
