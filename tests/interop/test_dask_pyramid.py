@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -16,6 +18,7 @@ pyramid = pytest.importorskip("jitresample.interop.dask").pyramid
     ("shapes", "factors", "options"),
     [
         ([(5, 37), (3, 19), (2, 10), (1, 5), (1, 3)], 2, {}),
+        ([(5, 9, 12), (3, 5, 6), (2, 3, 3), (1, 2, 2)], 2, {}),
         ([(21, 30, 3), (7, 10, 3), (3, 4, 3)], 3, {"layout": "hwc", "nodata": 0}),
         ([(4, 21, 33), (4, 11, 30)], (1, 2, 1.1), {"labels": True}),
         ([(2, 21, 2, 2, 30), (2, 11, 2, 2, 8)], (4, 2), {"axes": (-1, 1), "masked": True}),
@@ -76,6 +79,11 @@ def test_zarr_takes_the_levels(rng, tmp_path):
         ({"levels": 10**9}, jr.InvalidArgument, "at most 64"),
         ({"factors": 0.5}, jr.InvalidArgument, "divided"),
         ({"x": np.ones((8, 8, 3))}, jr.InvalidArgument, "layout='hwc'"),
+        ({"x": np.ones((4, 8, 8))}, jr.InvalidArgument, "layout='chw'"),
+        ({"x": np.ones((8, 8, 8)), "factors": (2, 2)}, jr.InvalidArgument, "layout='nhw'"),
+        ({"x": np.ones((8, 8, 8, 8))}, jr.InvalidArgument, "layout"),
+        ({"x": SimpleNamespace(shape=(8, 8), dtype="torch.uint8", __getitem__=0)}, jr.InvalidArgument, "dtype of x"),
+        ({"x": SimpleNamespace(shape=(None, 8), dtype="u1", __getitem__=0)}, jr.InvalidArgument, "shape of x"),
         ({"levels": 1, "algorithm": "none"}, jr.InvalidArgument, "algorithm"),
         ({"roi": [(0, 4), (0, 4)]}, jr.Unsupported, "roi"),
     ],

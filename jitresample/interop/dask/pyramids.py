@@ -7,7 +7,7 @@ from typing import Any
 import dask.array as da
 
 from ...functional.resizing import OPTIONS
-from ...model.parsing import integer, invalid, one_or_each
+from ...model.parsing import integer, invalid, is_sequence, one_or_each
 from .graphs import check_options, parse_chunks
 from .resizing import resampled_axes, resize
 from .sources import Source
@@ -15,6 +15,8 @@ from .sources import Source
 # Any other would change each level again.
 _OPTIONS = tuple([name for name in OPTIONS if name not in ("roi", "post_ops")])
 _MOST_LEVELS = 64
+# An axis up to this long, at either end of three, may well hold an image's channels.
+_MOST_CHANNELS = 4
 
 
 def pyramid(
@@ -34,6 +36,7 @@ def pyramid(
     Args:
         x: A Dask array, or a store that can be sliced, such as a Zarr array.
         factors: What each level divides the sizes by, rounding up: one number, or one for each resampled axis.
+        layout: With neither this nor `axes`, every axis is resampled. An image with channels needs one of them.
         chunks: Those of all levels, in any form that Dask takes; by default those of `x`. They are made regular.
         options: As for `resize`, except `roi`, `post_ops` and `out_dtype`.
     """
@@ -41,6 +44,8 @@ def pyramid(
     source = Source.of(x)
     if integer("levels", levels, minimum=1) > _MOST_LEVELS:
         raise invalid("levels", levels, f"at most {_MOST_LEVELS}")
+    if layout is None and axes is None and _is_volume(source.shape, factors):
+        layout = "dhw"
     numbers, _ = resampled_axes(source.shape, layout, axes, None, factors)
     divisors = one_or_each("factors", factors, len(numbers), "axis")
     if min(divisors) < 1:
@@ -60,6 +65,11 @@ def pyramid(
         # `from_array` would copy a memory map whole.
         first = resize(x, None, "nearest", factors=1, axes=numbers, chunks=regular, threads=threads)
     return [first, *smaller][:levels]
+
+
+def _is_volume(shape: tuple[int, ...], factors: object) -> bool:
+    """One factor is for every axis, but is refused where it could blend channels."""
+    return len(shape) == 3 and not is_sequence(factors) and min(shape[0], shape[-1]) > _MOST_CHANNELS
 
 
 def _divided(size: int, divisor: float) -> int:

@@ -14,7 +14,7 @@ from ...functional.frames import readable
 from ...functional.masks import is_masked, masked_result
 from ...model.dtypes import Array
 from ...model.errors import InvalidArgument
-from ...model.parsing import invalid
+from ...model.parsing import integers, invalid
 
 Region = tuple[slice, ...]
 #: For each axis, the ranges of the source that are laid end to end. Only a border that wraps makes more than one.
@@ -56,10 +56,14 @@ class Source(NamedTuple):
     def of(x: Any) -> "Source":
         if not all(hasattr(x, name) for name in ("shape", "dtype", "__getitem__")):
             raise InvalidArgument(f"x must be a Dask array, or a store that can be sliced; got {type(x).__name__}")
-        if np.isnan(x.shape).any():
+        if isinstance(x, da.Array) and np.isnan(x.shape).any():
             raise invalid("the shape of x", x.shape, "known; call x.compute_chunk_sizes()")
-        shape, like = tuple(x.shape), x._meta if isinstance(x, da.Array) else x
-        meta = zeros_like(like, (0,) * len(shape), np.dtype(x.dtype).newbyteorder("="))
+        try:
+            dtype = np.dtype(x.dtype).newbyteorder("=")
+        except (TypeError, ValueError):
+            raise invalid("the dtype of x", x.dtype, "one of NumPy's; pass a tensor as x.numpy()") from None
+        shape = integers("the shape of x", x.shape, minimum=0)
+        meta = zeros_like(x._meta if isinstance(x, da.Array) else x, (0,) * len(shape), dtype)
         if (own := getattr(x, "chunks", None)) is None:
             return Source(shape, meta, None)
         return Source(shape, meta, tuple(map(edges_of, normalize_chunks(own, shape, dtype=meta.dtype))))
