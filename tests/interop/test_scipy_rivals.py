@@ -162,6 +162,13 @@ def test_short_axes_that_stay_beside_three_that_move(ndimage, rng, mode):
         assert_same(ndimage, "zoom", x, {"zoom": (0.5, 1, 2, 1.5, 1), "order": order, "mode": mode})
 
 
+@pytest.mark.parametrize("kind", [np.float32, np.float16, np.int16, lambda value: np.array(value, np.float32)])
+def test_the_type_of_an_angle_or_a_shift_rounds_as_in_scipy(ndimage, rng, kind):
+    x = rng.random((41, 37))
+    assert_same(ndimage, "rotate", x, {"angle": kind(31.7), "order": 1})
+    assert_same(ndimage, "shift", x, {"shift": kind(3.3), "order": 1})
+
+
 def test_whole_degrees_have_scipys_bits():
     special = pytest.importorskip("scipy.special")
     for angle in range(-720, 721):

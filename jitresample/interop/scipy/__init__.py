@@ -99,6 +99,9 @@ def rotate(
     src, spline = _parsed(input, order, mode, cval, prefilter)
     plane = _parse_plane(axes, src.ndim)
     cosine, sine = cosine_and_sine(number("angle", angle))
+    if getattr(angle, "dtype", None) == np.float32:
+        # SciPy's cosine and sine have the type of such an angle, which moves the corners of a large image.
+        cosine, sine = float(np.float32(cosine)), float(np.float32(sine))
     matrix, (height, width) = np.array([[cosine, sine], [-sine, cosine]]), (src.shape[axis] for axis in plane)
     sides = new_sides = np.array([height, width])
     if flag("reshape", reshape):
