@@ -8,7 +8,8 @@ from ...model.dtypes import DType
 from ...specs.sampling.kernel import FootprintSpec
 from ..lang import Value, ops
 from ..lang.ops import clamp, floor, minimum, where
-from .positions import Axis, Coordinate, base_of, fraction_of
+from .axes import Axis
+from .positions import Coordinate, base_of, fraction_of
 
 # Up to here, float64 takes a whole number modulo a period exactly.
 FARTHEST = 2.0**52

@@ -14,7 +14,8 @@ from ...specs.sampling.kernel import TABLE_PITCH, FootprintSpec
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.ops import all_lanes, minimum
 from ..lang.shuffles import gathered, shuffle
-from .positions import READERS, source_axes
+from .axes import source_axes
+from .positions import READERS
 from .walk import Stretch, Walk
 from .weights import tap_slopes
 

@@ -13,9 +13,10 @@ from ..lang import Span, Value
 from ..lang.ops import all_lanes, any_lane, clamp, minimum, where
 from ..lang.shuffles import shuffle
 from . import borders
+from .axes import Axis
 from .borders import AxisFootprint, as_index
 from .footprints import Footprints, Zone
-from .positions import Axis, Coordinate, as_rounded
+from .positions import Coordinate, as_rounded
 from .walk import Stretch
 from .weights import fixed_point_weights, moved_weights, tap_slopes, tap_weights, weight_left_over
 

@@ -19,7 +19,7 @@ from ...specs.sampling.positions import (
 )
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.convert import convert
-from ..lang.ops import clamp, floor, fma, maximum, minimum, rint, where
+from ..lang.ops import clamp, floor, fma, minimum, rint, where
 from ..lang.shuffles import deinterleave, shuffle, split
 from ..tensors import Place, TensorView
 from .pixels import PixelRow, prefetch_lines
@@ -92,51 +92,6 @@ def _word_as_fraction(word: Value, spec: FootprintSpec) -> Value:
 
 def _coordinate(position: Value, slope: Value, spec: FootprintSpec) -> Coordinate:
     return Coordinate(position, base_of(position, spec), _fraction(position, spec), slope)
-
-
-class Axis(NamedTuple):
-    """One of the source. Its numbers have the type of offsets."""
-
-    size: Value
-    stride: Value
-    #: For a border that repeats, tap `t` reads `min(p, mirror - p)`, where `p = t mod period`.
-    period: Value
-    mirror: Value
-    #: If the array is only a part of the source: its first sample, and how many it has.
-    part: tuple[Value, Value] | None = None
-
-    @property
-    def held(self) -> tuple[Value | int, Value]:
-        """The start and the end of the samples that the array holds in their order."""
-        return (self.part[0], minimum(self.part[0] + self.part[1], self.size)) if self.part else (0, self.size)
-
-    def held_offset(self, index: Value) -> Value:
-        return (index - self.part[0] if self.part else index) * self.stride
-
-    def offset(self, index: Value) -> Value:
-        """Of any sample of the source. One that a part lacks is another that it has."""
-        if not self.part:
-            return index * self.stride
-        first, count = self.part
-        return clamp(where(index < first, index + self.size, index) - first, 0, count - 1) * self.stride
-
-
-def source_axes(k: Kernel, spec: FootprintSpec, arguments: FootprintArguments[Value]) -> list[Axis]:
-    src, (copies, shared, beyond), dtype = arguments.sizes.src, arguments.repeat, spec.offset_dtype
-    sizes = [arguments.sizes.src_sizes[2 - axis] for axis in spec.axes]
-    parts: list[tuple[Value, Value] | None] = [None] * spec.rank
-    if spec.positions.is_placed:
-        matrix = MatrixView(k, spec, arguments, 0)
-        firsts, wholes = (matrix.placement(row) for row in (Placement.SRC_ORIGIN, Placement.WHOLE))
-        parts = [(first.cast(dtype), size.cast(dtype)) for first, size in zip(firsts, sizes, strict=True)]
-        sizes = [k.index(whole) for whole in wholes]
-    axes = zip(sizes, (src.w, src.h, src.d), strict=False)
-    numbers = [(size, stride, maximum(copies * size - shared, 1), 2 * size - beyond) for size, stride in axes]
-    cast = [[each.cast(dtype) for each in axis] for axis in numbers]
-    return [
-        Axis(size, stride, period, mirror, part)
-        for (size, stride, period, mirror), part in zip(cast, parts, strict=True)
-    ]
 
 
 #: Is to be asked for each vector of a stretch in turn.

@@ -9,7 +9,6 @@ from ...specs.sampling.kernel import SampleSpec
 from ..lang import Kernel, Pointer, Span, Value
 from ..lang.convert import convert
 from ..lang.ops import where
-from ..lang.shuffles import shuffle
 from ..output import Output
 from ..tensors import Place, TensorView
 from .footprints import Footprints, Zone
@@ -61,10 +60,7 @@ class ReducingSampler:
         return self.k.array(slot, DType.U8) + ((element.address - first.address) >> view.dtype.size.bit_length() - 1)
 
     def _only_fill(self, planes: Planes) -> list[Result]:
-        lanes = self.spec.footprints.lanes
-        return self.reducer.samples(
-            [shuffle(fill, [c] * lanes) for fill in planes.fills for c in range(self.fetch.run)]
-        )
+        return self.reducer.samples(planes.outside(self.fetch.run, self.spec.footprints.lanes))
 
     def _through_footprints(self, stretch: Stretch, near: Near, planes: Planes, rows: Sequence[Pointer]) -> None:
         footprints, fill = self.footprints, self._only_fill(planes)

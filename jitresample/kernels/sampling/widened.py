@@ -14,7 +14,6 @@ from ...specs.sampling.positions import Widening
 from ..lang import Pointer, Span, Value, ops
 from ..lang.convert import convert
 from ..lang.ops import all_lanes, any_lane, clamp, floor, minimum, where
-from ..lang.shuffles import shuffle
 from .borders import FARTHEST, as_index, next_phase, phase_of
 from .footprints import Footprints
 from .pixels import load_columns
@@ -181,8 +180,8 @@ class WidenedWindow:
                 yield first + tap, self._values([columns[tap * fetch.pitch :] for columns in pieces])
 
     def _one_by_one(self, row: _Tap) -> Iterator[tuple[Value, list[Value]]]:
-        run, lanes = self._fetch.run, self._spec.lanes
-        fills = [shuffle(fill, [c] * lanes) for fill in self._planes.fills for c in range(run)]
+        run = self._fetch.run
+        fills = self._planes.outside(run, self._spec.lanes)
         for tap, place in self._along(0):
             offsets, is_inside = row.joined(place)
             values = self._values(self._loaded(0, self._of_each_lane(offsets), run))

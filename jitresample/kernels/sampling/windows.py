@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from ...specs.sampling.fetches import AcrossPixels
 from ..lang import Pointer, Value
+from ..lang.shuffles import shuffle
 from .fetches import across_pixels
 from .footprints import Footprint, Tap
 
@@ -23,6 +24,10 @@ class Planes(NamedTuple):
     firsts: list[Pointer]
     #: For each, the pixel that a tap outside reads.
     fills: list[Value]
+
+    def outside(self, run: int, lanes: int) -> list[Value]:
+        """The values of a `Term` whose taps are all outside."""
+        return [shuffle(fill, [c] * lanes) for fill in self.fills for c in range(run)]
 
 
 class Window(Protocol):
