@@ -135,7 +135,7 @@ def render(tree, problems, folder):
             json.dump(missing, listing)
             listing.flush()
             env = {"PYTHONPATH": tree, "JITRESAMPLE_CACHE_DIR": "off"}
-            run([sys.executable, "-c", _RENDER, listing.name], cwd=tree, env=env, timeout=None)
+            run([sys.executable, "-c", _RENDER, listing.name], cwd=tree, env=env, timeout=60 + 10 * len(missing))
     return [path.read_text() for path in paths]
 
 
