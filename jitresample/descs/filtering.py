@@ -151,7 +151,9 @@ class Filtering(NamedTuple):
 
     def _check_types(self, names: tuple[str, str]) -> None:
         if self.reduction is Reduction.VOTE and self.src.is_float:
-            raise Unsupported(f"labels and mode need an integer or bool type; {names[0]} has dtype {self.src}")
+            raise Unsupported(
+                f"labels and mode need an integer or bool type; {names[0]} has dtype {self.src}, so convert it"
+            )
         if self.reduction is Reduction.VOTE and self.ending != PLAIN:
             raise Unsupported("labels and mode cannot go with reduce or threshold")
         for name, dtype in zip(names, (self.src, self.dst), strict=True):

@@ -63,5 +63,5 @@ def masked_result(data: Array, mask: Array, source: Any, out: Any = None) -> Any
         with np.errstate(over="ignore", invalid="ignore"):
             held = wanted.astype(data.dtype)
         if np.array_equal(held, wanted, equal_nan=True):
-            result.fill_value = held[()]
+            result.fill_value = held.item()
     return result

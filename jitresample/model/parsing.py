@@ -9,6 +9,8 @@ from enum import Enum
 from itertools import islice
 from typing import Any, TypeVar
 
+import numpy as np
+
 from .errors import InvalidArgument
 
 _T = TypeVar("_T")
@@ -48,8 +50,12 @@ def require_one_of(names: str, has_first: bool, has_second: bool) -> None:
 
 
 def unboxed(given: Any) -> Any:
-    """The Python value in a NumPy scalar, or in an array or a tensor of no axes. Anything else as it is."""
-    return given.item() if getattr(given, "ndim", None) == 0 and hasattr(given, "item") else given
+    """The Python value in a NumPy scalar, or in an array or a tensor of no axes. Anything else as it is.
+
+    A masked scalar has no value, though its `item` gives one.
+    """
+    is_box = getattr(given, "ndim", None) == 0 and hasattr(given, "item")
+    return given.item() if is_box and not (isinstance(given, np.ndarray) and getattr(given, "mask", False)) else given
 
 
 def flag(name: str, given: object) -> bool:

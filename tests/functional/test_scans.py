@@ -205,6 +205,7 @@ def test_equal_requests_are_equal_descriptors():
         ("i2", {"nodata": math.nan}, "dtype s16 holds"),
         ("f4", {"nodata": 1e300}, "dtype f32 holds"),
         ("f4", {"nodata": "0"}, "nodata must be a number"),
+        ("f4", {"nodata": np.ma.masked}, "nodata must be"),
         ("f4", {"min_valid": 0.5}, "needs nodata"),
         ("f4", {"nodata": 0, "min_valid": 2}, "between 0 and 1"),
         ("f4", {"nodata": 0, "post_ops": [jr.Sum()]}, "Sum"),
