@@ -1,6 +1,8 @@
 """Instruction sets, each a record of facts. Planners and kernels ask about the facts, never the name."""
 
 import platform
+import sys
+import sysconfig
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -12,7 +14,9 @@ from .parsing import lookup
 # Byte shuffles, interleaves and packs work within 128-bit segments on every ISA.
 SEGMENT_BYTES = 16
 
-HOST_ARCH = {"amd64": "x86_64", "arm64": "aarch64"}.get(platform.machine().lower(), platform.machine().lower())
+# On Windows `platform.machine()` tells the CPU, on which this Python may be emulated. Its build tells what it runs as.
+_MACHINE = (sysconfig.get_platform().removeprefix("win-") if sys.platform == "win32" else platform.machine()).lower()
+HOST_ARCH = {"amd64": "x86_64", "arm64": "aarch64"}.get(_MACHINE, _MACHINE)
 
 
 @frozen
