@@ -2,7 +2,6 @@
 
 import platform
 import sys
-import sysconfig
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -14,8 +13,13 @@ from .parsing import lookup
 # Byte shuffles, interleaves and packs work within 128-bit segments on every ISA.
 SEGMENT_BYTES = 16
 
-# On Windows `platform.machine()` tells the CPU, on which this Python may be emulated. Its build tells what it runs as.
-_MACHINE = (sysconfig.get_platform().removeprefix("win-") if sys.platform == "win32" else platform.machine()).lower()
+if sys.platform == "win32":
+    import sysconfig
+
+    # Here `platform.machine()` tells the CPU, on which this Python may be emulated.
+    _MACHINE = sysconfig.get_platform().removeprefix("win-")
+else:
+    _MACHINE = platform.machine().lower()
 HOST_ARCH = {"amd64": "x86_64", "arm64": "aarch64"}.get(_MACHINE, _MACHINE)
 
 
