@@ -138,10 +138,8 @@ class Filtering(NamedTuple):
     ) -> "Filtering":
         """`names` is what errors call the two arrays, and `options` are those of `parse_rule`."""
         algorithms, dst = parse_algorithms(algorithm, rank), ending.sink.dtype or dst
-        reduction, holes = (
-            _reduction_of(algorithms, flag("labels", labels)),
-            parse_holes(nodata, min_valid, src, dst, masked),
-        )
+        reduction = _reduction_of(algorithms, flag("labels", labels))
+        holes = parse_holes(nodata, min_valid, src, dst, masked)
         rules = tuple([_rule_of(each, **options) for each in algorithms])
         filtering = Filtering(algorithms, rules, reduction, holes, src, dst, post_ops, ending)
         filtering._check_types(names)

@@ -236,11 +236,9 @@ class Resizer:
     def _with_turn(self, arrays: Sequence[Array], axes: Sequence[Axis], result: NewArray) -> _Known:
         letters, joins_channels = "nc" + self._spatial, self.ending.sink.joins_channels
         viewers = [viewer(self.axes, letters), viewer(self.out_axes, letters)] * (len(arrays) // 2)
-        turner, refines = (
-            partial(turn, self.rules, axes, *self._dtypes, self.arithmetic),
-            self._holes and self._holes.refines,
-        )
-        way = Turn(list(map(call, viewers, arrays)), turner, self._machine, self._threads, reads_dst=bool(refines))
+        turner = partial(turn, self.rules, axes, *self._dtypes, self.arithmetic)
+        refines = self._holes is not None and self._holes.refines
+        way = Turn(list(map(call, viewers, arrays)), turner, self._machine, self._threads, reads_dst=refines)
         kind = tuple([self.rules[each] for each in way.order]), way.arithmetic
         if kind not in self._turned:
             options: Any = {"out_dtype": self.dst_dtype, "post_ops": self.post_ops, "threads": self._threads}

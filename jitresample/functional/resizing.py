@@ -88,10 +88,8 @@ def resize(
     if type(x) is not np.ndarray and is_masked(x):
         src, mask = data_and_mask("x", x)
     else:
-        src, mask = (
-            readable_source(x, "mode" if "labels" in options and flag("labels", options["labels"]) else algorithm),
-            None,
-        )
+        has_labels = "labels" in options and flag("labels", options["labels"])
+        src, mask = readable_source(x, "mode" if has_labels else algorithm), None
     size = None if size is None else integers("size", size, minimum=1)
     factors = roi = None
     if options:
