@@ -13,7 +13,7 @@ from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.memory import MemoryDesc, dense_strides, element_strides
 from ..model.options import Algorithm
-from ..model.parsing import invalid, is_sequence, option
+from ..model.parsing import flag, invalid, is_sequence, option
 
 #: Below this, aligning an array takes longer than its stores gain.
 ALIGNED_FROM_BYTES = 128 * 1024
@@ -71,11 +71,11 @@ def readable(name: str, given: Any) -> Array:
     return array if array.flags.aligned or not any(s % array.itemsize for s in array.strides) else array.copy()
 
 
-def readable_source(x: Any, algorithm: object, name: str = "x") -> Array:
+def readable_source(x: Any, algorithm: object, name: str = "x", labels: object = False) -> Array:
     """As `readable`, for what `algorithm` is to resample."""
     src = readable(name, x)
     has_codes = src is not x and hasattr(x, "getbands") and x.mode in _UNBLENDABLE_MODES
-    if has_codes and blends(algorithm):
+    if has_codes and _blends(algorithm) and not flag("labels", labels):
         raise Unsupported(
             f"{name} is an image with {_UNBLENDABLE_MODES[x.mode]}, which only nearest and labels take; "
             f"pass {name}.convert('RGB')"
@@ -83,7 +83,7 @@ def readable_source(x: Any, algorithm: object, name: str = "x") -> Array:
     return src
 
 
-def blends(algorithm: Any) -> bool:
+def _blends(algorithm: Any) -> bool:
     """For one name, or one for each axis."""
     names = algorithm if is_sequence(algorithm) else [algorithm]
     return any(option("algorithm", name, Algorithm) not in (Algorithm.NEAREST, Algorithm.MODE) for name in names)

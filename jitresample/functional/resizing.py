@@ -13,7 +13,7 @@ from ..model.dtypes import Array
 from ..model.errors import InvalidArgument
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
-from ..model.parsing import flag, integers, invalid, is_sequence, lookup
+from ..model.parsing import integers, invalid, is_sequence, lookup
 from ..pd import memo
 from ..runtime.checks import checked_array
 from ..runtime.cpu import choose_machine
@@ -88,8 +88,7 @@ def resize(
     if type(x) is not np.ndarray and is_masked(x):
         src, mask = data_and_mask("x", x)
     else:
-        has_labels = "labels" in options and flag("labels", options["labels"])
-        src, mask = readable_source(x, "mode" if has_labels else algorithm), None
+        src, mask = readable_source(x, algorithm, "x", options.get("labels", False)), None
     size = None if size is None else integers("size", size, minimum=1)
     factors = roi = None
     if options:

@@ -135,7 +135,7 @@ def _ordered(
 
 
 def _source(x: Any, algorithm: object, options: Mapping[str, Any]) -> Array:
-    return readable_source(x, "nearest" if "labels" in options and flag("labels", options["labels"]) else algorithm)
+    return readable_source(x, algorithm, "x", options.get("labels", False))
 
 
 def _rank(kind: Kind, points: Array) -> int:
