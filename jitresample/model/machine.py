@@ -124,12 +124,34 @@ class SamplingTuning(NamedTuple):
     scatter_nanoseconds: float = 0.4
 
 
+class PrefilterTuning(NamedTuple):
+    """For a B-spline's coefficients."""
+
+    #: A block of up to this size stays in some cache between its passes.
+    cached_bytes: int = 4 * 2**20
+    #: With fewer than enough blocks for the threads to share, passes share a trip only up to this size.
+    enough_blocks: int = 4
+    unshared_bytes: int = 256 * 1024
+    min_item_bytes: int = 32 * 1024
+    #: A strip's rows are best long, for the prefetcher. They are shorter, down to the minimum, to make enough strips.
+    strip_row_bytes: int = 16 * 1024
+    min_strip_row_bytes: int = 2048
+    enough_strips: int = 8
+    max_band_bytes: int = 16 * 2**20
+    #: With fewer rows, a band would mostly repeat the last.
+    min_band_rows: int = 3
+    #: A finest axis up to this long is taken for a pixel's channels.
+    max_channels: int = 16
+    nanoseconds_per_byte: float = 0.06
+
+
 class Machine(NamedTuple):
     isa: Isa
     costs: ResizeCosts = ResizeCosts()
     strips: Strips = Strips()
     votes: VoteTuning = VoteTuning()
     sampling: SamplingTuning = SamplingTuning()
+    prefilter: PrefilterTuning = PrefilterTuning()
 
     #: No step along a row is wider.
     max_step_lanes: int = 64
@@ -198,6 +220,10 @@ class Machine(NamedTuple):
     may_fix_sizes: bool = False
     short_loop_vectors: int = 10
     fixing_nanoseconds: float = 50_000
+
+    #: A copy into another order of axes moves a pixel of up to this size as one element, and is about this fast.
+    transposed_pixel_bytes: int = 512
+    transposed_bytes_per_nanosecond: float = 8
 
     #: Waking a sleeping thread costs its waker up to half of this, in a virtual machine.
     nanoseconds_per_thread: float = 40_000

@@ -10,7 +10,7 @@ import numpy as np
 from ..model.borders import Border
 from ..model.dtypes import DType
 from ..model.isa import Isa
-from ..model.machine import Machine
+from ..model.machine import Machine, PrefilterTuning
 from ..model.memory import Layout, MemoryDesc, dense_strides
 from ..model.prefilter import LONG_AXIS, Prefilter
 from ..specs.arguments import Table, blank
@@ -28,17 +28,8 @@ from ..specs.prefilter import (
 from .axes import memory_order
 from .scratch import Scratch
 
-# Blocks up to the first size stay in some cache between their passes. Past the second, threads need several.
-_CACHED_BYTES, _UNSHARED_BYTES, _ENOUGH_BLOCKS = 4 * 2**20, 256 * 1024, 4
-_LEAST_ITEM_BYTES = 32 * 1024
-# A strip's rows are best long, for the prefetcher. They are shorter, down to the second size, to make enough strips.
-_STRIP_ROW_BYTES, _LEAST_STRIP_ROW_BYTES, _ENOUGH_STRIPS = 16 * 1024, 2048, 8
-_MOST_BAND_BYTES = 16 * 2**20
-# With fewer rows, a band would mostly repeat the last.
-_LEAST_BAND_ROWS = 3
-# A finest axis up to this long is taken for a pixel's channels.
-_MOST_CHANNELS = 16
-_NANOSECONDS_PER_BYTE = 0.06
+# Fewer long lines than this are cut into stretches. That shows in the last bits, and so is no matter of tuning.
+_FEW_LINES = 3
 # Results are multiples of 2^-24 of this. Those of floats may be small, and those of integers had better not be.
 _TINY_OF_INTEGERS, _TINY = 2.0**-40, {DType.F32: 2.0**-88, DType.F64: 2.0**-900}
 _LONE = SourceAxis(1, 0, 1, 0)
@@ -93,7 +84,7 @@ def plan_prefilter(
     """The last of the axes is filtered first, wherever it lies in memory, so that the layout changes no bit."""
     spec = _spec(samples.dtype, prefilter.coefficient_dtype(samples.dtype), machine.isa)
     shape, order = samples.padded_shape(prefilter), samples.order
-    total = math.prod(shape)
+    total, tuning = math.prod(shape), machine.prefilter
     if not total:
         return ((),)
     passes = []
@@ -101,10 +92,10 @@ def plan_prefilter(
         if (size := shape[axis]) > 1:
             inner = math.prod([shape[each] for each in order[order.index(axis) + 1 :]])
             table, blocks = _recursions(prefilter, min(size, LONG_AXIS), spec.dtype), total // (size * inner)
-            passes.append(Pass(_way(spec, blocks, size, inner), blocks, size, inner, table, len(table.array)))
-    source = _source(prefilter, samples, shape, order, src_slot, spec.dtype)
-    trips = _trips(passes, spec.dtype)
-    return tuple([(_task(spec, trip, total, slot, source, trip is trips[0]),) for trip in trips])
+            passes.append(Pass(_way(spec, blocks, size, inner, tuning), blocks, size, inner, table, len(table.array)))
+    source = _source(prefilter, samples, shape, order, src_slot, spec.dtype, tuning)
+    trips = _trips(passes, spec.dtype, tuning)
+    return tuple([(_task(spec, trip, total, slot, source, trip is trips[0], tuning),) for trip in trips])
 
 
 @lru_cache(maxsize=256)
@@ -123,21 +114,21 @@ def _recursions(prefilter: Prefilter, size: int, dtype: DType) -> Table:
     return Table(np.array(words), DType.F64)
 
 
-def _way(spec: PrefilterSpec, blocks: int, size: int, inner: int) -> Way:
-    if blocks * inner < _LEAST_BAND_ROWS and size >= STRETCHES * LONG_AXIS:
+def _way(spec: PrefilterSpec, blocks: int, size: int, inner: int, tuning: PrefilterTuning) -> Way:
+    if blocks * inner < _FEW_LINES and size >= STRETCHES * LONG_AXIS:
         return Way.STRETCHES
     if inner >= spec.lanes:
         return Way.COLUMNS
-    fits = size * inner * spec.band * spec.dtype.size <= _MOST_BAND_BYTES
-    return Way.ROWS if fits and blocks >= _LEAST_BAND_ROWS else Way.LINES
+    fits = size * inner * spec.band * spec.dtype.size <= tuning.max_band_bytes
+    return Way.ROWS if fits and blocks >= tuning.min_band_rows else Way.LINES
 
 
-def _trips(passes: list[Pass[int]], dtype: DType) -> list[list[Pass[int]]]:
+def _trips(passes: list[Pass[int]], dtype: DType, tuning: PrefilterTuning) -> list[list[Pass[int]]]:
     """Consecutive passes share a trip if the blocks of the coarsest stay in the cache."""
 
     def is_cached(each: Pass[int]) -> bool:
         nbytes = each.size * each.inner * dtype.size
-        return nbytes <= (_CACHED_BYTES if each.blocks >= _ENOUGH_BLOCKS else _UNSHARED_BYTES)
+        return nbytes <= (tuning.cached_bytes if each.blocks >= tuning.enough_blocks else tuning.unshared_bytes)
 
     trips: list[list[Pass[int]]] = [[]]
     for each in passes:
@@ -148,45 +139,61 @@ def _trips(passes: list[Pass[int]], dtype: DType) -> list[list[Pass[int]]]:
 
 
 def _task(
-    spec: PrefilterSpec, passes: list[Pass[int]], total: int, slot: int, source: SourceArguments[int], converts: bool
+    spec: PrefilterSpec,
+    passes: list[Pass[int]],
+    total: int,
+    slot: int,
+    source: SourceArguments[int],
+    converts: bool,
+    tuning: PrefilterTuning,
 ) -> Task:
     itemsize, pixel = spec.dtype.size, source.channels.size
-    blocks, size, inner = min([each[1:4] for each in passes], default=(total // pixel, 1, pixel))
+    # The blocks of a trip are those of its coarsest pass.
+    shapes = [(each.blocks, each.size, each.inner) for each in passes]
+    blocks, size, inner = min(shapes, default=(total // pixel, 1, pixel))
     passes = [Pass(each.way, each.blocks // blocks, *each[2:]) for each in passes]
-    strip = max(min(_STRIP_ROW_BYTES, blocks * inner * itemsize // _ENOUGH_STRIPS), _LEAST_STRIP_ROW_BYTES) // itemsize
+    row_bytes = min(tuning.strip_row_bytes, blocks * inner * itemsize // tuning.enough_strips)
+    strip = max(row_bytes, tuning.min_strip_row_bytes) // itemsize
     strip += -strip % (spec.lanes * pixel)
     strips = max(inner // strip, 1) if len(passes) == 1 else 1
 
-    together, scratch = 1 if strips > 1 else -(-_LEAST_ITEM_BYTES // (size * inner * itemsize)), Scratch()
+    together = 1 if strips > 1 else -(-tuning.min_item_bytes // (size * inner * itemsize))
     banded = [each for each in passes if each.way is Way.ROWS]
     for each in banded:
         if each.blocks < spec.band:
             together += -together % (spec.band // each.blocks)
+    scratch = Scratch()
     band = scratch.rows(spec.dtype, spec.band * max([each.size * each.inner for each in banded], default=0)).offset
 
     tiny = _TINY[spec.dtype] if spec.src_dtype.is_float else _TINY_OF_INTEGERS
     first, second, third = passes + [blank(Pass)] * (MAX_PASSES - len(passes))
     arguments = PrefilterArguments(
-        slot,
-        blocks,
-        size,
-        inner,
-        together,
-        strips,
-        strip,
-        int(converts),
-        source,
-        tiny,
-        band,
-        len(passes),
-        (first, second, third),
+        slot=slot,
+        blocks=blocks,
+        size=size,
+        inner=inner,
+        blocks_per_item=together,
+        strips=strips,
+        strip=strip,
+        converts=int(converts),
+        source=source,
+        tiny=tiny,
+        band=band,
+        pass_count=len(passes),
+        passes=(first, second, third),
     )
-    nanoseconds = _NANOSECONDS_PER_BYTE * total * itemsize * (1 + len(passes))
+    nanoseconds = tuning.nanoseconds_per_byte * total * itemsize * (1 + len(passes))
     return Task(spec, arguments, -(-blocks // together) * strips, scratch.size, nanoseconds)
 
 
 def _source(
-    prefilter: Prefilter, samples: Samples, shape: list[int], order: Sequence[int], slot: int, dtype: DType
+    prefilter: Prefilter,
+    samples: Samples,
+    shape: list[int],
+    order: Sequence[int],
+    slot: int,
+    dtype: DType,
+    tuning: PrefilterTuning,
 ) -> SourceArguments[int]:
     """Joins the axes that follow each other in the source, to make its rows long."""
     steps = samples.channel_steps if len(prefilter.fill) > 1 else {}
@@ -195,7 +202,7 @@ def _source(
         SourceAxis(shape[axis], (shape[axis] - samples.shape[axis]) // 2, samples.strides[axis], steps.get(axis, 0))
         for axis in finest_first
     ]
-    has_channels = axes and finest_first[0] not in samples.axes and axes[0].size <= _MOST_CHANNELS
+    has_channels = axes and finest_first[0] not in samples.axes and axes[0].size <= tuning.max_channels
     channels = axes.pop(0) if has_channels else _LONE
     joined = axes[:1] or [_LONE]
     for axis in axes[1:]:

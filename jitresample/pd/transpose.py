@@ -12,20 +12,17 @@ from .scratch import Scratch
 
 # More rows than this would not fit the registers.
 _LONGEST_SIDE = 16
-_LONGEST_ELEMENT = 512
-_BYTES_PER_NANOSECOND = 8
 
 
 def plan_transpose(
     shape: Sequence[int], src: Sequence[int], dst: Sequence[int], itemsize: int, machine: Machine
 ) -> Plan:
     """For up to five axes, from their byte strides."""
-    axes = sorted(
-        [CopiedAxis(*axis) for axis in zip(shape, src, dst, strict=True) if axis[0] > 1], key=lambda axis: abs(axis.dst)
-    )
+    axes = [CopiedAxis(*axis) for axis in zip(shape, src, dst, strict=True) if axis[0] > 1]
+    axes.sort(key=lambda axis: abs(axis.dst))
     element, shared = itemsize, []
     if axes and axes[0] is min(axes, key=_source_step):
-        if axes[0].src == axes[0].dst == itemsize and axes[0].size * itemsize <= _LONGEST_ELEMENT:
+        if axes[0].src == axes[0].dst == itemsize and axes[0].size * itemsize <= machine.transposed_pixel_bytes:
             element *= axes.pop(0).size
         else:
             shared.append(axes.pop(0))
@@ -44,9 +41,8 @@ def plan_transpose(
     strip = max(line, side, 4)
     items = -(-read.size // strip) * math.prod([axis.size for axis in others])
     arguments = TransposeArguments(read, written, strip, buffers, (others[0], others[1], others[2]))
-    return Plan(
-        (), ((Task(spec, arguments, items, scratch.size, math.prod(shape) * itemsize / _BYTES_PER_NANOSECOND),),)
-    )
+    nanoseconds = math.prod(shape) * itemsize / machine.transposed_bytes_per_nanosecond
+    return Plan((), ((Task(spec, arguments, items, scratch.size, nanoseconds),),))
 
 
 def _source_step(axis: CopiedAxis[int]) -> float:
