@@ -31,6 +31,20 @@ class ResizeCosts(NamedTuple):
     #: In cycles. A permute across a whole register is slow on AMD's cores, where two loads and a byte shuffle beat it.
     segment_shuffle: float = 0.5
     wide_shuffle: float = 1.3
+    #: In cycles, for a window fetch: a load as long as its piece, joining a piece to the others, finding where a piece
+    #: lies, one term of a vector, and finishing its sum.
+    piece_load: float = 0.5
+    piece_join: float = 0.3
+    piece_address: float = 0.3
+    window_term: float = 0.4
+    window_sum: float = 0.8
+    #: In cycles, for a byte window: widening and blending one sample of each lane.
+    byte_sample: float = 0.6
+    #: In cycles, for a channels fetch: a tap and a sum of one step, then a pixel's table and each of its weights.
+    channel_tap: float = 0.9
+    channel_sum: float = 0.8
+    channel_pixel: float = 1
+    channel_weight: float = 0.5
     #: The cycles that a byte window spares for each vector of the source: to store it, and to load each row.
     buffered_bytes: float = 0.8
     #: In cycles, for a transposed fetch: moving a column in or out, a term, and finishing a sum.
@@ -184,6 +198,8 @@ class Machine(NamedTuple):
 
     #: A window fetch keeps the addresses of a band's rows in registers.
     band_rows: int = 4
+    #: From so many rows on, the short band at the end matters little.
+    many_rows: int = 96
     #: A transposed fetch keeps about this much of its columns, which leaves the L1 cache room for a stretch more.
     column_bytes: int = 12 * 1024
     #: Tiles that are much shorter than a page would defeat the hardware prefetcher.

@@ -93,10 +93,11 @@ def _channels(machine: Machine, row: RowFormat, width: AxisTaps) -> RowPlan | De
         return Declined("the channels are reversed")
     if row.fold > 1:
         return Declined("these floats are summed across lanes")
-    register, channels = machine.isa.lanes(row.dtype), row.channels
+    costs, register, channels = machine.costs, machine.isa.lanes(row.dtype), row.channels
     lanes = max(channel_lanes(4 * register, channels, register), SEGMENT_BYTES // row.dtype.size)
     axis, arguments = broadcast_axis(machine, row.precision, width, False)
-    cost = (-(-channels // lanes) * (0.9 * width.taps + 0.8) + 1 + 0.5 * width.taps) / channels
+    step = costs.channel_tap * width.taps + costs.channel_sum
+    cost = (-(-channels // lanes) * step + costs.channel_pixel + costs.channel_weight * width.taps) / channels
     return RowPlan(ChannelFetch(axis, Stepping(lanes, Tail.OVERRUN)), RowArguments(arguments, 0, 0), cost)
 
 

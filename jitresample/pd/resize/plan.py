@@ -31,8 +31,6 @@ from .votes import plan_votes
 from .weights import broadcast_axis, cheapest_blend, choose_precision
 from .windows import RowFormat
 
-# From here on, the short band at the end matters little.
-_MANY_ROWS = 96
 _NO_SCRATCH = Declined("the pass along a row needs no scratch")
 
 
@@ -134,7 +132,7 @@ def _row_format(
             fold = given_fold or int(float_fold(maths, route.rates(dtype), width.whole, *sizes))
             # A part of a row sums as the whole does, if it has room for the taps that fill up a fold.
             fold = fold if given_fold or width.taps + -width.taps % fold <= width.size_in else 1
-    rows, byte_rows = min(rows, _MANY_ROWS), _byte_rows(route, precision, strategy, depth, height)
+    rows, byte_rows = min(rows, route.machine.many_rows), _byte_rows(route, precision, strategy, depth, height)
     pixel = route.runs.group, route.pitch, route.channel_step
     in_levels = precision is Precision.PILLOW8 and not route.runs.src_relayout
     return RowFormat(precision, dtype, *pixel, band_rows, rows, fold, byte_rows, in_levels)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES, Isa
-from ...model.machine import Machine
+from ...model.machine import Machine, ResizeCosts
 from ...model.precision import Precision
 from ...specs.resize.fetches import ByteWindowFetch, Shuffle, WindowFetch
 from ...specs.resize.reducers import AxisSpec, Blend
@@ -65,18 +65,32 @@ def later_taps(fetch: WindowFetch) -> int:
     return 1 if fetch.axis.blend is Blend.LERP else (fetch.axis.terms - 1) * fetch.fold
 
 
-def window_cost(machine: Machine, fetch: WindowFetch, terms: int) -> float:
+def _window_cost(costs: ResizeCosts, fetch: WindowFetch, terms: int) -> float:
     """Rough cycles per output."""
+    loads = _load_cost(costs, fetch, fetch.window) / (terms if fetch.shared else 1)
+    vector = loads + _shuffle_cost(costs, fetch) + costs.window_term
+    return _cost_per_output(costs, fetch, terms * vector)
+
+
+def _byte_window_cost(costs: ResizeCosts, fetch: ByteWindowFetch, taps: int, rows: int) -> float:
+    """As `_window_cost`. Its window counts bytes, of which a lane has two."""
+    vector = _load_cost(costs, fetch, fetch.window // 2) + _shuffle_cost(costs, fetch)
+    return _cost_per_output(costs, fetch, rows * vector + costs.byte_sample * (rows * taps))
+
+
+def _load_cost(costs: ResizeCosts, fetch: WindowFetch, window_lanes: int) -> float:
     pieces = fetch.lanes // fetch.piece
-    loads = 0.5 * pieces * fetch.window / fetch.piece + 0.3 * (pieces - 1)
-    shuffles = {
-        Shuffle.NONE: 0,
-        Shuffle.SEGMENT: machine.costs.segment_shuffle,
-        Shuffle.WIDE: machine.costs.wide_shuffle,
-    }
-    vector = loads / (terms if fetch.shared else 1) + shuffles[fetch.shuffle] + 0.4
-    compaction = fetch.outputs < fetch.lanes
-    return (fetch.fold * (terms * vector + 0.3 * pieces + 0.8) + compaction) / fetch.outputs
+    return costs.piece_load * pieces * window_lanes / fetch.piece + costs.piece_join * (pieces - 1)
+
+
+def _shuffle_cost(costs: ResizeCosts, fetch: WindowFetch) -> float:
+    return {Shuffle.NONE: 0, Shuffle.SEGMENT: costs.segment_shuffle, Shuffle.WIDE: costs.wide_shuffle}[fetch.shuffle]
+
+
+def _cost_per_output(costs: ResizeCosts, fetch: WindowFetch, of_terms: float) -> float:
+    """`of_terms` is the cost of all terms of one vector. A bundle with dead lanes takes a cycle to close them up."""
+    vector = of_terms + costs.piece_address * (fetch.lanes // fetch.piece) + costs.window_sum
+    return (fetch.fold * vector + (fetch.outputs < fetch.lanes)) / fetch.outputs
 
 
 def rows_together(axis: AxisSpec, fold: int, rows: int) -> int:
@@ -93,22 +107,14 @@ def _candidates(machine: Machine, row: RowFormat, taps: int, blend: Blend) -> li
             can_share = axis.terms > 0 and terms > 1 and shuffle is not Shuffle.NONE
             for shared in [False, True][: 1 + can_share]:
                 fetch = WindowFetch(axis, lanes, fold, piece, window, live, shuffle, shared, rows, together)
-                costed.append((window_cost(machine, fetch, terms), fetch))
+                costed.append((_window_cost(machine.costs, fetch, terms), fetch))
     if row.byte_rows and blend is not Blend.SUM:
         # The addresses of the source rows stay in registers.
         at_once = max(rows // row.byte_rows, 1)
         for piece, window, live, shuffle in _byte_shapes(machine.isa, row, lanes):
             fetch = ByteWindowFetch(AxisSpec(blend), lanes, 1, piece, window, live, shuffle, taps > 1, at_once)
-            costed.append((_byte_window_cost(machine, fetch, row.byte_rows * taps, row.byte_rows), fetch))
+            costed.append((_byte_window_cost(machine.costs, fetch, taps, row.byte_rows), fetch))
     return sorted(costed, key=lambda each: each[0])
-
-
-def _byte_window_cost(machine: Machine, fetch: ByteWindowFetch, samples: int, rows: int) -> float:
-    pieces, costs = fetch.lanes // fetch.piece, machine.costs
-    loads = 0.25 * pieces * fetch.window / fetch.piece + 0.3 * (pieces - 1)
-    shuffle = costs.wide_shuffle if fetch.shuffle is Shuffle.WIDE else costs.segment_shuffle
-    compaction = fetch.outputs < fetch.lanes
-    return (rows * (loads + shuffle) + 0.6 * samples + 0.3 * pieces + 0.8 + compaction) / fetch.outputs
 
 
 def _sums(machine: Machine, row: RowFormat, taps: int, blend: Blend) -> Iterator[tuple[AxisSpec, int]]:
