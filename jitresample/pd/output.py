@@ -127,9 +127,8 @@ def plan_output(
         skips_padding=rows.skips_padding,
         sink=dst.sink,
     )
-    return spec, OutputArguments(
-        rows.channels, offsets, masks, masks_pitch, joined, constants, tuple(operand_arguments)
-    )
+    arguments = OutputArguments(rows.channels, offsets, masks, masks_pitch, joined, constants, tuple(operand_arguments))
+    return spec, arguments
 
 
 def access(operand: Tensor, run: int, dst_is_padded: bool, pixels: int | None = None) -> Access:

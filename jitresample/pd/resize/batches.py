@@ -41,8 +41,9 @@ class BatchPlanner:
         self._ending = ending
         self._size, self._stretches = fitting.frame, fitting.fit is Fit.STRETCH
         self._dst = dst._replace(slot=BATCH_SLOT, w=dst.w or dst.run(channels))
-        self._strides = n, _, _, h, w = tuple([each * dst.dtype.size for each in self._dst.arguments[2:7]])
-        self._steps = n, h, w
+        # The strides of the batch in bytes: all those of a `Placed`, and those that move an image's origin.
+        n, c, d, h, w = (each * dst.dtype.size for each in (dst.n, dst.c, dst.d, dst.h, self._dst.w))
+        self._strides, self._steps = (n, c, d, h, w), (n, h, w)
 
     def case(self, crop: Crop) -> Case:
         fitting, image = self.fitting, crop[3:]
@@ -98,9 +99,8 @@ class BatchPlanner:
         (index, _, count, *image), (rows, columns), (n, h, w) = crop, self._size, self._steps
         height, width = self.fitting.size_of(*image)
         top, left = centred(height, rows), centred(width, columns)
-        before, after = (
-            each and min(max(each, self.machine.max_step_lanes), columns) for each in (left, columns - left - width)
-        )
+        narrowest = self.machine.max_step_lanes
+        before, after = (each and min(max(each, narrowest), columns) for each in (left, columns - left - width))
         above, below = (0, 0, top, columns), (top + height, 0, rows - top - height, columns)
         for y, x, tall, wide in (above, below, (0, 0, rows, before), (0, columns - after, rows, after)):
             if tall and wide:

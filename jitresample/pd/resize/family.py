@@ -36,6 +36,8 @@ _EXEMPLAR_OUTPUTS = 97
 _SPARSE = 100
 # No sum of so many taps has a single term.
 _MANY_TAPS = 9
+# Just past the ratio from which `float_fold` gives the widest fold.
+_WIDEST_FOLD_RATIO = 2.1
 
 
 class Kin:
@@ -65,7 +67,7 @@ class Kin:
         """The plan for just these requests. Those that differ only in where their tensors start are planned once."""
         tasks, planned = [], {}
         for request in requests:
-            src, dst = Placed(*request[:_PLACED]), Placed(*request[_PLACED : 2 * _PLACED])
+            src, dst = _places(request)
             key = src[2:], dst[2:], request[2 * _PLACED :]
             if key not in planned:
                 planned[key] = plan_resize(self.resize(request), machine)
@@ -82,9 +84,9 @@ class Kin:
         fields, like = len(Axis._fields), self.like
         batch, numbers = request[2 * _PLACED], request[AXES_FROM:]
         axes = [axis_taps(rule, Axis(*numbers[at * fields :][:fields])) for at, rule in enumerate(self._rules)]
-        src = _tensor(Placed(*request[:_PLACED]), like.src.dtype, like.channels, [each.size_in for each in axes])
-        sizes = [each.size_out for each in axes]
-        dst = _tensor(Placed(*request[_PLACED : 2 * _PLACED]), like.dst.tensor.dtype, like.channels, sizes)
+        src_place, dst_place = _places(request)
+        src = _tensor(src_place, like.src.dtype, like.channels, [each.size_in for each in axes])
+        dst = _tensor(dst_place, like.dst.tensor.dtype, like.channels, [each.size_out for each in axes])
         return like._replace(batch=batch, src=src, dst=like.dst._replace(tensor=dst), axes=axes)
 
     def tuned_member(self, request: RequestWords) -> PlannedMember | None:
@@ -131,7 +133,7 @@ class Kin:
         axes = self._three([_sparse(np.full((_EXEMPLAR_OUTPUTS, each), 1 / each)) for each in taps])
         rates, folds = route.rates(self.spec.row_dtype), {1}
         if numerics.precision.rounds_sums and math.isfinite(rates.folds_from):
-            folds |= {2, int(rates.widest_fold) if widens or self._exemplars(2.1)[-1].taps > 2 else 2}
+            folds |= {2, int(rates.widest_fold) if widens or self._exemplars(_WIDEST_FOLD_RATIO)[-1].taps > 2 else 2}
         for fold in sorted(folds):
             passes = plan_passes(route, numerics, axes, fold)
             if not machine.isa.has_masks:
@@ -191,6 +193,10 @@ class Kin:
             sharing=Sharing.of(self.machine),
         )
         return Task(self.spec, arguments, 1, 0, 0)
+
+
+def _places(request: RequestWords) -> tuple[Placed[int], Placed[int]]:
+    return Placed(*request[:_PLACED]), Placed(*request[_PLACED : 2 * _PLACED])
 
 
 def _sparse(weights: Any) -> AxisTaps:

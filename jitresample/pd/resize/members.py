@@ -57,7 +57,7 @@ def plan_member(route: Route, passes: Passes, rank: int, masks_zeros: bool) -> P
     width, window, steepest = _width_forms(precision, fetch, route)
     forms = [*[_form(precision, axis or AxisSpec(Blend.PICK)) for axis in (spec.depth, spec.height)], width]
     terms = max(fetch.padded(passes.row.width.taps), width.filled_to) / width.taps_per_term
-    costs = _costs(route, spec, passes.costs[1], terms)
+    costs = _costs(route, spec, passes.fetch_cost, terms)
     fewest_dst = 1 if choices.by_pixel else -(-_shortest(spec.output.stepping) // route.runs.dst)
     record = Member(
         kernel=0,
@@ -77,7 +77,7 @@ def plan_member(route: Route, passes: Passes, rank: int, masks_zeros: bool) -> P
         scratch_bytes=variant.scratch_bytes,
         ring_row_bytes=arguments.scratch.ring.pitch * dtype.size,
     )
-    return PlannedMember(variant, record, member_cost(costs, terms, passes.costs[0]))
+    return PlannedMember(variant, record, member_cost(costs, terms, passes.strategy_cost))
 
 
 def plan_vote_member(like: Resize, taps: Sequence[int], machine: Machine) -> PlannedMember:
@@ -126,21 +126,8 @@ def _form(precision: Precision, axis: AxisSpec, fold: int = 0) -> AxisForm[int]:
 def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[AxisForm[int], WindowForm[int], float]:
     match fetch:
         case WindowFetch():
-            dtype = precision.row_dtype(route.src.dtype)
-            pixels, taps, places, factor, firsts = pattern_of(
-                fetch, dtype, route.runs.group, route.pitch, route.channel_step
-            )
-            pattern, further = (
-                Table(np.column_stack([pixels, taps, places, firsts]), DType.S64),
-                later_taps(fetch) * route.pitch,
-            )
-            pieces = fetch.piece, fetch.window, further, factor, int(fetch.cuts_source_rows)
-            window = WindowForm(pattern, len(pixels), fetch.fold * fetch.lanes, *pieces)
-            return (
-                _form(precision, fetch.axis, fetch.fold),
-                window,
-                steepest_ratio(fetch, route.runs.group, route.pitch),
-            )
+            steepest = steepest_ratio(fetch, route.runs.group, route.pitch)
+            return _form(precision, fetch.axis, fetch.fold), _window_form(precision, fetch, route), steepest
         case ChannelFetch():
             form = _form(precision, fetch.axis)
         case TransposedFetch():
@@ -151,6 +138,21 @@ def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[Axis
         case CopyFetch():
             form = _form(precision, AxisSpec(Blend.PICK))._replace(stride=1)
     return form, blank(WindowForm), math.inf
+
+
+def _window_form(precision: Precision, fetch: WindowFetch, route: Route) -> WindowForm[int]:
+    dtype = precision.row_dtype(route.src.dtype)
+    pattern = pattern_of(fetch, dtype, route.runs.group, route.pitch, route.channel_step)
+    return WindowForm(
+        pattern=Table(np.column_stack([pattern.pixels, pattern.taps, pattern.places, pattern.firsts]), DType.S64),
+        lanes=len(pattern.pixels),
+        bundle_lanes=fetch.fold * fetch.lanes,
+        piece=fetch.piece,
+        window=fetch.window,
+        further=later_taps(fetch) * route.pitch,
+        factor=pattern.factor,
+        is_inside=int(fetch.cuts_source_rows),
+    )
 
 
 def _costs(route: Route, spec: ResampleSpec, fetch_cost: float, terms: float) -> Costs[float]:

@@ -67,8 +67,8 @@ class Passes(NamedTuple):
     height: AxisArguments[int]
     row: RowArguments[int]
     tiles: Table
-    #: Those of the strategy and of the fetch.
-    costs: tuple[float, float]
+    strategy_cost: float
+    fetch_cost: float
     offers: tuple[Offers, ...]
 
 
@@ -114,7 +114,7 @@ def plan_passes(
     )
     offers = {str(each): offer for each, offer in strategies.items()}, costs_of(fetches)
     table = Table(tiles, DType.S64)
-    return Passes(choices, depth_arguments, height_arguments, row.arguments, table, (cost, row.cost), offers)
+    return Passes(choices, depth_arguments, height_arguments, row.arguments, table, cost, row.cost, offers)
 
 
 def _row_format(
@@ -178,12 +178,12 @@ def _for_memory_traffic(resize: Resize, machine: Machine, passes: Passes) -> Pas
 
 
 def _src_lookahead(resize: Resize, machine: Machine, choices: Choices) -> int:
-    axes, (_, height, width), (read, written) = resize.axes, resize.axes, _traffic(resize)
+    _, height, width = axes = resize.axes
+    read, written = _traffic(resize)
     # Prefetching each tap pays where few are read twice.
     few = math.prod([axis.taps for axis in axes]) <= 4 or all(axis.taps == axis.spacing for axis in axes)
-    filters_directly = (
-        choices.strategy is Strategy.DIRECT and not width.is_identity and 1 <= width.spacing <= width.taps
-    )
+    reads_whole_rows = not width.is_identity and 1 <= width.spacing <= width.taps
+    filters_directly = choices.strategy is Strategy.DIRECT and reads_whole_rows
     if isinstance(choices.fetch, PeriodicFetch) and few and height.stride > 1 and read > machine.cached_bytes:
         return machine.row_lookahead_bytes
     is_large = read + written >= machine.streaming_bytes and 4 * read >= written
@@ -201,7 +201,8 @@ def _fixes_sizes(route: Route, choices: Choices, width: AxisTaps, nanoseconds: f
 def _task(resize: Resize, route: Route, passes: Passes) -> Task:
     src, choices, (depth, height, width) = resize.src, passes.choices, resize.axes
     variant, tile_count = plan_variant(route, choices), len(passes.tiles.array)
-    outputs_bytes, most = choices.fetch.outputs_per_step * src.dtype.size, variant.spec.band_prefetches * CACHE_LINE
+    outputs_bytes = choices.fetch.outputs_per_step * src.dtype.size
+    most_bytes = variant.spec.band_prefetches * CACHE_LINE
     sizes = Sizes(
         src=src.arguments,
         dst=resize.dst.tensor.arguments,
@@ -212,10 +213,10 @@ def _task(resize: Resize, route: Route, passes: Passes) -> Task:
         tile_count=tile_count,
         ring_mask=choices.ring_rows - 1,
         followed_rows=followed_rows(maths, src.h, height.size_in, choices.fetch.margin(route.pitch)),
-        step_bytes=int(step_bytes(maths, outputs_bytes, most, choices.height_last, height, width)),
+        step_bytes=int(step_bytes(maths, outputs_bytes, most_bytes, choices.height_last, height, width)),
     )
     items = resize.batch * variant.arguments.groups * tile_count * depth.size_out * height.size_out
-    time = resize.outputs * route.nanoseconds(passes.costs[0])
+    time = resize.outputs * route.nanoseconds(passes.strategy_cost)
     arguments = variant.arguments._replace(sizes=sizes)
     spec = variant.spec
     if _fixes_sizes(route, choices, width, time):

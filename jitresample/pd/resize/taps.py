@@ -143,7 +143,8 @@ def axis_taps(rule: Rule, axis: Axis) -> AxisTaps:
 
 def _filtered(rule: Rule, axis: Axis, outputs: Array) -> AxisTaps:
     """The table before it is normalised."""
-    (firsts, weight), taps, size_in = rule.footprints(maths, axis, outputs), int(rule.taps(maths, axis)), axis.size_in
+    firsts, weight = rule.footprints(maths, axis, outputs)
+    taps, size_in = int(rule.taps(maths, axis)), axis.size_in
     # Taps are the first axis in memory, because NumPy is slow along a short last one.
     each_tap, inside = np.arange(taps, dtype=np.float64)[:, None], min(taps, size_in)
     if rule.drops_outside:

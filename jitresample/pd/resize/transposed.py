@@ -55,6 +55,7 @@ def transposed_cost(machine: Machine, fetch: TransposedFetch, row: RowFormat, ta
 def pack_transposed(fetch: TransposedFetch, row: RowFormat, table: AxisTaps) -> RowArguments[int]:
     """The last stretch is filled up with the last pixel."""
     pixels = np.minimum(np.arange(table.size_out + -table.size_out % fetch.stretch), table.size_out - 1)
-    (weights, bits), starts, terms = weights_in(row.precision, table), table.starts[pixels], _terms(fetch, table.taps)
+    weights, bits = weights_in(row.precision, table)
+    starts, terms = table.starts[pixels], _terms(fetch, table.taps)
     packed = Table(padded_weights(weights[pixels], starts % fetch.per_word, terms * fetch.per_word), row.dtype)
     return RowArguments(AxisArguments(table.size_out, Table(starts, DType.S64), table.taps, packed, terms, bits), 0, 0)

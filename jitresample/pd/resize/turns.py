@@ -30,11 +30,8 @@ def turn(
     if finest == rank - 1:
         return tuple(range(rank)), arithmetic
     picks, averages = all(rule.picks for rule in rules), any(rule.averages for rule in rules)
-    if (
-        picks
-        or arithmetic.reduction is not Reduction.SUM
-        or (arithmetic.precision or precisions(src, dst, averages)[0]).is_plain
-    ):
+    fastest = arithmetic.precision or precisions(src, dst, averages)[0]
+    if picks or arithmetic.reduction is not Reduction.SUM or fastest.is_plain:
         # Output rows share the work on a source row only along the height.
         outer = sorted(order[:-1], key=lambda axis: max(sizes[axis].size_out / sizes[axis].size_in, 1))
         return (*outer, finest), arithmetic

@@ -78,11 +78,8 @@ def plan_variant(route: Route, choices: Choices) -> Variant:
     arguments = ResizeArguments(blank(Sizes), groups, group, route.pitch, src_offsets, regions, output_arguments)
 
     plain_store = output.only_stores and not (output.indexed or output.streaming or output.padded_block)
-    only_copies = (
-        plain_store
-        and _holds_as_it_is(route, choices, output.dtype)
-        and route.runs.dst == group <= machine.few_channels
-    )
+    keeps_pixels = route.runs.dst == group <= machine.few_channels
+    only_copies = plain_store and keeps_pixels and _holds_as_it_is(route, choices, output.dtype)
     spec = ResampleSpec(
         precision=choices.precision,
         src_dtype=src.dtype,
@@ -175,9 +172,8 @@ def _streaming(route: Route, choices: Choices, stepping: Stepping) -> tuple[Stre
     if not (choices.streamed_width and is_written_once) or stepping.lanes.bit_count() > 1:
         return Streaming.NEVER, stepping
     # The middle starts wherever a cache line does, even inside a pixel, and so differs from row to row.
-    starts_anywhere = not (
-        choices.by_pixel or (choices.fetch.needs_whole_pixels and group * choices.fetch.unit(group) > 1)
-    )
+    has_periods = choices.fetch.needs_whole_pixels and group * choices.fetch.unit(group) > 1
+    starts_anywhere = not (choices.by_pixel or has_periods)
     is_long = length * size >= machine.streaming_row_bytes and length >= stepping.lanes
     if starts_anywhere and is_long and choices.rows_together == 1 and stepping.lanes * size >= SEGMENT_BYTES:
         # Wider steps would lengthen the slow ends, and masked ones reach into the middle.
@@ -192,9 +188,8 @@ def _streaming(route: Route, choices: Choices, stepping: Stepping) -> tuple[Stre
 
 def _holds_as_it_is(route: Route, choices: Choices, dtype: DType) -> bool:
     """Whether an element of a tensor of `dtype` and its value in a scratch row are the same bits."""
-    return (
-        dtype is choices.precision.row_dtype(route.src.dtype) and choices.precision.is_plain and not route.source_stage
-    )
+    precision = choices.precision
+    return dtype is precision.row_dtype(route.src.dtype) and precision.is_plain and not route.source_stage
 
 
 def _buffering_only_copies(route: Route, choices: Choices) -> bool:

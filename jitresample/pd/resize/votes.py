@@ -78,7 +78,8 @@ def plan_vote_variant(resize: Resize, taps: Sequence[int], fewest: int, most: in
     regions = _lay_out_scratch(spec, taps, most, machine.isa.lanes(DType.F32), run, labels, place_bits, scratch)
     filling, least_share = dst.sink_constants or (0, 0)
     # A word is signed.
-    nodata, groups = (int(filling) + 2**63) % 2**64 - 2**63, -(-resize.channels // run)
+    nodata = (int(filling) + 2**63) % 2**64 - 2**63
+    groups = -(-resize.channels // run)
     sizes = blank(Sizes)._replace(depth=_tabulated(identity(1)), height=_tabulated(identity(1)))
     arguments = VoteArguments(sizes, groups, run, place_bits, nodata, float(least_share), regions, output_arguments)
     return VoteVariant(spec, arguments, scratch.size)

@@ -51,10 +51,8 @@ def window_candidates(machine: Machine, row: RowFormat, table: AxisTaps) -> Iter
 
 def steepest_ratio(fetch: WindowFetch, channels: int, pitch: int) -> float:
     """The most source pixels from an output to the next, on average, at which a window may hold its taps."""
-    spare_pixels, gaps = (
-        (fetch.window - 1) // abs(pitch) - (fetch.fold - 1) - later_taps(fetch),
-        (fetch.live - 1) // channels,
-    )
+    spare_pixels = (fetch.window - 1) // abs(pitch) - (fetch.fold - 1) - later_taps(fetch)
+    gaps = (fetch.live - 1) // channels
     return -1 if spare_pixels < 0 else (spare_pixels + 0.01) / gaps if gaps else math.inf
 
 
@@ -93,7 +91,7 @@ def _cost_per_output(costs: ResizeCosts, fetch: WindowFetch, of_terms: float) ->
     return (fetch.fold * vector + (fetch.outputs < fetch.lanes)) / fetch.outputs
 
 
-def rows_together(axis: AxisSpec, fold: int, rows: int) -> int:
+def _rows_per_loop(axis: AxisSpec, fold: int, rows: int) -> int:
     """A loop over taps wants four sums at once, to hide their latency and to share its overhead."""
     return 1 if axis.terms else min(max(4 // fold, 1), rows)
 
@@ -102,7 +100,7 @@ def rows_together(axis: AxisSpec, fold: int, rows: int) -> int:
 def _candidates(machine: Machine, row: RowFormat, taps: int, blend: Blend) -> list[tuple[float, WindowFetch]]:
     lanes, rows, costed = machine.isa.lanes(row.dtype), row.band_rows, []
     for axis, fold in _sums(machine, row, taps, blend):
-        terms, together = -(-taps // fold), rows_together(axis, fold, rows)
+        terms, together = -(-taps // fold), _rows_per_loop(axis, fold, rows)
         for piece, window, live, shuffle in _shapes(machine.isa, row, lanes, fold):
             can_share = axis.terms > 0 and terms > 1 and shuffle is not Shuffle.NONE
             for shared in [False, True][: 1 + can_share]:
@@ -122,11 +120,11 @@ def _sums(machine: Machine, row: RowFormat, taps: int, blend: Blend) -> Iterator
     if blend in (Blend.PICK, Blend.LERP):
         yield AxisSpec(blend), 1
     if blend is not Blend.PICK:
-        in_terms, fewest = Blend.SUM if blend is Blend.LERP else blend, row.precision.taps_per_term
+        fewest = row.precision.taps_per_term
         most = min(SEGMENT_BYTES // row.dtype.size, max(fewest, 2 * taps - 1))
         for fold in [row.fold] if row.fold else _powers_of_two(fewest, most):
             terms = -(-taps // fold)
-            yield AxisSpec(in_terms, terms if terms == 1 else unrolled_terms(machine, terms, row.precision)), fold
+            yield AxisSpec(Blend.SUM, terms if terms == 1 else unrolled_terms(machine, terms, row.precision)), fold
 
 
 def _powers_of_two(first: int, last: int) -> list[int]:

@@ -53,6 +53,7 @@ def plan_footprints(
         sampling.positions.dtype is DType.F64 or sampling.fold or sampling.stencil.has_knots_between_samples
     )
     needs_f64 = is_exact or sampling.meaning.is_computed or longest > _FLOAT32_SIZE
+    windows_pay = sampling.channels >= tuning.window_planes and machine.isa.lanes(DType.S32) >= tuning.window_lanes
     return FootprintSpec(
         positions=positions,
         rank=sampling.rank,
@@ -69,10 +70,7 @@ def plan_footprints(
         slopes=slopes,
         # Under any other border, the two taps of a row are one pixel or neighbours.
         loads_pairs=pitch > 0 and algorithm is Algorithm.LINEAR and border is not Border.WRAP,
-        finds_windows=pitch == 1
-        and not (sampling.reduces or algorithm is Algorithm.BSPLINE)
-        and sampling.channels >= tuning.window_planes
-        and machine.isa.lanes(DType.S32) >= tuning.window_lanes,
+        finds_windows=pitch == 1 and windows_pay and not (sampling.reduces or algorithm is Algorithm.BSPLINE),
         is_finite=not src.dtype.is_float and all(abs(value) < _MODEST_FILL for value in sampling.fill),
         may_fuse=may_fuse,
     )

@@ -101,7 +101,8 @@ def plan_source_gradient(sampling: Sampling, diff_dst: Tensor, diff_src: Tensor,
         return ()
     sampling, (diff_dst,) = with_long_rows(sampling, tuning, diff_dst)
 
-    kind, working = _choose_sums(sampling, diff_dst, diff_src, machine), working_float(diff_src.dtype, diff_dst.dtype)
+    kind = _choose_sums(sampling, diff_dst, diff_src, machine)
+    working = working_float(diff_src.dtype, diff_dst.dtype)
     run, dst_run = _shared_run(diff_src, diff_dst, channels), diff_src.run(channels)
     if kind is Sums.INTERLEAVED:
         slab = run = machine.isa.lanes(working)

@@ -68,6 +68,7 @@ def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, machine: Ma
     # The fewest outputs that are both whole vectors and whole registers.
     pixel_bytes = runs.src * sample_dtype.size
     fill_step = math.lcm(footprints.lanes * pixel_bytes, machine.isa.vector_bytes) // pixel_bytes
+    locates_ahead = isinstance(sampling.meaning, Matrix) and channels == runs.src == 1 and not reduction
     spec = SampleSpec(
         footprints=footprints,
         src_dtype=src.dtype,
@@ -75,9 +76,7 @@ def plan_sampling(sampling: Sampling, src: Tensor, dst: Destination, machine: Ma
         reduction=reduction,
         sample_dtype=sample_dtype,
         channels=runs.group if runs.group <= machine.few_channels else 0,
-        lead=tuning.locating_lead
-        if isinstance(sampling.meaning, Matrix) and channels == runs.src == 1 and not reduction
-        else 0,
+        lead=tuning.locating_lead if locates_ahead else 0,
         fill_step=fill_step if footprints.skips_fill and not fetch.is_exact else 1,
         stores_in_place=stores_in_place,
         src_relayout=runs.src_relayout,
@@ -112,12 +111,10 @@ def _scratch_rows(spec: SampleSpec, runs: Runs, tiles: Tiles, machine: Machine, 
         )
 
     unused: ScratchRows[int] = blank(ScratchRows)
-    has_row_weights = footprints.positions.widening is Widening.ALONG_AXES
-    return SampleScratch(
-        near=scratch.rows(DType.S32, footprints.in_whole_vectors(tiles.rows), 2) if footprints.skips_fill else unused,
-        values=staging(),
-        marks=staging() if spec.reduction and spec.reduction.marks else blank(StagingRows),
-        row_weights=scratch.rows(footprints.tap_dtype, MAX_WIDENED_SIDE * footprints.lanes).offset
-        if has_row_weights
-        else 0,
-    )
+    near = scratch.rows(DType.S32, footprints.in_whole_vectors(tiles.rows), 2) if footprints.skips_fill else unused
+    values = staging()
+    marks = staging() if spec.reduction and spec.reduction.marks else blank(StagingRows)
+    row_weights = 0
+    if footprints.positions.widening is Widening.ALONG_AXES:
+        row_weights = scratch.rows(footprints.tap_dtype, MAX_WIDENED_SIDE * footprints.lanes).offset
+    return SampleScratch(near, values, marks, row_weights)
