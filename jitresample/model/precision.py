@@ -84,6 +84,7 @@ class AxisFacts(NamedTuple):
 
 def blends_height_last(depth: AxisFacts, height: AxisFacts, width: AxisFacts) -> Any:
     """The order of the passes, by the rough cost of each for one plane."""
+    # These equal some defaults of `ResizeCosts`, but must not follow them: the order changes bytes.
     along = 1.6 + 1.4 * width.taps + 0.3 * width.spacing
     first = width.spacing * (depth.taps * height.taps + 2) + along + 2.7
     last = height.spacing * (width.spacing * (depth.taps + 2) + along) + (height.taps + 2)

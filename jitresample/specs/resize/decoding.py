@@ -1,6 +1,6 @@
 """A source whose samples are computed where they are read: from YUV planes, over a background, or beyond a frame.
 
-To the planner it is a planar tensor like any other, with `ROW_BITS` for a row stride. In place of the samples its
+To the planner it is a planar tensor like any other, with a row stride of 2^`ROW_BITS`. In place of the samples its
 array holds a `Window`, and an offset from there only tells the kernel a row and a column.
 """
 

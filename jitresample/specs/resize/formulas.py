@@ -49,7 +49,7 @@ def float_fold(m: Any, rates: Rates[Any], width: Any, size_in: Any, size_out: An
     `filtered_rows` are the outputs of the height, or 0 if that is left as it is.
     """
     fold = m.where((width.taps > 2) & (width.spacing > 2), rates.widest_fold, 2)
-    # A strided fetch, which has no fold, may take these.
+    # A family may halve or quarter these with a periodic fetch that has no fold.
     is_strided = (width.taps == 2) & ((size_in == 2 * size_out) | (size_in == 4 * size_out))
     # Nor has a transposed fetch, which pays where many rows read each sample about twice or more.
     is_transposed = (width.taps > 4) & (filtered_rows >= 24) & (width.taps * size_out >= 1.8 * size_in)

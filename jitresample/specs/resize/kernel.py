@@ -45,7 +45,7 @@ class ResampleSpec(Spec):
     height_last: bool
     #: How many output rows that have the same taps are made together.
     rows_together: int = 1
-    #: The loop that fills scratch with source rows. None in a direct kernel.
+    #: The loop that fills scratch with source rows. None in a direct kernel, or if the fetch cuts the rows itself.
     buffering: Stepping | None = None
     #: Whether the output would only copy, so that a window fetch may store most of each row itself.
     writes_through: bool = False
