@@ -6,6 +6,7 @@ Whatever shows in a result is decided by the formulas that `pd/resize/plan.py` u
 request for which that cannot be had is declined, and Python plans it.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import reduce
@@ -42,8 +43,8 @@ from .packing import AxisTable, Packer, Weights, filled_taps, takes
 from .tables import Quantised, quantise, quantise_pillow, table_bytes, tabulate
 
 F64, S64 = DType.F64, DType.S64
-_HEIGHT_LAST = list(Strategy).index(Strategy.HEIGHT_LAST)
-_INFINITY = float("inf")
+# At run time a strategy is its number. The banded ones come last.
+_HEIGHT_FIRST, _HEIGHT_LAST = map(list(Strategy).index, (Strategy.HEIGHT_FIRST, Strategy.HEIGHT_LAST))
 
 
 class _Shape(NamedTuple):
@@ -66,18 +67,20 @@ def prepare(k: Kernel, spec: PrepareSpec) -> Value:
     order, request_words = record_at(memory, Order), word_count(Request) + axis_words
     count, requests = order.requests, memory + word_count(Order)
     arena = Arena(k, (requests + count * request_words).address, memory.address + order.nbytes)
-    stage, shapes = _Stage(k, family, arena, count), Indexed[_Shape](k, 1)
+    stage = _Stage(k, family, arena, count)
+    # A variable that holds a record: the plan of the latest sizes.
+    latest = Indexed[_Shape](k, 1)
     for index in k.nonempty_loop(0, count):
         request = record_at(requests + index * request_words, Request)
         numbers = requests + (index * request_words + word_count(Request))
         # The images of a batch often have one size.
         before = numbers - where(index == 0, k.index(0), request_words)
         with k.when((index == 0) | ~reduce(and_, [numbers[each] == before[each] for each in range(axis_words)])):
-            _ShapePlanner(k, spec, family, arena, numbers.cast(F64)).plan(shapes)
-        for is_taken in k.either(shapes[0].arguments != 0):
+            _ShapePlanner(k, spec, family, arena, numbers.cast(F64)).plan(latest)
+        for is_taken in k.either(latest[0].arguments != 0):
             if is_taken:
-                stage.add(request, shapes[0])
-                store_field(order, "cost", shapes[0].cost)
+                stage.add(request, latest[0])
+                store_field(order, "cost", latest[0].cost)
             else:
                 store_field(request, "declined", 1)
                 store_field(order, "declined", order.declined + 1)
@@ -111,12 +114,13 @@ class _ShapePlanner:
                 self._try_members(costs, strategy, result)
 
     def _is_usual(self) -> Value:
+        """Python plans any other sizes."""
         usual: list[Value] = [~axis.taps.declined & axis.taps.facts.ascends for axis in self.axes]
         if self.spec.precision not in (Precision.BITS, Precision.FIXED):
             # Where all axes pick, samples are copied; and a lone pixel counts as dense, which may change the strategy.
             all_pick = reduce(and_, [facts.picks for facts in self.facts])
             usual.append(~all_pick & (self.axes[-1].size_in > 1) & (self.axes[-1].size_out > 1))
-        return reduce(Value.__and__, usual)
+        return reduce(and_, usual)
 
     def _has_height_last(self) -> Any:
         order, sides = self.spec.height_last, self.axes[-2:]
@@ -128,7 +132,7 @@ class _ShapePlanner:
         """The cost of each strategy, and the one that a kernel for just these sizes would have."""
         k, family = self.k, self.family
         handicaps = k.table(family.handicaps, F64) + k.index(self._has_height_last()) * len(Strategy)
-        costs, best, least = k.stack_array(F64, len(Strategy)), k.index(0), k.constant(_INFINITY, F64)
+        costs, best, least = k.stack_array(F64, len(Strategy)), k.index(0), k.constant(math.inf, F64)
         for strategy, cost in enumerate(strategy_costs(family.rates, *self.facts)):
             costs[strategy], offer = cost, cost * handicaps[strategy]
             best, least = where(offer < least, strategy, best), where(offer < least, offer, least)
@@ -177,15 +181,11 @@ class _ShapePlanner:
 
     def _cheapest_member(self, costs: Pointer, strategy: Value, tried: Value) -> tuple[Value, Value]:
         """The number of a member that gives the same bits as `strategy`, or -1, and its cost."""
-        k, width, fold = self.k, self.axes[-1], self.k.index(0)
-        if self.spec.precision.rounds_sums:
-            rows = where(self.facts[1].is_identity, 0, self.axes[-2].size_out) if self.spec.rank > 1 else k.index(0)
-            in_bands = float_fold(self.m, self.family.rates, self.facts[2], *map(self.m.as_f64, (*width[:2], rows)))
-            fold = where(strategy >= list(Strategy).index(Strategy.HEIGHT_FIRST), in_bands.cast(S64), 1)
-        ratio = (width.taps.high - width.taps.low - width.taps.taps).cast(F64) / maximum(width.size_out - 1, 1).cast(
-            F64
-        )
-        best, least = k.variable(-1), k.variable(k.constant(_INFINITY, F64))
+        k, width = self.k, self.axes[-1]
+        fold = self._fold(strategy)
+        first_to_last_start = (width.taps.high - width.taps.low - width.taps.taps).cast(F64)
+        ratio = first_to_last_start / maximum(width.size_out - 1, 1).cast(F64)
+        best, least = k.variable(-1), k.variable(k.constant(math.inf, F64))
         for number in k.nonempty_loop(0, self.family.member_count):
             member = record_at(k.table(self.family.members, S64), Member, number)
             agrees = ((member.strategy == _HEIGHT_LAST) == (strategy == _HEIGHT_LAST)) & (member.fold == fold)
@@ -198,29 +198,39 @@ class _ShapePlanner:
                     least.set(cost)
         return best.get(), least.get()
 
+    def _fold(self, strategy: Value) -> Value:
+        """That of the float sums of `strategy`; 0 where any gives the same bits."""
+        k, m, width = self.k, self.m, self.axes[-1]
+        if not self.spec.precision.rounds_sums:
+            return k.index(0)
+        rows = where(self.facts[1].is_identity, 0, self.axes[-2].size_out) if self.spec.rank > 1 else k.index(0)
+        sizes = map(m.as_f64, (width.size_in, width.size_out, rows))
+        in_bands = float_fold(m, self.family.rates, self.facts[2], *sizes)
+        return where(strategy >= _HEIGHT_FIRST, in_bands.cast(S64), 1)
+
     def _arguments(self, member: Member[Value, Value], packer: Packer) -> tuple[Pointer, Sizes[Value]]:
         k, family, rank, facts = self.k, self.family, self.spec.rank, self.facts
         forms, packed = k.table(member.axes, S64), Indexed[AxisArguments[Value]](k, rank)
         for index in k.nonempty_loop(0, rank):
-            packed[index] = packer.axis(
-                loaded(record_at(forms, AxisForm, index)), self.tables[index], self.weights[index]
-            )
+            form = loaded(record_at(forms, AxisForm, index))
+            packed[index] = packer.axis(form, self.tables[index], self.weights[index])
         arguments = _copy(k, self.arena, member.template, family.template_words)
         sizes: Sizes[Value] = record_at(arguments, ResizeArguments).sizes
         for name, axis in zip(("height", "depth"), reversed(range(rank - 1)), strict=False):
             store_field(sizes, name, packed[axis])
         width, form = packed[rank - 1], loaded(record_at(forms, AxisForm, rank - 1))
         store_field(sizes, "row", packer.row(form, width, family.source_row, self.axes[-1].size_in))
-        for name, word in zip(
-            ("tiles", "tile_count"), packer.tiles(family.source_row, self.axes[-1], width), strict=True
-        ):
-            store_field(sizes, name, word)
+        tiles, tile_count = packer.tiles(family.source_row, self.axes[-1], width)
+        store_field(sizes, "tiles", tiles)
+        store_field(sizes, "tile_count", tile_count)
 
         # A ring holds a band and the rows before it that an output still needs.
         height_last, ring_rows = member.strategy == _HEIGHT_LAST, k.variable(1)
-        for _ in k.repeat_while(
-            lambda: ring_rows.get() < member.band_rows + where(height_last, sizes.height.taps - 1, 0)
-        ):
+
+        def is_too_small() -> Value:
+            return ring_rows.get() < member.band_rows + where(height_last, sizes.height.taps - 1, 0)
+
+        for _ in k.repeat_while(is_too_small):
             ring_rows.set(2 * ring_rows.get())
         store_field(sizes, "ring_mask", ring_rows.get() - 1)
         outputs_bytes, most = (member.outputs_per_step << family.src_shift).cast(F64), member.most_step_bytes.cast(F64)
