@@ -192,7 +192,7 @@ class _Patches(Store):
         batch = k.array(self.dst.strides.slot, self.spec.dtype)
         strides = k.table(self.arguments.constants, DType.F64) + (len(self.constants) - Patches.constants)
         image, down, token, element = (k.index(strides[each]) for each in range(Patches.constants))
-        place = (self.first.address - batch.address) >> (batch.dtype.size.bit_length() - 1)
+        place = self.first.elements_after(batch)
         left, y, n = ((place >> field * PLACE_BITS) & (2**PLACE_BITS - 1) for field in range(3))
         first = batch + (n * image + y // side * down + (self.channel * side + y % side) * side * element)
         done = k.variable(0)

@@ -44,6 +44,11 @@ class TensorView:
         plane = first + place.n * strides.n + place.w * strides.w + place.d * strides.d
         return plane + self.channel_offset(place.c) + place.h * strides.h
 
+    def in_mask(self, element: Pointer, mask_slot: Value) -> Pointer:
+        """The flag of an element, which lies as far into its mask as the element does into its array."""
+        first, flags = self.k.array(self.strides.slot, self.dtype), self.k.array(mask_slot, DType.U8)
+        return flags + element.elements_after(first)
+
     def load(self, row: Pointer, x: Span) -> Value:
         return row[x] if self._offsets is None else row.gather(self._offsets + x.offset, x.lanes)
 

@@ -67,6 +67,9 @@ class Pointer:
     def address(self) -> Value:
         return Value(self.k, self.k.builder.ptrtoint(self.ir, llvm_type(DType.S64)), DType.S64)
 
+    def elements_after(self, first: Pointer) -> Value:
+        return (self.address - first.address) >> (self.dtype.size.bit_length() - 1)
+
     def opaque(self) -> Pointer:
         return Pointer.at(self.address.opaque(), self.dtype, self.constant)
 

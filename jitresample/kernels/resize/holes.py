@@ -26,7 +26,7 @@ from .walk import Sweep
 
 
 class Masks:
-    """Finds the flag of an element, which lies as far into its mask as the element does into its array."""
+    """Those of the source and the destination. Their slots follow those of the destination and the operands."""
 
     def __init__(self, src: TensorView, output: Output) -> None:
         self._src, self._dst = src, output.dst
@@ -44,8 +44,7 @@ class Masks:
         k, slot = view.k, self._dst.strides.slot
         with k.at_entry():
             slot += after_dst
-        offset = element.address - k.array(view.strides.slot, view.dtype).address
-        return k.array(slot, DType.U8) + (offset >> (view.dtype.size.bit_length() - 1))
+        return view.in_mask(element, slot)
 
 
 class _Holes:

@@ -52,12 +52,8 @@ class ReducingSampler:
         fill = (self.k.table(self.arguments.fill, dtype) + place.c).load(PIXEL_LANES)
         if not self.reduction.masked:
             return Planes([plane], [fill])
-        mask = self._in_mask(self.src, plane, self.arguments.holes.src_mask)
+        mask = self.src.in_mask(plane, self.arguments.holes.src_mask)
         return Planes([plane, mask], [fill, self.k.constant(int(self.reduction.masks_fill), dtype, PIXEL_LANES)])
-
-    def _in_mask(self, view: TensorView, element: Pointer, slot: Value) -> Pointer:
-        first = self.k.array(view.strides.slot, view.dtype)
-        return self.k.array(slot, DType.U8) + ((element.address - first.address) >> view.dtype.size.bit_length() - 1)
 
     def _only_fill(self, planes: Planes) -> list[Result]:
         return self.reducer.samples(planes.outside(self.fetch.run, self.spec.footprints.lanes))
@@ -106,6 +102,6 @@ class ReducingSampler:
             result, plain = (convert(each, spec.dtype) for each in (out.after_post_ops(x, samples[x]), samples[x]))
             out.sink[x] = where(marks[x] != 0, plain, result)
             if self.reduction.masked:
-                mask = self._in_mask(dst, out.sink.first, self.arguments.holes.dst_mask)
+                mask = dst.in_mask(out.sink.first, self.arguments.holes.dst_mask)
                 offsets = self.arguments.output.offsets if spec.indexed else None
                 TensorView(self.k, dst.strides, DType.U8, offsets).store(mask, x, (marks[x] != 0).cast(DType.U8))
