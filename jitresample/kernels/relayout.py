@@ -6,7 +6,7 @@ from ..model.isa import SEGMENT_BYTES
 from ..specs.stages import RELAYOUT_SQUARE, Relayout, Stepping, Tail
 from .lang import Kernel, Pointer, Value
 from .lang.ops import minimum
-from .lang.shuffles import concat, shuffle, transpose
+from .lang.shuffles import concat, shuffle, transpose, woven
 
 
 def channel_runs(
@@ -80,5 +80,4 @@ def _to_planes(pixels: Pointer, planes: Sequence[Pointer], lanes: int) -> None:
 
 
 def _to_pixels(pixels: Pointer, planes: Sequence[Pointer], lanes: int) -> None:
-    order = [channel * lanes + x for x in range(lanes) for channel in range(len(planes))]
-    pixels.store(shuffle(concat([plane.load(lanes) for plane in planes]), order))
+    pixels.store(woven([plane.load(lanes) for plane in planes]))

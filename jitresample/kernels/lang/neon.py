@@ -7,8 +7,8 @@ from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES
 from .lookups import hidden, look_up, looked_up, registers
 from .ops import saturating_add, where
-from .portable import Portable, bytes_in_words, woven_order
-from .shuffles import concat, resized, shuffle, split, whole_segments
+from .portable import Portable, bytes_in_words
+from .shuffles import concat, resized, shuffle, split, whole_segments, woven_order
 from .values import Operand, Value, unify
 
 

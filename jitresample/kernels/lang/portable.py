@@ -7,7 +7,7 @@ from functools import reduce
 from ...model.dtypes import DType
 from ...model.isa import SEGMENT_BYTES
 from .ops import clamp, maximum, minimum, rint, saturating_add, where
-from .shuffles import concat, from_scalars, interleave, resized, segment_lanes, shuffle, split, whole_segments
+from .shuffles import concat, from_scalars, interleave, resized, segment_lanes, shuffle, split, whole_segments, woven
 from .values import Operand, Value, unify
 
 
@@ -41,8 +41,8 @@ class Portable:
         return concat(results)
 
     def weave(self, planes: Sequence[Value]) -> Value:
-        """The first lane of each, then the second of each, and so on."""
-        return shuffle(concat(planes), woven_order(planes))
+        """As `woven`, for a result that need not be stored whole."""
+        return woven(planes)
 
     def transpose_square(self, rows: Sequence[Value]) -> list[Value]:
         """Transposes the square in each segment of as many rows as a segment has lanes."""
@@ -188,11 +188,6 @@ class Portable:
         low, high = dtype.limits
         numbers = where(x != x, 0, x) if low < 0 else x
         return self.saturate(self.round_to_s32(clamp(numbers, low, high)), dtype)
-
-
-def woven_order(planes: Sequence[Value]) -> list[int]:
-    lanes = planes[0].lanes
-    return [plane * lanes + lane for lane in range(lanes) for plane in range(len(planes))]
 
 
 def bytes_in_words(segments: Value, words: Sequence[Sequence[int | None]]) -> Value:

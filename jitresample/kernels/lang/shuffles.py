@@ -40,6 +40,16 @@ def concat(parts: Sequence[Value]) -> Value:
     return shuffle(low, range(low.lanes + high.lanes), resized(high, low.lanes))
 
 
+def woven(planes: Sequence[Value]) -> Value:
+    """The first lane of each, then the second of each, and so on."""
+    return shuffle(concat(planes), woven_order(planes))
+
+
+def woven_order(planes: Sequence[Value]) -> list[int]:
+    lanes = planes[0].lanes
+    return [plane * lanes + lane for lane in range(lanes) for plane in range(len(planes))]
+
+
 def gathered(x: Value, indices: Sequence[int]) -> Value:
     """As `shuffle`, for an irregular order or many registers, where LLVM would go lane by lane."""
     return x.k.target.gathered(x, indices)

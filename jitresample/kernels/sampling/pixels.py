@@ -9,7 +9,7 @@ from ...specs.sampling.fetches import PIXEL_LANES
 from ...specs.sampling.positions import Reading
 from ..lang import Pointer, Span, Value
 from ..lang.ops import minimum, where
-from ..lang.shuffles import concat, deinterleave, from_scalars, resized, shuffle
+from ..lang.shuffles import concat, deinterleave, from_scalars, resized, shuffle, woven
 from ..tensors import Place, TensorView
 
 _WORD_BYTES = 4
@@ -120,7 +120,7 @@ def interleaved(planes: Sequence[Value]) -> Value:
     """The pixels whose channels are `planes`, as they lie in memory."""
     dtype, lanes, channels = planes[0].dtype, planes[0].lanes, len(planes)
     if channels == 1 or channels * dtype.size > _WORD_BYTES:
-        return shuffle(concat(planes), [c * lanes + x for x in range(lanes) for c in range(channels)])
+        return woven(planes)
     # Narrow values were computed in 32-bit lanes, so a pixel is cheapest put together there.
     bits, per_word = DType.integer(dtype.size, signed=False), _WORD_BYTES // dtype.size
     words = planes[0].bitcast(bits).cast(DType.U32)
