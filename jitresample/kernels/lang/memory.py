@@ -148,6 +148,6 @@ class Pointer:
         return value.like(self.k.builder.atomic_rmw("xchg", self.ir, value.ir, "seq_cst"))
 
     def replace_if(self, expected: Value | int, new: Value | int) -> Value:
-        """Stores `new` if the element is `expected`, and tells whether it was."""
+        """Stores `new` if the element, which must be s64, is `expected`, and tells whether it was."""
         outcome = self.k.builder.cmpxchg(self.ir, self.k.index(expected).ir, self.k.index(new).ir, "seq_cst")
         return Value(self.k, self.k.builder.extract_value(outcome, 1), DType.BOOL)

@@ -42,6 +42,9 @@ class _Ndarray(Words):
 
 
 _WRITEABLE = 0x400
+_WORD_BYTES = DType.S64.size
+# Each array has two words in the table that kernels get.
+_ENTRY_BYTES = 2 * _WORD_BYTES
 
 
 def emit_launcher(spec: LauncherSpec, isa: Isa) -> Function:
@@ -52,7 +55,7 @@ def emit_launcher(spec: LauncherSpec, isa: Isa) -> Function:
 
     expected_bytes = words(arguments[1] + spec.object_header)[0]
     with k.when(expected_bytes != 0):
-        status.set(where(expected_bytes == count * (8 * EXPECTED_WORDS), status.get(), Status.MISMATCH))
+        _require(status, expected_bytes == count * (_WORD_BYTES * EXPECTED_WORDS))
         _check_each(k, spec, imports, expected, arrays, count, status)
         _check_overlap(k, spec, expected, arrays, count, status)
 
@@ -60,19 +63,19 @@ def emit_launcher(spec: LauncherSpec, isa: Isa) -> Function:
     threads = where(job[JobHead.THREADS] == 0, default, job[JobHead.THREADS])
     status.set(where((status.get() == Status.DONE) & (threads == 0), Status.NO_DEFAULT_THREADS, status.get()))
 
-    # This is the address of the next stage, or else the status.
+    # From here on `status` may also be the address of the next stage, which is greater than any `Status`.
     with k.when(status.get() == Status.DONE):
         status.set((job + len(JobHead)).address)
     for _ in k.repeat_while(lambda: status.get() >= len(Status)):
         stage = words(status.get())
         useful = minimum(threads, stage[StageHead.USEFUL_THREADS])
         # Scratch belongs to the call, so that one primitive can run from many threads.
-        size = 16 * count + CACHE_LINE + useful * stage[StageHead.SCRATCH_BYTES]
+        size = _ENTRY_BYTES * count + CACHE_LINE + useful * stage[StageHead.SCRATCH_BYTES]
         memory = k.call(imports[Imports.PyMem_RawMalloc], size)
         status.set(Status.NO_MEMORY)
         with k.when(memory != 0):
             # The address of each array's data, and in mirror image that of its shape and strides.
-            table, scratch = words(memory) + count, (memory + 16 * count + CACHE_LINE - 1) & -CACHE_LINE
+            table, scratch = words(memory) + count, (memory + _ENTRY_BYTES * count + CACHE_LINE - 1) & -CACHE_LINE
             for index in k.loop(0, count):
                 fields = _fields(spec, arrays[index])
                 table[index], table[-1 - index] = fields[_Ndarray.DATA], (fields + _Ndarray.SHAPE).address

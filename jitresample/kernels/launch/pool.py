@@ -4,7 +4,8 @@ Each worker has a seat with one state word, which moves like this:
 
     IDLE -> POSTED -> RUNNING -> IDLE      a launch that the worker joined
     IDLE -> POSTED -> IDLE                 the caller finished first and took its post back
-    IDLE -> ASLEEP,  RUNNING -> AWAITED    the worker, or the caller, tired of spinning
+    IDLE -> ASLEEP -> POSTED               the worker tired of spinning, and the next launch woke it
+    RUNNING -> AWAITED -> IDLE             the caller tired of spinning, and the worker woke it
 
 Whoever moves the word out of ASLEEP or AWAITED releases the lock that the sleeper waits on. The locks are
 CPython's own, used as semaphores, so no code here depends on the operating system.
