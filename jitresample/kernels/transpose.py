@@ -27,10 +27,12 @@ def transpose(k: Kernel, spec: TransposeSpec) -> None:
                 source, target = src + x * written.src + y * read.src, dst + x * written.dst + y * read.dst
                 if side == 1:
                     _move(source, target, spec.element_bytes)
-                elif spec.tile == spec.side:
-                    _turn(spec, _lines(source, written.src, _AHEAD), _lines(target, read.dst, 2 * _AHEAD))
+                    continue
+                sources, targets = _lines(source, written.src, _AHEAD), _lines(target, read.dst, 2 * _AHEAD)
+                if spec.tile == spec.side:
+                    _turn(spec, sources, targets)
                 else:
-                    _turn_buffered(k, spec, _lines(source, written.src, _AHEAD), _lines(target, read.dst, 2 * _AHEAD))
+                    _turn_buffered(k, spec, sources, targets)
 
 
 def _move(source: Pointer, target: Pointer, nbytes: int) -> None:

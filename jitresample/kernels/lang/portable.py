@@ -143,9 +143,8 @@ class Portable:
     def shift_half_to_even(self, x: Value, bits: int) -> Value:
         """`x` / 2^bits, to nearest with ties to even, of s16 lanes that are not -2^15."""
         below_if_even = whole_segments(x + where((x & (1 << bits)) == 0, x.k.constant(-1, x.dtype), 0))
-        return resized(
-            self.multiply_q15(below_if_even, x.k.constant(1 << 15 - bits, x.dtype, below_if_even.lanes)), x.lanes
-        )
+        factor = x.k.constant(1 << 15 - bits, x.dtype, below_if_even.lanes)
+        return resized(self.multiply_q15(below_if_even, factor), x.lanes)
 
     def high_halves_to_even(self, half_up: Value) -> Value:
         """The high u16 of each u32 to which 2^15 has been added, made even where that was a tie."""

@@ -82,9 +82,8 @@ def store_field(record: Any, field: str, value: Record | Value | int) -> None:
 def loaded(record: Any) -> Any:
     """What `record_at` gave, with every field loaded here. No later store then makes a loop load one again."""
     fields = [record[name] for name in members(record._kind)]
-    return (get_origin(record._kind) or record._kind)(
-        *[loaded(each) if type(each) is _View else each for each in fields]
-    )
+    make = get_origin(record._kind) or record._kind
+    return make(*[loaded(each) if type(each) is _View else each for each in fields])
 
 
 class Indexed(Generic[_T]):
@@ -108,9 +107,9 @@ class Indexed(Generic[_T]):
             if isinstance(like, tuple):
                 return type(like)(*map(read, like))
             word = next(columns)[index]
-            return (
-                Pointer.at(word, like.dtype) if isinstance(like, Pointer) else word != 0 if like.dtype is MASK else word
-            )
+            if isinstance(like, Pointer):
+                return Pointer.at(word, like.dtype)
+            return word != 0 if like.dtype is MASK else word
 
         item: _T = read(self._like)
         return item

@@ -77,10 +77,8 @@ class Value:
         if lanes.bit_count() > 1 and (lanes & -lanes) * self.dtype.size >= SEGMENT_BYTES:
             # Between blocks LLVM keeps such a vector as scalars, so it has to be put together where it is used.
             part = self.k.target.pinned(self.splat(min(lanes & -lanes, self.k.isa.lanes(self.dtype))))
-            repeated = self.k.builder.shuffle_vector(
-                part.ir, part.ir, lane_numbers([each % part.lanes for each in range(lanes)])
-            )
-            return Value(self.k, repeated, self.dtype, lanes)
+            repeats = lane_numbers([each % part.lanes for each in range(lanes)])
+            return Value(self.k, self.k.builder.shuffle_vector(part.ir, part.ir, repeats), self.dtype, lanes)
         builder, empty = self.k.builder, ir.Constant(llvm_type(self.dtype, lanes), ir.Undefined)
         first = builder.insert_element(empty, self.ir, ir.IntType(32)(0))
         return Value(self.k, builder.shuffle_vector(first, empty, lane_numbers([0] * lanes)), self.dtype, lanes)

@@ -116,9 +116,8 @@ class _Lerp(Reducer):
     def add(self, total: Value | None, taps: Sequence[Value], weights: Value) -> Value:
         a, b = taps
         difference = whole_segments(a - b)
-        return a + resized(
-            a.k.target.multiply_q15(difference, weights.cast(DType.S16).splat(difference.lanes)), a.lanes
-        )
+        change = a.k.target.multiply_q15(difference, weights.cast(DType.S16).splat(difference.lanes))
+        return a + resized(change, a.lanes)
 
     def finish(self, totals: Totals) -> Value:
         return totals[0]

@@ -58,16 +58,14 @@ class _Ring:
 
 def resample(k: Kernel, spec: ResampleSpec) -> None:
     arguments: ResizeArguments[Value] = k.arguments(ResizeArguments, spec.known)
-    output = Output(
-        k, spec.output, arguments.sizes.dst, arguments.output, None if spec.source_stage else spec.src_dtype
-    )
+    made_of = None if spec.source_stage else spec.src_dtype
+    output = Output(k, spec.output, arguments.sizes.dst, arguments.output, made_of)
+    has_holes = isinstance(spec.source_stage, Holed)
     channels = spec.channels or arguments.group_channels
     src = TensorView(k, arguments.sizes.src, spec.src_dtype, arguments.src_offsets if spec.src_indexed else None)
     for patch in patches(k, arguments.sizes, arguments.groups, channels, spec.known_tile):
         whole = Sweep(spec, patch, src, output.row)
-        for sweep in (
-            sweeps(whole, output, arguments.scratch.shares) if isinstance(spec.source_stage, Holed) else [whole]
-        ):
+        for sweep in sweeps(whole, output, arguments.scratch.shares) if has_holes else [whole]:
             passes = _Passes(k, arguments, output, sweep, channels)
             if spec.strategy.is_banded:
                 passes.banded()
@@ -234,17 +232,15 @@ class _Passes:
             channels = change.run if change else self.channels
             outs = [self.output_row(self._place(channel, y, done), self.columns.pixels - done, channels) for y in ys]
             rows = replace(ring, skipped=run * self.regions.run_pitch + done * channels)
-            self._write(
-                outs[0].spans(), [(out, Reduced(rows, each)) for out, each in zip(outs, footprints, strict=True)]
-            )
+            pairs = [(out, Reduced(rows, each)) for out, each in zip(outs, footprints, strict=True)]
+            self._write(outs[0].spans(), pairs)
 
     def _source(self, channel: Value) -> TensorRow:
         """The first row of a plane, as the whole row that the fetch's tables count in."""
         first = self._source_tile(channel, 0, 0) - self.columns.fetch_offset
-        stage = self.spec.source_stage
-        view = (
-            Decoder(self.src, stage, self.patch.n, self.k.index(channel)) if isinstance(stage, Decoding) else self.src
-        )
+        stage, view = self.spec.source_stage, self.src
+        if isinstance(stage, Decoding):
+            view = Decoder(self.src, stage, self.patch.n, self.k.index(channel))
         return TensorRow(view, first, self.spec.src_lookahead, self._enter, skipped=self._skipped)
 
     def _skipped(self, x: Span) -> Value | int:

@@ -24,8 +24,7 @@ class Windows(Fetcher[WindowFetch]):
         k, fetch, columns = self.k, self.fetch, self.columns
         width = Axis(k, columns.tables.width, fetch.axis, self.arithmetic)
         first_bundle = columns.first * columns.channels // fetch.outputs
-        # A short band repeats its last row.
-        rows = [minimum(band.rows - 1, row) if row else k.index(0) for row in range(fetch.rows)]
+        rows = _rows_of(band, fetch)
         sources = [(band.src.at(row) - columns.fetch_offset).opaque() for row in rows]
         for begin, end, dst in self._ranges(band):
             targets = [dst.at(row).opaque() for row in rows]
@@ -65,7 +64,7 @@ class ByteWindows(Fetcher[ByteWindowFetch]):
         k, fetch, columns, dtype = self.k, self.fetch, self.columns, self.arithmetic.spec.src_dtype
         width = Axis(k, columns.tables.width, fetch.axis, self.arithmetic)
         first_bundle = columns.first * columns.channels // fetch.outputs
-        rows = [minimum(band.rows - 1, row) if row else k.index(0) for row in range(fetch.rows)]
+        rows = _rows_of(band, fetch)
         sources, targets = [band.blended(row) for row in rows], [band.dst.at(row).opaque() for row in rows]
         upcoming = self._source_rows([band.blended(row + fetch.rows) for row in rows])
         for number in k.nonempty_loop(0, (columns.pixels * columns.channels + fetch.outputs - 1) // fetch.outputs):
@@ -91,6 +90,11 @@ class ByteWindows(Fetcher[ByteWindowFetch]):
         """In one source row: the first tap of each lane, and then any second."""
         pairs = vector.taps(vector.load(_row(src, offset)))
         return concat([self.k.target.scale_bytes(pairs, tap, FRACTION_BITS) for tap in range(1 + self.fetch.shared)])
+
+
+def _rows_of(band: Band, fetch: WindowFetch) -> list[Value]:
+    """The numbers of the rows that are made at once. A short band repeats its last row."""
+    return [minimum(band.rows - 1, row) if row else band.rows.k.index(0) for row in range(fetch.rows)]
 
 
 def _row(src: Blended, offset: Value) -> Pointer:

@@ -52,9 +52,8 @@ def _rows(output: Footprint, axis: int, first: Pointer, load: _Load, fill: Value
     # Or LLVM would keep the address of every row, in more registers than there are.
     first = first.opaque()
     for tap in range(spec.taps):
-        offset, is_inside = (
-            (output.strides[axis] * tap, None) if output.zone is Zone.INTERIOR else output.along(axis, tap)
-        )
+        is_interior = output.zone is Zone.INTERIOR
+        offset, is_inside = (output.strides[axis] * tap, None) if is_interior else output.along(axis, tap)
         term = _rows(output, axis - 1, first + offset, load, fill)
         # A fold drops a whole footprint, which the flags along x already tell.
         terms.append(_unless_outside(is_inside if spec.extension is Extension.FILL else None, term, fill))

@@ -37,9 +37,8 @@ def fit(k: Kernel, spec: FitSpec) -> Value:
     )
     outputs, is_matrix = _volume(*sizes[2:]), given.has_matrix != 0
     sizes, grid, dst = _with_long_rows(sizes, grid, dst, given.joins_below)
-    reach = reduce(
-        operator.add, [_volume(size, abs(stride)) for size, stride in zip(src_sizes[2:], src[2:], strict=True)]
-    )
+    reaches = [_volume(size, abs(stride)) for size, stride in zip(src_sizes[2:], src[2:], strict=True)]
+    reach = reduce(operator.add, reaches)
     limits = [
         *(_volume(*src_sizes) > 0, _volume(*src_sizes) < MAX_BYTES // 8, outputs > 0, outputs <= MAX_AXIS),
         *(reduce(maximum, src_sizes[2:]) <= MODEST_SIZE, reach < MODEST_REACH),
@@ -71,7 +70,7 @@ def fit(k: Kernel, spec: FitSpec) -> Value:
             TensorArguments(k.index(slot), zero, *strides, zero, plain)
             for slot, strides in enumerate((src, grid, dst), FIRST_TENSOR)
         ]
-        _resize(k, stage, Sizes(tensors[0], tensors[1], tensors[2], src_sizes[2:], sizes[2:]), sizes.n, given)
+        _write_sizes(k, stage, Sizes(tensors[0], tensors[1], tensors[2], src_sizes[2:], sizes[2:]), sizes.n, given)
         following.set(stage.address)
     return following.get()
 
@@ -107,7 +106,10 @@ def _with_long_rows(sizes: _Along, grid: _Along, dst: _Along, below: Value) -> t
     return sizes, grid, dst
 
 
-def _resize(k: Kernel, stage: Pointer, sizes: Sizes[Value], batch: Value, given: FitArguments[Value, Value]) -> None:
+def _write_sizes(
+    k: Kernel, stage: Pointer, sizes: Sizes[Value], batch: Value, given: FitArguments[Value, Value]
+) -> None:
+    """`stage` has one task, whose arguments follow it and begin with their `Sizes`."""
     task = stage + len(StageHead)
     arguments = task + len(StageTask)
     store_record(arguments, sizes)

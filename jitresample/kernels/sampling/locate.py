@@ -142,9 +142,8 @@ class _Locator:
         positions = [borders.with_fold(spec, at, axis.size) for at, axis in zip(given, axes, strict=True)]
         touches = reduce(operator.and_, [each == each for each in positions])
         for _ in self._unless_outside(x, touches):
-            kept = zip(
-                [where(touches, as_rounded(each, spec), spec.taps_before) for each in positions], axes, strict=True
-            )
+            numbers = [where(touches, as_rounded(each, spec), spec.taps_before) for each in positions]
+            kept = zip(numbers, axes, strict=True)
             # These folds leave a position inside, where no tap outside has weight in so short a filter.
             if spec.fold in (Fold.DROP, Fold.OVERLAP) and spec.taps <= 2:
                 self._border(x, [borders.clamped(spec, position, axis.size) for position, axis in kept], touches)

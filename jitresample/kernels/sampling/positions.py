@@ -233,9 +233,8 @@ class _FromArray(_Reader):
             return given, self.k.constant(1, given.dtype, given.lanes)
         # Rounding decides ties, so it is PyTorch's: fused in 2D only.
         low, half_span, confinement = self._low, span * 0.5, self.source.confinement
-        position = (
-            _fused(self.spec, given + 1, half_span, low) if self.spec.rank == 2 else (given + 1) * half_span + low
-        )
+        shifted = given + 1
+        position = _fused(self.spec, shifted, half_span, low) if self.spec.rank == 2 else shifted * half_span + low
         at = position, half_span.splat(given.lanes)
         if confinement is Confinement.MIRROR:
             at = _mirrored(self.spec, *at, low, span * 2)

@@ -27,10 +27,8 @@ class ReducingSampler:
         assert spec.reduction
         assert isinstance(spec.fetch, AcrossPixels)
         self.k, self.spec, self.arguments, self.reduction, self.fetch = k, spec, arguments, spec.reduction, spec.fetch
-        self.footprints, self.staging = (
-            Footprints(k, spec.footprints, arguments.footprints),
-            Staging(k, spec, arguments),
-        )
+        self.footprints = Footprints(k, spec.footprints, arguments.footprints)
+        self.staging = Staging(k, spec, arguments)
         self.src = TensorView(k, arguments.footprints.sizes.src, spec.src_dtype)
         self.output = Output(k, spec.output, arguments.footprints.sizes.dst, arguments.output)
         self.reducer = Reducer(k, spec.footprints, spec.reduction, spec.fetch.run, arguments.holes)

@@ -71,6 +71,5 @@ class FixedWindow:
         elif linear:
             yield from enumerate(footprint.linear_weights(axis), spec.taps_before)
         else:
-            yield from (
-                (tap, footprint.weight(axis, tap)) for tap in (footprint.each_tap() if axis else range(spec.taps))
-            )
+            for tap in footprint.each_tap() if axis else range(spec.taps):
+                yield tap, footprint.weight(axis, tap)
