@@ -92,6 +92,11 @@ def parse_destination(name: str, given: object) -> MemoryDesc:
     return memory
 
 
+def require_same_batch_and_channels(src: MemoryDesc, dst: MemoryDesc) -> None:
+    if len(src.dims) != len(dst.dims) or src.dims[:2] != dst.dims[:2]:
+        raise InvalidArgument(f"dst must have the rank, N and C of src {src.dims}; got dims {dst.dims}")
+
+
 def require_floats(what: str, **tensors: MemoryDesc) -> None:
     for name, memory in tensors.items():
         if not memory.dtype.is_float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..model.errors import InvalidArgument, TooLarge, Unsupported
+from ..model.errors import TooLarge, Unsupported
 from ..model.geometry import MAX_AXIS, Axis, Interval, check_axis_limit
 from ..model.machine import Machine
 from ..model.memory import MemoryDesc, parse_memory
@@ -20,7 +20,7 @@ from ..pd.resize.taps import AxisTaps, axis_taps, gradient_boxes, identity
 from ..pd.tensors import Tensor
 from ..specs.launch import Parameter, Plan, Stage, Task
 from ..specs.resize.reducers import Reduction
-from .base import Descriptor, Gradient, parse_destination
+from .base import Descriptor, Gradient, parse_destination, require_same_batch_and_channels
 from .endings import check_verdict, ending_of, parse_verdict, verdict_dtype
 from .filtering import Filtering
 
@@ -46,19 +46,6 @@ def parse_roi(given: object, sizes: tuple[int, ...]) -> tuple[Interval, ...]:
     if len(roi) != len(sizes) or not all(lies_inside):
         raise invalid("roi", given, allowed)
     return tuple([(start, stop) for start, stop in roi])
-
-
-def require_same_batch_and_channels(src: MemoryDesc, dst: MemoryDesc) -> None:
-    if len(src.dims) != len(dst.dims) or src.dims[:2] != dst.dims[:2]:
-        raise InvalidArgument(f"dst must have the rank, N and C of src {src.dims}; got dims {dst.dims}")
-
-
-def refuse_filtered_labels(
-    algorithm: Algorithm, src: MemoryDesc, dst: MemoryDesc, names: tuple[str, str] = ("src", "dst")
-) -> None:
-    for name, memory in zip(names, (src, dst), strict=True):
-        if memory.dtype.is_label and algorithm is not Algorithm.NEAREST:
-            raise Unsupported(f"{name} has dtype {memory.dtype}, which only nearest takes; got algorithm {algorithm}")
 
 
 def _resize_plan(

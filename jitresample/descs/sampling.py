@@ -27,11 +27,10 @@ from ..pd.tensors import Tensor
 from ..specs.launch import Parameter, Plan, Task
 from ..specs.sampling.positions import Widening
 from ..specs.sampling.stencils import TAPS, Stencil
-from .base import Gradient, parse_destination
+from .base import Gradient, parse_destination, require_same_batch_and_channels
 from .filtering import parse_rule
 from .positions import PositionedDescriptor, checked_grid, grid_memory, matrix_memory, matrix_values
-from .resampling import refuse_filtered_labels, require_same_batch_and_channels
-from .sampling_options import PUBLIC, Setting, check_holes, check_labels, parse_fill
+from .sampling_options import PUBLIC, Setting, check_holes, check_labels, parse_fill, refuse_filtered_labels
 from .widening import widened
 
 

@@ -1,4 +1,4 @@
-"""The options of a remap or a warp: those that users give, and those that only the package does."""
+"""The options of a sampling: those that users give, and those that only the package does."""
 
 import math
 from collections.abc import Sequence
@@ -74,6 +74,12 @@ def _parse_fill_value(
     if blended_in is DType.F32 and _FLOAT32_MAX < abs(value) < math.inf:
         raise invalid("fill", given, "a finite number in float32, in which it is blended, an infinity or NaN")
     return value
+
+
+def refuse_filtered_labels(algorithm: Algorithm, src: MemoryDesc, dst: MemoryDesc) -> None:
+    for name, memory in ("src", src), ("dst", dst):
+        if memory.dtype.is_label and algorithm is not Algorithm.NEAREST:
+            raise Unsupported(f"{name} has dtype {memory.dtype}, which only nearest takes; got algorithm {algorithm}")
 
 
 def check_labels(algorithm: Algorithm, src: DType) -> None:
