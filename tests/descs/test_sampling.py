@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import jitresample as jr
-from jitresample.descs import sampling as descs
+from jitresample.descs import sampling_base as descs
 from tests import reference
 from tests.guards import guarded_copy, poisoned_scratch
 from tests.sampling_problems import ALGORITHMS, BORDERS, ISAS_AND_LAYOUTS, PADDINGS, Problem, draw_map, draw_matrices
