@@ -132,10 +132,6 @@ class WithPositions(Descriptor):
     desc: PositionedDescriptor
     positions: MemoryDesc
 
-    @property
-    def post_ops(self) -> object:
-        return getattr(self.desc, "post_ops", ())
-
     def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
         return self.desc._plan_for(self.positions, machine, absent)
 

@@ -1,21 +1,18 @@
-"""What the one-call functions share: a cached job, and the way from its arrays to its result."""
+"""What the one-call functions share: arguments as cache keys, and the checks of `out` and of operands."""
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..descs.base import Descriptor
 from ..model.arrays import as_array, mark_written
 from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument
-from ..model.machine import Machine
 from ..model.memory import MemoryDesc
 from ..model.parsing import invalid, is_sequence, sequence, unboxed
 from ..model.post_ops import PostOp, Sum
 from ..runtime.checks import checked_arrays, refuse_overlap, refuse_read_only
-from ..runtime.launch import Job
 from ..specs.launch import Parameter
 from .frames import Frame, NewArray, frame_of, has_channels_last, parse_out_axes, spatial_axes
 
@@ -110,28 +107,3 @@ def checked_operands(wanted: Sequence[Parameter], operands: object) -> list[Arra
     if not isinstance(operands, list | tuple) or len(operands) != len(wanted):
         raise invalid("operands", operands, f"a list of the {len(wanted)} arrays that post_ops take")
     return checked_arrays(wanted, operands)
-
-
-class Call(NamedTuple):
-    """A plan that is ready to run on arrays with the frames that it was made for."""
-
-    job: Job
-    result: NewArray
-
-    @staticmethod
-    def of(desc: Descriptor, machine: Machine, threads: int | None, result: NewArray, out: Frame | None) -> "Call":
-        if out is None:
-            refuse_sum(desc)
-        return Call(Job(desc._plan, machine, threads, desc), result)
-
-    @property
-    def nbytes(self) -> int:
-        return self.job.nbytes
-
-    def run(self, inputs: Sequence[Array], out: Any = None, operands: object = NO_OPERANDS) -> Any:
-        """Runs on `inputs`, the destination and the post-ops' operands, in that order."""
-        wanted = self.job.plan.parameters[len(inputs) + 1 :]
-        extra = checked_operands(wanted, operands) if wanted or operands is not NO_OPERANDS else ()
-        dst = self.result.make() if out is None else writable(out, (*inputs, *extra), "an input")
-        self.job.run(*inputs, dst, *extra)
-        return dst if out is None else out

@@ -26,7 +26,7 @@ from ..pd.sampling.family import Arrays
 from ..runtime.launch import Job
 from ..specs.launch import Parameter, Plan
 from ..specs.sampling.family import FIRST_TENSOR, Axes, Form
-from .calls import NO_OPERANDS, Call, Options, checked_operands, out_frame, refuse_sum, result_memory, writable
+from .calls import NO_OPERANDS, Options, checked_operands, out_frame, refuse_sum, result_memory, writable
 from .frames import (
     ALIGNED_FROM_BYTES,
     Frame,
@@ -88,10 +88,31 @@ def _grid_memory(name: str, grid: Frame, axes: str, batch: int) -> MemoryDesc:
     return grid.memory(name, "n" * has_batch + spatial + "c", spatial)
 
 
+class _Call(NamedTuple):
+    """A plan that is ready to run on arrays with the frames that it was made for."""
+
+    job: Job
+    result: NewArray
+
+    @property
+    def nbytes(self) -> int:
+        return self.job.nbytes
+
+    def run(self, src: Array, positions: Array, out: Any, operands: object, masks: Sequence[Array]) -> Any:
+        wanted = self.job.plan.parameters[3:]
+        extra = checked_operands(wanted, operands) if wanted or operands is not NO_OPERANDS else ()
+        dst = self.result.make() if out is None else writable(out, (src, positions, *extra), "an input")
+        self.job.run(src, positions, dst, *extra, *masks)
+        return dst if out is None else out
+
+
 @memoised
-def _call_for_one_shape(request: Request, x: Frame, positions: Frame, size: Sequence[int], out: Frame | None) -> Call:
+def _call_for_one_shape(request: Request, x: Frame, positions: Frame, size: Sequence[int], out: Frame | None) -> _Call:
     desc, form, result = request.describe(x, positions, size, out)
-    return Call.of(WithPositions(desc, form), request.machine, request.threads, result, out)
+    if out is None:
+        refuse_sum(desc)
+    positioned = WithPositions(desc, form)
+    return _Call(Job(positioned._plan, request.machine, request.threads, positioned), result)
 
 
 # Either answer takes a microsecond, which a shape that returns is spared.
@@ -186,11 +207,7 @@ class Family:
                 return dst if out is None else out
             member = self._member(Form(*memory[: len(Form._fields)].tolist()), src, positions, size, out)
         call = _call_for_one_shape(self._request, frame_of(src), frame_of(positions), size, out_frame(out))
-        if not masks:
-            return call.run((src, positions), out, operands)
-        extra = checked_operands(call.job.plan.parameters[3:], operands)
-        call.job.run(src, positions, writable(out, (src, positions, *extra), "an input"), *extra, *masks)
-        return out
+        return call.run(src, positions, out, operands, masks)
 
     def new_result(self, src: Array, positions: Array, size: tuple[int, ...]) -> Array:
         """What `run` would make and write."""
