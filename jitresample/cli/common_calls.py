@@ -70,9 +70,8 @@ def _opencv_resize(source: Source, side: int = _SIDE * 2, **options: Any) -> Non
 
 
 def _opencv_warp(source: Source, matrix: Any, **options: Any) -> None:
-    (opencv.warpAffine if len(matrix) == 2 else opencv.warpPerspective)(
-        source.array(), np.array(matrix), _SIZE, **options
-    )
+    warp = opencv.warpAffine if len(matrix) == 2 else opencv.warpPerspective
+    warp(source.array(), np.array(matrix), _SIZE, **options)
 
 
 def _opencv_remap(source: Source) -> None:

@@ -31,8 +31,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     isas = [cpu.choose_isa(None), *(each for name in arguments.isa for each in _variants(name))]
-    variables, names = warming.environment(dict.fromkeys(isas)), " ".join(dict.fromkeys([isa.name for isa in isas]))
-    script, status = arguments.script[arguments.script[:1] == ["--"] :], 0
+    variables = warming.environment(dict.fromkeys(isas))
+    names = " ".join(dict.fromkeys([isa.name for isa in isas]))
+    script = arguments.script[1:] if arguments.script[:1] == ["--"] else arguments.script
+    status = 0
     try:
         folder = disk.writable_directory()
         earlier = disk.pinned(folder)

@@ -127,9 +127,11 @@ class ResamplingDesc(Descriptor):
         src = parse_memory("src", src)
         require_one_of("dst and factors", dst is not None, factors is not None)
         reduce, threshold = parse_verdict(reduce, threshold)
-        (batch, channels), judges = src.dims[:2], reduce is not None or threshold is not None
+        batch, channels = src.dims[:2]
+        judges = reduce is not None or threshold is not None
         if dst is None:
-            dtype, layout = verdict_dtype(reduce, channels) if judges else src.dtype, "ncsp" if reduce else src.layout
+            dtype = verdict_dtype(reduce, channels) if judges else src.dtype
+            layout = "ncsp" if reduce else src.layout
             dst = MemoryDesc((batch, 1 if reduce else channels, *scaled_sizes(src.spatial, factors)), dtype, layout)
         dst = parse_destination("dst", dst)
         if reduce and (len(dst.dims), *dst.dims[:2]) != (len(src.dims), batch, 1):
@@ -143,7 +145,8 @@ class ResamplingDesc(Descriptor):
         self._set(src=src, dst=dst, post_ops=parse_post_ops(post_ops, results), reduce=reduce, threshold=threshold)
         self._set(coordinates=coordinates, rounding=rounding, antialias=antialias, cubic_a=cubic_a, edge=edge)
         self._set(algorithm=algorithm, labels=flag("labels", labels), nodata=nodata, min_valid=min_valid)
-        algorithms, (rule, *_), _, holes, *_ = self._filtering
+        filtering = self._filtering
+        algorithms, rule, holes = filtering.algorithms, filtering.rules[0], filtering.holes
         check_axis_limit("src", src.spatial)
         check_axis_limit("dst", dst.spatial)
         if roi is not None and rule.coordinates is not Coordinates.HALF_PIXEL:

@@ -61,11 +61,9 @@ def _widened(matrix: Array, algorithm: Algorithm, cubic_a: float | None) -> Arra
             f"axis; the matrix shrinks by {factors.max():.4g}, which needs more; resize the source first"
         )
     result = np.zeros((*matrix.shape[:-2], rank + 1 + squeeze.shape[-2], rank + 1))
-    result[..., :rank, :], result[..., rank, :rank], result[..., rank + 1 :, :rank] = (
-        matrix[..., :rank, :],
-        taps,
-        squeeze,
-    )
+    result[..., :rank, :] = matrix[..., :rank, :]
+    result[..., rank, :rank] = taps
+    result[..., rank + 1 :, :rank] = squeeze
     usual_a = np.where(shrinks.any(axis=-1), ANTIALIAS_CUBIC_A, DEFAULT_CUBIC_A)
     result[..., rank, rank] = usual_a if cubic_a is None else cubic_a
     return result

@@ -128,15 +128,18 @@ def _place_boxes(frame: Image, boxes: Array, reverse: bool, constants: Constants
     regions = list(zip(range(len(boxes)), lengths.tolist(), starts.tolist(), stops.tolist(), strict=True))
 
     by_form, sources = crops_of([frame], None, None, constants.rows.shape[1], reverse)
-    ((form, (crop,)),), is_outside = by_form.items(), leaves.tolist()
-    inside = [(crop[1], *region) for region, outside in zip(regions, is_outside, strict=True) if not outside]
+    [(form, [crop])] = by_form.items()
+    inside = [(crop[1], *region) for region, outside in zip(regions, leaves.tolist(), strict=True) if not outside]
     if inside:
         placer.place_regions(form, inside, constants, dst, sources)
     if len(inside) < len(boxes):
-        padded, sources = frame if isinstance(frame, Decoded) else Decoded((frame,), frame.shape), [corners]
+        padded = frame if isinstance(frame, Decoded) else Decoded((frame,), frame.shape)
+        # This only keeps the first slot for the windows, while `window` adds the planes after it.
+        sources = [corners]
         windows = np.array([padded.window(0, 0, reverse, sources, FIRST_SOURCE_SLOT)] * len(boxes))
-        windows[:, :2], fill = corners, _in_type_if_exact(constants.rows[2], frame.dtype)
-        sources[0], pitch = windows, windows.strides[0]
+        windows[:, :2] = corners
+        sources[0] = windows
+        pitch, fill = windows.strides[0], _in_type_if_exact(constants.rows[2], frame.dtype)
         regions_outside = [
             (decoded_source(FIRST_SOURCE_SLOT, index * pitch, fill.itemsize), *regions[index])
             for index in np.flatnonzero(leaves).tolist()

@@ -105,7 +105,8 @@ Yuv.__module__ = "jitresample"
 @cache
 def _yuv_numbers(red: float, blue: float, full_range: bool) -> Array:
     """For each of R, G and B: the weights of Y, U and V, and a bias that also rounds."""
-    green, (black, luma, chroma) = 1 - red - blue, (0, 1, 1) if full_range else (16, 255 / 219, 255 / 224)
+    green = 1 - red - blue
+    black, luma, chroma = (0, 1, 1) if full_range else (16, 255 / 219, 255 / 224)
     of_u, of_v = 2 * (1 - blue) * chroma, 2 * (1 - red) * chroma
     exact = np.array([[luma, 0, of_v], [luma, -of_u * blue / green, -of_v * red / green], [luma, of_u, 0]])
     weights = np.rint(exact * 2**YUV_WEIGHT_BITS)

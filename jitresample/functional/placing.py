@@ -52,11 +52,11 @@ class Placer:
         if self._has_bars:
             # One row of the batch, and laid out as that is.
             fill = np.empty((self._width, rows.shape[1]), rows.dtype, "C" if self._is_interleaved else "F")
-            fill[...], (w, c) = rows[2], fill.strides
+            fill[...] = rows[2]
+            w, c = fill.strides
             if bars := [bar for crop in crops for bar in planner.bars(crop, (FIRST_SOURCE_SLOT, 0, 0, c, 0, 0, w))]:
-                self._family((form[0], c * self._is_interleaved, w, None), normalise, None, True).serve(
-                    bars, dst, rows, fill
-                )
+                family = self._family((form[0], c * self._is_interleaved, w, None), normalise, None, of_bars=True)
+                family.serve(bars, dst, rows, fill)
         for case, alike in self._by_case(crops) if self.fitting.match else [(False, crops)]:
             self._family(form, normalise, case, False).serve(list(map(planner.request, alike)), dst, rows, *arrays)
 

@@ -63,7 +63,8 @@ def kind_of(
     threads: int | None,
     _isa_setting: object,
 ) -> Kind:
-    (reduce, threshold), options, src = verdict or (None, None), dict(given), parse_dtype("the dtype of x", dtype)
+    reduce, threshold = verdict or (None, None)
+    options, src = dict(given), parse_dtype("the dtype of x", dtype)
     dst = src if dtype_of_out is None else parse_dtype("the dtype of out", dtype_of_out)
     dst = dst if out_dtype is None else parse_dtype("out_dtype", out_dtype)
     post_ops = post_ops_of(options.pop("post_ops", ()))

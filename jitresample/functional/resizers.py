@@ -203,9 +203,8 @@ class Resizer:
         src = self._memory_of(array)
         check_axis_limit(self.name, src.spatial)
         check_axis_limit("size", tuple([axis.size_out for axis in axes]))
-        desc = self.describe(
-            src, result.memory(None if out is None else frame_of(out), self.out_axes, self._spatial), axes
-        )
+        dst = result.memory(None if out is None else frame_of(out), self.out_axes, self._spatial)
+        desc = self.describe(src, dst, axes)
         if out is None:
             refuse_sum(desc)
         return desc
@@ -244,7 +243,8 @@ class Resizer:
             options: Any = {"out_dtype": self.dst_dtype, "post_ops": self.post_ops, "threads": self._threads}
             options |= {"ending": self.ending, "out_axes": "n" + self._spatial if joins_channels else letters}
             inner = Resizer(kind[0], letters, self.src_dtype.numpy, way.arithmetic, name=self.name, **options)
-            inner._may_turn, self._turned[kind] = False, inner
+            inner._may_turn = False
+            self._turned[kind] = inner
         inner, turned_axes = self._turned[kind], tuple([axes[each] for each in way.order])
 
         def resize(src: Array, dst: Array, *masks: Array) -> None:

@@ -204,10 +204,11 @@ def _coefficients(
         frame_of(src).memory("x", axes, spatial_axes(axes))
     like = src if out is None else writable(out, (src,), "an input")
     function, allowed = _FUNCTIONS[kind]
-    channels = src.shape[axes.index("c")] if "c" in axes else 1
+    channel_axis = axes.index("c") if "c" in axes else None
+    channels = 1 if channel_axis is None else src.shape[channel_axis]
     dtype, prefilter = _prefilter(kind, freeze_options(function, options, allowed), src.dtype, like.dtype, channels)
     sampled = tuple(map(axes.index, spatial_axes(axes)))
-    count, channel_axis = None if threads is None else parse_threads(threads), axes.index("c") if "c" in axes else None
+    count = None if threads is None else parse_threads(threads)
     return coefficients(src, prefilter, sampled, count, channel_axis), dtype, prefilter
 
 

@@ -82,6 +82,5 @@ def _sample(
     setting = Setting(order, margin, as_scipy=True, fold=fold, is_placed=bool(sizes) and len(positions) > rank)
     options = {"border": border, "fill": 0 if border is Border.REPLICATE else cval}
     algorithm = "linear" if order else "nearest"
-    family_for(kind, src, positions, rank, algorithm, layout, out, threads, options, setting).run(
-        src, positions, sizes, out
-    )
+    family = family_for(kind, src, positions, rank, algorithm, layout, out, threads, options, setting)
+    family.run(src, positions, sizes, out)

@@ -69,14 +69,9 @@ def matrix_of(given: object, rows: int, invert: bool, ties_up: bool) -> Array:
     (a, b, c), (d, e, f) = numbers
     if invert:
         scale = 1 / determinant if (determinant := a * e - b * d) else 0
-        a, b, c, d, e, f = (
-            e * scale,
-            -b * scale,
-            (b * f - c * e) * scale,
-            -d * scale,
-            a * scale,
-            (c * d - a * f) * scale,
-        )
+        c, f = (b * f - c * e) * scale, (c * d - a * f) * scale
+        a, e = e * scale, a * scale
+        b, d = -b * scale, -d * scale
     if ties_up:
         c, f = _nudged(a, b, c), _nudged(d, e, f)
     return np.ndarray((2, 3), _FLOAT64, _pack_six(a, b, c, d, e, f))

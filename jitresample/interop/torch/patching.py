@@ -44,7 +44,8 @@ class Detours:
             if not self._holders:
                 for name, function in [(name, _real_function(self._module, name)) for name in self._routes]:
                     original = FunctionType(function.__code__, function.__globals__, name, function.__defaults__)
-                    original.__annotations__, self._originals[function] = function.__annotations__, original
+                    original.__annotations__ = function.__annotations__
+                    self._originals[function] = original
                     # `inspect`, and so TorchScript, reads the signature and the source from `__wrapped__`.
                     vars(function)["__wrapped__"] = original
                     route = self._routes[name](original)

@@ -112,9 +112,8 @@ def _place(levels: Array, size: Size, resample: int, numbers: _Numbers, dst: Arr
         dst[...] = -operands[1][0] / operands[2][0] if numbers else 0
     resample = NEAREST if size == (height, width) else resample
     height_last = resample == NEAREST or pillow_order().height_last(height, width, *size)
-    _resizer(resample, height_last, channels if numbers else 0, isa_setting()).run(
-        levels, tuple(axes), inside, operands
-    )
+    resizer = _resizer(resample, height_last, channels if numbers else 0, isa_setting())
+    resizer.run(levels, tuple(axes), inside, operands)
 
 
 @memo.kinds

@@ -93,10 +93,8 @@ def _parse(kind: Kind, settings: Mapping[str, Any]) -> Recipe:
 
     sizing, resample, crop = {}, NEAREST, None
     if is_on(settings, "do_resize"):
-        sizing, resample = (
-            _sides(settings, "size", is_on(settings, "default_to_square")),
-            _resample(settings["resample"]),
-        )
+        sizing = _sides(settings, "size", is_on(settings, "default_to_square"))
+        resample = _resample(settings["resample"])
     if kind is not Kind.DETR and is_on(settings, "do_center_crop"):
         crop = _frame(settings, "crop_size")
     if kind is Kind.CONVNEXT and sizing:
