@@ -21,7 +21,7 @@ def parse_verdict(reduce: object, threshold: object) -> tuple[str | None, float 
 
 
 def verdict_dtype(reduce: str | None, channels: int) -> DType:
-    """The default."""
+    """That of the result, where the caller names none."""
     return DType.BOOL if reduce is None else DType.U8 if channels <= 256 else DType.S32
 
 

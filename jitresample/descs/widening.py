@@ -15,6 +15,8 @@ from ..specs.sampling.stencils import TAPS
 _NOISE = 2.0**-20
 # Past this, every filter has too many taps. Its square is far from overflowing.
 _HUGE = 2.0**40
+# Keeps a whole number of taps from growing by one through the rounding of the stretch.
+_JUST_BELOW_ONE = 1 - 2.0**-46
 
 
 def require_affine(matrix: Array, what: str) -> None:
@@ -53,7 +55,7 @@ def _widened(matrix: Array, algorithm: Algorithm, cubic_a: float | None) -> Arra
     if (np.abs(squeeze - diagonal * np.eye(rank)) <= _NOISE * diagonal.min(axis=-1, keepdims=True)).all():
         stretch, squeeze = np.eye(rank) / diagonal, diagonal
 
-    taps = np.ceil(TAPS[algorithm] * np.abs(stretch).sum(axis=-1) * (1 - 2.0**-46))
+    taps = np.ceil(TAPS[algorithm] * np.abs(stretch).sum(axis=-1) * _JUST_BELOW_ONE)
     taps[..., 0] += taps[..., 0] % 2
     if taps.max() > MAX_WIDENED_SIDE or taps.prod(axis=-1).max() > MAX_WIDENED_TAPS:
         raise TooLarge(

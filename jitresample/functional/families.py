@@ -58,6 +58,7 @@ class Family:
 
     def __init__(self, kin: Kin, threads: int | None, subject: object) -> None:
         self.kin, self._threads, self._subject = kin, threads, subject
+        # The last word of a `Request` is skipped: the first stage sets it if it declines that request.
         self._request = struct.Struct(word_codes(Request)[:-1] + "8x" + "d" * (kin.rank * len(Axis._fields)))
         #: The members, and the job that points to their tables. None until the family opens.
         self._open: tuple[dict[Spec, PlannedMember], Job] | None = None
@@ -106,9 +107,10 @@ class Family:
 
     def _is_at_hand(self) -> bool:
         isa = self.kin.machine.isa
-        return cache.are_at_hand([self.kin.spec], isa) and cache.are_at_hand(
-            [each.variant.spec for each in self._general()], isa
-        )
+        # Asked first, so that the members are not planned in vain.
+        if not cache.is_at_hand(self.kin.spec, isa):
+            return False
+        return cache.are_at_hand([each.variant.spec for each in self._general()], isa)
 
     def _general(self) -> list[PlannedMember]:
         self._planned = self._planned or list(self.kin.general_members())
@@ -153,6 +155,7 @@ class Family:
                 layout.pack_into(memory, _ORDER.size + index * layout.size, *request)
             if opened[1].run(memory, *arrays):
                 break
+            # The tables did not fit.
             nbytes *= 4
             self._bytes_each = min(nbytes // count, _MOST_USUAL_BYTES)
             if nbytes > max(_MOST_BYTES, count * _MOST_USUAL_BYTES):

@@ -34,7 +34,7 @@ def _lie_alike(data: Array, mask: Array) -> bool:
 
 
 def mask_for(dense: Array) -> Array:
-    """An unwritten one."""
+    """An unwritten mask, with the strides in elements that `dense` has."""
     return np.empty_like(dense, bool)
 
 

@@ -97,7 +97,7 @@ class Resizer:
         self._may_turn = not (self._operands or self._reads_dst or self.makes_own_tables or has_other_stage)
 
     def place(self, sizes: tuple[int, ...], request: Any) -> Sequence[Axis]:
-        """Each resampled axis, from the source's `sizes`. By default the request is just these."""
+        """Each resampled axis, from the source's `sizes`. By default the request is the axes themselves."""
         return tuple(request)
 
     def in_memory(self, src: Array) -> str | None:
