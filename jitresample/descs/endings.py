@@ -7,7 +7,7 @@ import numpy as np
 from ..model.dtypes import DType, working_float
 from ..model.errors import InvalidArgument, Unsupported
 from ..model.parsing import invalid, lookup, number
-from ..model.post_ops import PostOp, Sum
+from ..model.post_ops import PostOp, has_sum
 from ..pd.output import PLAIN, Ending
 from ..specs.stages import Argmax, Threshold
 
@@ -38,7 +38,7 @@ def ending_of(reduce: str | None, threshold: float | None, src: DType, post_ops:
     """The verdict is on what a plain resize would return, or else on the unrounded result of the post-ops."""
     if reduce is None and threshold is None:
         return PLAIN
-    if any(isinstance(post_op, Sum) for post_op in post_ops):
+    if has_sum(post_ops):
         raise Unsupported("a Sum post-op cannot go with reduce or threshold, whose destination holds no sums")
     dtype = working_float(src) if post_ops else src
     if threshold is None:

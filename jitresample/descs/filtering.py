@@ -13,7 +13,7 @@ from ..model.geometry import Axis
 from ..model.holes import Holes, parse_holes
 from ..model.options import FILTERS, Algorithm, Coordinates, Edge, Rounding
 from ..model.parsing import flag, invalid, is_sequence, number, option, sequence
-from ..model.post_ops import PostOp, Sum
+from ..model.post_ops import PostOp, has_sum
 from ..model.precision import Precision, precisions
 from ..model.prefilter import Prefilter
 from ..model.rules import AxisRule, SplineRule
@@ -166,7 +166,7 @@ class Filtering(NamedTuple):
         obstacles = {
             "bspline, whose prefilter would spread them": Algorithm.BSPLINE in self.algorithms,
             "reduce or threshold": self.ending != PLAIN,
-            "a Sum post-op": any(isinstance(post_op, Sum) for post_op in self.post_ops),
+            "a Sum post-op": has_sum(self.post_ops),
             f"min or max of {self.src}": self.src.is_wider_than_f64 and self._is_extreme,
         }
         if obstacle := next((what for what, is_there in obstacles.items() if is_there), None):

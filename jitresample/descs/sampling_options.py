@@ -14,7 +14,7 @@ from ..model.holes import Holes, parse_holes
 from ..model.memory import MemoryDesc
 from ..model.options import Algorithm
 from ..model.parsing import invalid, is_sequence, number_or_nan, sequence, unboxed
-from ..model.post_ops import PostOp, Sum
+from ..model.post_ops import PostOp, has_sum
 from ..specs.sampling.positions import Placement, Widening
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -92,5 +92,5 @@ def check_labels(algorithm: Algorithm, src: DType) -> None:
 def check_holes(algorithm: Algorithm, post_ops: Sequence[PostOp]) -> None:
     if algorithm is Algorithm.BSPLINE:
         raise Unsupported("nodata, or a mask, cannot go with bspline, whose prefilter would spread them")
-    if any(isinstance(post_op, Sum) for post_op in post_ops):
+    if has_sum(post_ops):
         raise Unsupported("nodata, or a mask, cannot go with a Sum post-op")

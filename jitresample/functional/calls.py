@@ -11,7 +11,7 @@ from ..model.dtypes import Array, parse_dtype
 from ..model.errors import InvalidArgument
 from ..model.memory import MemoryDesc
 from ..model.parsing import invalid, is_sequence, sequence, unboxed
-from ..model.post_ops import PostOp, Sum
+from ..model.post_ops import PostOp, has_sum
 from ..runtime.checks import checked_arrays, refuse_overlap, refuse_read_only
 from ..specs.launch import Parameter
 from .frames import Frame, NewArray, frame_of, has_channels_last, parse_out_axes, spatial_axes
@@ -99,7 +99,7 @@ def result_memory(
 
 
 def refuse_sum(desc: object) -> None:
-    if any(isinstance(post_op, Sum) for post_op in getattr(desc, "post_ops", ())):
+    if has_sum(getattr(desc, "post_ops", ())):
         raise InvalidArgument("a Sum post-op adds to what out holds, so out must be given")
 
 

@@ -1,6 +1,5 @@
 """The vote among the taps of a label map: the label with the most weight wins, and the smallest on a tie."""
 
-import math
 from collections.abc import Iterable, Sequence
 from functools import reduce
 
@@ -19,10 +18,6 @@ def beside(weights: DType, labels: DType) -> DType:
     return weights if labels.size < weights.size else labels
 
 
-def _bounds(dtype: DType) -> tuple[float, float]:
-    return (-math.inf, math.inf) if dtype.is_float else dtype.limits
-
-
 def winner(labels: Sequence[Value], weights: Sequence[Value]) -> Value:
     """For a few taps, in a time that the labels have no say in. No product is fused, so every ISA agrees."""
     return tied(labels, weights)[0]
@@ -37,7 +32,7 @@ def tied(labels: Sequence[Value], weights: Sequence[Value]) -> tuple[Value, Valu
         totals.append(sum([where(other == label, its_weight, 0) for other, its_weight in later], weight))
     most = reduce(maximum, totals)
     leads = [total >= least_tie(most) for total in totals]
-    lowest, highest = _bounds(labels[0].dtype)
+    lowest, highest = labels[0].dtype.bounds
     return (
         reduce(minimum, [where(lead, label, highest) for lead, label in zip(leads, labels, strict=True)]),
         reduce(maximum, [where(lead, label, lowest) for lead, label in zip(leads, labels, strict=True)]),
@@ -74,7 +69,7 @@ def tied_in_loops(
         for (_, _, place), total in zip(some, totals, strict=True):
             place.store(total.get())
             most.set(maximum(most.get(), total.get()))
-    lowest, highest = _bounds(dtype)
+    lowest, highest = dtype.bounds
     smallest, largest = (k.variable(k.constant(each, dtype, lanes)) for each in (highest, lowest))
     for tap in k.nonempty_loop(0, count.get()):
         label, _, its_total = (each.load(lanes) for each in ballot(tap))

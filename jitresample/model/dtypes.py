@@ -1,5 +1,6 @@
 """Element types."""
 
+import math
 from functools import cached_property
 from typing import Any, Self
 
@@ -83,6 +84,11 @@ class DType(Option):
             return 0, 1
         info = np.iinfo(self.numpy)
         return info.min, info.max
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """As `limits`, for any type."""
+        return (-math.inf, math.inf) if self.is_float else self.limits
 
     @staticmethod
     def integer(size: int, signed: bool) -> "DType":

@@ -135,6 +135,10 @@ class Select(PostOp):
         return PlannedPostOp("select by operand", operands=(self.condition, self.other))
 
 
+def has_sum(post_ops: Sequence[PostOp]) -> bool:
+    return any(isinstance(post_op, Sum) for post_op in post_ops)
+
+
 def planned_post_ops(post_ops: Sequence[PostOp]) -> tuple[PlannedPostOp, ...]:
     planned = [post_op._planned() for post_op in post_ops]
     # Equal post-ops share a cached plan, so a constant of -0.0 has to act as 0.0.

@@ -3,7 +3,6 @@
 `pd/resize/weights.py` makes the weights that go with them. A pick has nothing to reduce, and so has none.
 """
 
-import math
 from collections.abc import Callable, Sequence
 
 from ...model.dtypes import DType
@@ -83,7 +82,7 @@ def neutral(arithmetic: Arithmetic, k: Function) -> Value:
     if spec.reduction is Reduction.SUM:
         return k.constant(0, arithmetic.row_dtype)
     dtype = spec.src_dtype if spec.src_dtype.is_wider_than_f64 else arithmetic.row_dtype
-    lowest, highest = (-math.inf, math.inf) if dtype.is_float else dtype.limits
+    lowest, highest = dtype.bounds
     return arithmetic.decode(k.constant(highest if spec.reduction is Reduction.MIN else lowest, dtype))
 
 
