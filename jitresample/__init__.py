@@ -110,7 +110,8 @@ def __dir__() -> list[str]:
 
 def _import_everything() -> None:
     """Before a fork: or each child would import it again, or wait for ever for an import that a thread had begun."""
-    for module in (*_NAMES_BY_MODULE, ".runtime.compiler", ".pd.explain"):
+    on_demand = ".runtime.compiler", ".pd.explain", ".pd.resize.vote_members", ".functional.coefficients"
+    for module in (*_NAMES_BY_MODULE, *on_demand):
         _import_module(module, __name__)
 
 

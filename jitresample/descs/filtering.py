@@ -3,9 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..model.borders import Border
 from ..model.dtypes import DType, working_float
 from ..model.errors import Unsupported
 from ..model.filters import ANTIALIAS_CUBIC_A, DEFAULT_CUBIC_A
@@ -15,13 +14,14 @@ from ..model.options import FILTERS, Algorithm, Coordinates, Edge, Rounding
 from ..model.parsing import flag, invalid, is_sequence, number, option, sequence
 from ..model.post_ops import PostOp, has_sum
 from ..model.precision import Precision, precisions
-from ..model.prefilter import Prefilter
 from ..model.rules import AxisRule, SplineRule
-from ..model.splines import CUBIC_DEGREE
 from ..pd.output import PLAIN, Ending
 from ..pd.resize.request import FASTEST, Arithmetic
 from ..specs.resize.holes import Holed, Nodata
 from ..specs.resize.reducers import Reduction
+
+if TYPE_CHECKING:
+    from ..model.prefilter import Prefilter
 
 # Further out, a cubic is no interpolation any more. Integer kernels count on the gain that this bounds.
 _CUBIC_A_RANGE = (-3.0, 1.0)
@@ -191,8 +191,11 @@ class Filtering(NamedTuple):
         return working_float(self.src, self.dst) if Algorithm.BSPLINE in self.algorithms else None
 
     @property
-    def prefilter(self) -> Prefilter:
-        return Prefilter(CUBIC_DEGREE, Border.REFLECT, dtype=self.coefficient_dtype)
+    def prefilter(self) -> "Prefilter":
+        # Other resizes need not import it.
+        from ..model.prefilter import of_resize
+
+        return of_resize(self.coefficient_dtype)
 
     def prefiltered(self, axes: Sequence[Axis]) -> tuple[int, ...]:
         """The numbers of the axes along which the coefficients differ from the samples."""

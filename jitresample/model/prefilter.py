@@ -13,6 +13,7 @@ from typing import NamedTuple
 from .borders import REPEATS, Border
 from .dtypes import DType, working_float
 from .frozen import frozen
+from .splines import CUBIC_DEGREE
 
 #: The coefficients that are added at each end of an axis whose border does not repeat. SciPy adds as many.
 MARGIN = 12
@@ -75,6 +76,11 @@ class Prefilter:
             backwards = {Border.WRAP: forwards, Border.REFLECT: {0: 1.0}, Border.REFLECT_101: mirrored}[border]
             runs += [Recursion(z, forwards), Recursion(z, backwards)]
         return runs
+
+
+def of_resize(dtype: DType | None) -> Prefilter:
+    """That of `SplineRule`."""
+    return Prefilter(CUBIC_DEGREE, Border.REFLECT, dtype=dtype)
 
 
 def _start_from_history(z: float, size: int, border: Border, negligible: float) -> dict[int, float]:

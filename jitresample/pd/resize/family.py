@@ -18,7 +18,7 @@ from ...specs.resize.family import Costs, FamilyArguments, Placed, PrepareSpec
 from ...specs.resize.kernel import Strategy
 from ...specs.resize.reducers import AxisSpec, Blend, Reduction
 from ..tensors import Tensor
-from .members import PlannedMember, plan_member, plan_vote_member, table_of
+from .members import PlannedMember, plan_member, table_of
 from .plan import Passes, numerics_of, plan_passes, plan_resize
 from .request import Resize
 from .route import Route
@@ -101,15 +101,13 @@ class Kin:
         return self._member(plan_passes(self._route, numerics, axes))
 
     def general_members(self) -> Iterator[PlannedMember]:
-        return self._voting_members() if self._votes else self._separable_members()
+        if not self._votes:
+            return self._separable_members()
+        # Other resizes need not import it.
+        from .vote_members import vote_members
 
-    def _voting_members(self) -> Iterator[PlannedMember]:
-        """One for two taps an axis. If the footprints widen, one for more that are paired, and one that tallies."""
-        filtering, tuning = max(sum([not rule.picks for rule in self._rules]), 1), self.machine.votes
         widens = any(each.taps > 2 for each in self._exemplars(self.machine.exemplar_ratios[-1]))
-        wider = [int(total ** (1 / filtering) + 1e-9) for total in (tuning.paired_taps, tuning.tallied_taps) if widens]
-        for taps in 2, *wider:
-            yield plan_vote_member(self.like, [1 if rule.picks else taps for rule in self._rules], self.machine)
+        return vote_members(self.like, self._rules, widens, self.machine)
 
     def _separable_members(self) -> Iterator[PlannedMember]:
         """For each order of passes: one to enlarge, one to shrink a little, one to shrink much, and a last resort."""

@@ -1,15 +1,13 @@
 """Turns the plan of some sizes into a member of their family: its kernel, and the limits of what else it takes."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ...model.arrays import CACHE_LINE
 from ...model.dtypes import DType
 from ...model.geometry import MAX_AXIS
-from ...model.machine import Machine
 from ...model.precision import Precision
 from ...specs.arguments import Record, Table, blank, packed
 from ...specs.resize.family import AxisForm, Costs, Extents, Member, WindowForm, member_cost
@@ -19,15 +17,16 @@ from ...specs.resize.reducers import AxisSpec, Blend
 from ...specs.stages import Stepping, Tail
 from .packing import pattern_of
 from .plan import Passes
-from .request import Resize
 from .route import Route
 from .variants import Variant, plan_variant
-from .votes import VoteVariant, plan_vote_variant, tile_pixels
 from .windows import later_taps, steepest_ratio
+
+if TYPE_CHECKING:
+    from .votes import VoteVariant
 
 
 class PlannedMember(NamedTuple):
-    variant: Variant | VoteVariant
+    variant: "Variant | VoteVariant"
     #: It lacks the kernel's address.
     record: Member[int, float]
     #: The `member_cost` of the sizes that it was planned for.
@@ -55,10 +54,10 @@ def plan_member(route: Route, passes: Passes, rank: int, masks_zeros: bool) -> P
     variant = variant._replace(arguments=arguments._replace(sizes=sizes))
 
     width, window, steepest = _width_forms(precision, fetch, route)
-    forms = [*[_form(precision, axis or AxisSpec(Blend.PICK)) for axis in (spec.depth, spec.height)], width]
+    forms = [*[axis_form(precision, axis or AxisSpec(Blend.PICK)) for axis in (spec.depth, spec.height)], width]
     terms = max(fetch.padded(passes.row.width.taps), width.filled_to) / width.taps_per_term
     costs = _costs(route, spec, passes.fetch_cost, terms)
-    fewest_dst = 1 if choices.by_pixel else -(-_shortest(spec.output.stepping) // route.runs.dst)
+    fewest_dst = 1 if choices.by_pixel else -(-shortest_row(spec.output.stepping) // route.runs.dst)
     record = Member(
         kernel=0,
         template=table_of(variant.arguments),
@@ -68,7 +67,7 @@ def plan_member(route: Route, passes: Passes, rank: int, masks_zeros: bool) -> P
         steepest=steepest,
         axes=table_of(*forms[-rank:]),
         window=window,
-        extents=Extents(most_dst, fewest_dst, most_src, _shortest(spec.buffering)),
+        extents=Extents(most_dst, fewest_dst, most_src, shortest_row(spec.buffering)),
         unit=unit,
         band_rows=fetch.band_rows,
         margin=fetch.margin(route.pitch),
@@ -80,30 +79,11 @@ def plan_member(route: Route, passes: Passes, rank: int, masks_zeros: bool) -> P
     return PlannedMember(variant, record, member_cost(costs, terms, passes.strategy_cost))
 
 
-def plan_vote_member(like: Resize, taps: Sequence[int], machine: Machine) -> PlannedMember:
-    """It takes up to `taps` along each resampled axis."""
-    step, run = machine.votes.output_lanes, like.dst.tensor.run(like.channels)
-    most = 2 * tile_pixels(like, taps, machine)
-    variant = plan_vote_variant(like, taps, step, most, machine)
-    is_unrolled, fewest = bool(variant.spec.slots), -(-_shortest(variant.spec.output.stepping) // run)
-    any_taps = _form(Precision.F64, AxisSpec(Blend.PICK))
-    record = blank(Member)._replace(
-        template=table_of(variant.arguments),
-        costs=Costs(math.prod(taps), 0),
-        steepest=math.inf,
-        axes=table_of(*[any_taps._replace(most_taps=each, filled_to=each if is_unrolled else 1) for each in taps]),
-        extents=Extents(most, fewest, 4 * MAX_AXIS, 1),
-        unit=step,
-        scratch_bytes=variant.scratch_bytes,
-    )
-    return PlannedMember(variant, record, 0)
-
-
-def _shortest(stepping: Stepping | None) -> int:
+def shortest_row(stepping: Stepping | None) -> int:
     return 1 if stepping is None or stepping.tail is Tail.MASK else stepping.lanes
 
 
-def _form(precision: Precision, axis: AxisSpec, fold: int = 0) -> AxisForm[int]:
+def axis_form(precision: Precision, axis: AxisSpec, fold: int = 0) -> AxisForm[int]:
     """`fold` is that of a window fetch. Without one, each weight is broadcast."""
     one_tap: AxisForm[int] = blank(AxisForm)._replace(fewest_taps=1, most_taps=1, filled_to=1, fold=1, taps_per_term=1)
     if axis.blend is Blend.PICK:
@@ -127,16 +107,16 @@ def _width_forms(precision: Precision, fetch: Fetch, route: Route) -> tuple[Axis
     match fetch:
         case WindowFetch():
             steepest = steepest_ratio(fetch, route.runs.group, route.pitch)
-            return _form(precision, fetch.axis, fetch.fold), _window_form(precision, fetch, route), steepest
+            return axis_form(precision, fetch.axis, fetch.fold), _window_form(precision, fetch, route), steepest
         case ChannelFetch():
-            form = _form(precision, fetch.axis)
+            form = axis_form(precision, fetch.axis)
         case TransposedFetch():
-            form = _form(precision, fetch.axis)._replace(pairs=0, aligns=fetch.per_word - 1)
+            form = axis_form(precision, fetch.axis)._replace(pairs=0, aligns=fetch.per_word - 1)
         case PeriodicFetch():
-            form = _form(precision, fetch.axis)
+            form = axis_form(precision, fetch.axis)
             form = form._replace(fewest_taps=fetch.taps, stride=fetch.stride, first_tap=fetch.starts[0])
         case CopyFetch():
-            form = _form(precision, AxisSpec(Blend.PICK))._replace(stride=1)
+            form = axis_form(precision, AxisSpec(Blend.PICK))._replace(stride=1)
     return form, blank(WindowForm), math.inf
 
 

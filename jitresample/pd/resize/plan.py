@@ -27,7 +27,6 @@ from .strategies import Numerics, strategy_offers
 from .taps import AxisTaps
 from .tiles import plan_tiles
 from .variants import Choices, plan_variant
-from .votes import plan_votes
 from .weights import broadcast_axis, cheapest_blend, choose_precision
 from .windows import RowFormat
 
@@ -39,6 +38,9 @@ def plan_resize(resize: Resize, machine: Machine) -> Stage:
         return ()
     resize = resize.simplified()
     if resize.arithmetic.reduction is Reduction.VOTE:
+        # Other resizes need not import it.
+        from .votes import plan_votes
+
         return (plan_votes(resize, machine),)
     streams = _streams(resize, machine)
     if streams:
