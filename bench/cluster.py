@@ -7,6 +7,8 @@ a worker's largest resident memory, of which Python and the libraries take most.
 import os
 import re
 import signal
+import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -164,5 +166,12 @@ def run():
     return table
 
 
+def run_apart():
+    """A worker imports the main module. That of the report would fill its memory with every rival."""
+    done = subprocess.run([sys.executable, "-m", __name__], stdout=subprocess.PIPE, text=True, check=True)
+    print(table := done.stdout[done.stdout.index("| ") :])
+    return table
+
+
 if __name__ == "__main__":
-    run()
+    print(f"\n{run()}")

@@ -145,7 +145,7 @@ SECTIONS = {
     "outputs": ("Reading a model's output", lambda: [outputs.__doc__, outputs.run()]),
     "scans": ("Scans against SciPy", lambda: [scans.__doc__.strip(), scans.run()]),
     "rasters": ("Label maps and rasters", lambda: [rasters.__doc__.strip(), rasters.run()]),
-    "cluster": ("A volume larger than memory", lambda: [cluster.__doc__.strip(), cluster.run()]),
+    "cluster": ("A volume larger than memory", lambda: [cluster.__doc__.strip(), cluster.run_apart()]),
     "processors": ("Around a model", lambda: [processors.__doc__.strip(), processors.run()]),
     "startup": ("Start-up", lambda: [startup.__doc__, startup.run()]),
     "costs": ("Other costs", lambda: [part for pair in costs.run().items() for part in pair]),
