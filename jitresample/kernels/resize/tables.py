@@ -39,7 +39,6 @@ class Taps(NamedTuple):
     #: The greatest absolute weight.
     peak: Value
     none_negative: Value
-    masks_zeros: Value
     declined: Value
 
 
@@ -143,8 +142,7 @@ class _Table:
         self.spare = self.weights + room.footprint * self.pitch
         self.taps, self.low, self.high = k.variable(1), k.variable(self.m.as_f64(0)), k.variable(self.axis.size_in)
         self.peak, self.least = k.variable(self.m.as_f64(1)), k.variable(self.m.as_f64(1))
-        self.ascends, self.masks_zeros = k.variable(k.constant(True, MASK)), k.variable(k.constant(False, MASK))
-        self.declined = k.variable(~room.fits)
+        self.ascends, self.declined = k.variable(k.constant(True, MASK)), k.variable(~room.fits)
 
     def result(self) -> Taps:
         taps, fits = self.taps.get(), self.room.fits
@@ -153,7 +151,7 @@ class _Table:
         picks, spacing = taps == 1, (high - low) / self.axis.size_out
         facts = AxisFacts(taps.cast(F64), spacing, self.room.keeps, picks, self.ascends.get())
         table = self.starts.cast(S64), self.weights, self.pitch, taps, facts, low.cast(S64), high.cast(S64)
-        return Taps(*table, self.peak.get(), self.least.get() >= 0, self.masks_zeros.get(), self.declined.get())
+        return Taps(*table, self.peak.get(), self.least.get() >= 0, self.declined.get())
 
     def _outputs(self) -> Iterator[tuple[Span, Value]]:
         for x in _spans(self.k, self.pitch):
@@ -245,11 +243,9 @@ class _Table:
                         weights[clamp(tap + shift, 0, new_taps - 1) * pitch] += self.spare[tap]
 
     def _drop_slivers(self) -> None:
-        k, taps, sliver, least = self.k, self.taps.get(), self.rule.sliver(self.axis), _Fold(self.k, minimum, 1)
-        for x in _spans(k, taps * self.pitch):
-            self.weights[x] = weight = where(self.weights[x] < sliver, 0, self.weights[x])
-            least.add(weight)
-        self.masks_zeros.set(((taps & (taps - 1)) != 0) | any_lane(least.lanes() == 0))
+        sliver = self.rule.sliver(self.axis)
+        for x in _spans(self.k, self.taps.get() * self.pitch):
+            self.weights[x] = where(self.weights[x] < sliver, 0, self.weights[x])
 
     def _least_rise(self) -> _Fold:
         """For the differences of the starts, of which the last gets a successor."""

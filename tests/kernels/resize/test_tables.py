@@ -73,7 +73,7 @@ RULES = [
         for drops in (False, True)
     ),
 ]
-NUMBERS = ("pitch", "taps", "low", "high", "peak", "none_negative", "masks_zeros", "declined")
+NUMBERS = ("pitch", "taps", "low", "high", "peak", "none_negative", "declined")
 
 
 class Native:
@@ -92,7 +92,7 @@ class Native:
                     out[index] = value.cast(DType.F64)
                 with k.when(fixed != 0):
                     most = most_bits(Maths(k), taps.facts.taps, True)
-                    for index, value in enumerate(tables.quantise(k, taps, most, Pointer.at(fixed, DType.S32)), 16):
+                    for index, value in enumerate(tables.quantise(k, taps, most, Pointer.at(fixed, DType.S32)), 15):
                         out[index] = value.cast(DType.F64)
                     tables.quantise_pillow(k, taps, Pointer.at(of_pillow, DType.S32))
 
@@ -108,7 +108,7 @@ class Native:
 
     def tabulate(self, axis, at_end=True, outs=(0, 0)):
         """The memory, and the numbers after `table_bytes`."""
-        sizes, numbers = np.array(axis, np.float64), np.zeros(19)
+        sizes, numbers = np.array(axis, np.float64), np.zeros(18)
         self._function(sizes, 0, numbers, 0, 0)
         # An empty slice has the address of its base.
         memory, whole = self._memory(0, int(numbers[0]), at_end), self._memories[at_end][0]
@@ -116,11 +116,11 @@ class Native:
         return memory, numbers[1:].tolist()
 
     def declines(self, axis):
-        return bool(self.tabulate(axis)[1][9])
+        return bool(self.tabulate(axis)[1][8])
 
     def check(self, axis, at_end=True):
         """Compares everything with NumPy's, and tells whether the axis was accepted."""
-        pitch, taps, *_, declined = map(int, self.tabulate(axis, at_end)[1][2:10])
+        pitch, taps, *_, declined = map(int, self.tabulate(axis, at_end)[1][2:9])
         if declined:
             return False
         outs = [self._memory(index, taps * pitch * 4, at_end).view(np.int32) for index in (1, 2)]
@@ -132,9 +132,9 @@ class Native:
             return flat[: taps * pitch].reshape(taps, pitch)[:, :count].T
 
         peak, least = abs(table.weights).max(), table.weights.min()
-        assert numbers[3:9] == [table.taps, *table.extent, peak, least >= 0, table.masks_zeros], axis
-        assert AxisFacts(*numbers[10:15]) == table.facts, axis
-        assert numbers[15:] == [fixed.bits, fixed.gain, fixed.error], axis
+        assert numbers[3:8] == [table.taps, *table.extent, peak, least >= 0], axis
+        assert AxisFacts(*numbers[9:14]) == table.facts, axis
+        assert numbers[14:] == [fixed.bits, fixed.gain, fixed.error], axis
         starts, weights = memory[int(numbers[0]) :].view(np.int64), memory[int(numbers[1]) :].view(np.float64)
         assert np.array_equal(starts[:count], table.starts), axis
         assert (starts[count:pitch] == starts[count - 1]).all(), axis
@@ -197,7 +197,7 @@ def test_absurd_axes_write_nothing_outside_their_memory(rule):
     odd = (np.nan, np.inf, -np.inf, -1e300, 1e300, -7.0, 1e-320, 0.0, 90.0)
     for start, stop, scale in itertools.product(odd, repeat=3):
         memory, numbers = native.tabulate(Axis(9, 20, start, stop, scale))
-        if not numbers[9]:
+        if not numbers[8]:
             starts = memory[int(numbers[0]) :].view(np.int64)[:20]
             assert 0 <= starts.min() <= starts.max() <= 9 - numbers[3]
 
