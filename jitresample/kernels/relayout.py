@@ -6,7 +6,7 @@ from ..model.isa import SEGMENT_BYTES
 from ..specs.stages import RELAYOUT_SQUARE, Relayout, Stepping, Tail
 from .lang import Kernel, Pointer, Value
 from .lang.ops import minimum
-from .lang.shuffles import concat, shuffle, transpose, woven
+from .lang.shuffles import concat, shuffle, transpose
 
 
 def channel_runs(
@@ -57,9 +57,6 @@ def relayout(
                 move(planes, vectors, RELAYOUT_SQUARE, transpose)
 
 
-# LLVM knows one wide load or store beside these shuffles as an interleaved access: ld3 and st3 in NEON.
-
-
 def _to_planes(pixels: Pointer, planes: Sequence[Pointer], lanes: int) -> None:
     count, size = len(planes), SEGMENT_BYTES // pixels.dtype.size
     if count % 2 and lanes > size and pixels.dtype.size not in pixels.k.isa.permute_sizes:
@@ -76,8 +73,8 @@ def _to_planes(pixels: Pointer, planes: Sequence[Pointer], lanes: int) -> None:
         return
     samples = pixels.load(lanes * count)
     for channel, plane in enumerate(planes):
-        plane.store(shuffle(samples, range(channel, samples.lanes, count)))
+        plane.store(pixels.k.target.plane_of(samples, channel, count))
 
 
 def _to_pixels(pixels: Pointer, planes: Sequence[Pointer], lanes: int) -> None:
-    pixels.store(woven([plane.load(lanes) for plane in planes]))
+    pixels.store(pixels.k.target.weave([plane.load(lanes) for plane in planes], is_stored_whole=True))

@@ -98,6 +98,11 @@ NEON_LOOPS = {
     "u8 steep nearest": (resize("u8", 1, (400, 711), "nearest"), "tbl"),
     "u8 to f64": (resize("u8", 1, ODD, out=("f64", "nspc")), "ucvtf fcvtl2 fmla"),
     "u8 to planes": (resize("u8", 3, HD, out=("u8", "ncsp")), "ld3"),
+    "u8 bands to planes": (resize("u8", 7, HD, out=("u8", "ncsp")), "tbl tbx"),
+    "f32 planes to bands": (
+        jr.ResamplingDesc(jr.MemoryDesc((1, 5, *HD), "f32", "ncsp"), jr.MemoryDesc((1, 5, *ODD), "f32", "nspc")),
+        "tbl tbx",
+    ),
     "u16 halves": (resize("u16", 1, HALF), "uadalp fcvtns sqxtun2"),
     "f32 halves": (resize("f32", 3, HALF), "tbl tbx fmla"),
     "f32 doubled": (resize("f32", 3, (2160, 3840), "nearest"), "tbl ext"),

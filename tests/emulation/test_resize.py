@@ -17,7 +17,7 @@ from tests.descs import test_eltwise
 from tests.guards import guarded_copy
 from tests.pd.test_strategies import strided_problems, three_lane_problems
 from tests.problems import Problem
-from tests.running import plan
+from tests.running import assert_resized, plan, random, resized
 
 from .traits import choices, covering, traits
 
@@ -101,6 +101,14 @@ def test_short_rows_and_tails_stay_inside_their_arrays(isa, dtype):
         src = guarded_copy(reference.random_array(np.random.default_rng(width), (1, 1, 2, width), dtype))
         result = jr.resize(src, (3, width), layout="nchw", out=guarded_copy(np.zeros((1, 1, 3, width), src.dtype)))
         reference.assert_accurate(result, reference.resample(src, (3, width), "linear"), src)
+
+
+@pytest.mark.usefixtures("tasks")
+@pytest.mark.parametrize(("channels", "dtype"), [(5, "f32"), (6, "u16"), (7, "u8")])
+def test_more_channels_than_an_interleaved_access_takes_change_their_layout(channels, dtype):
+    src = random((1, channels, 2, 37), dtype)
+    for layout, other in [("ncsp", "nspc"), ("nspc", "ncsp")]:
+        assert_resized(resized(src, (3, 41), layout, dst_layout=other), src)
 
 
 @pytest.mark.usefixtures("tasks")

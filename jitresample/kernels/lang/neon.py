@@ -8,8 +8,11 @@ from ...model.isa import SEGMENT_BYTES
 from .lookups import hidden, look_up, looked_up, registers
 from .ops import saturating_add, where
 from .portable import Portable, bytes_in_words
-from .shuffles import concat, resized, shuffle, split, whole_segments, woven_order
+from .shuffles import concat, resized, shuffle, split, whole_segments, woven, woven_order
 from .values import Operand, Value, unify
+
+#: LLVM makes ld2 to ld4 and st2 to st4 of the shuffles beside one wide access. Otherwise it moves each lane.
+_MOST_INTERLEAVED = 4
 
 
 class Neon(Portable):
@@ -27,9 +30,15 @@ class Neon(Portable):
         result = looked_up(x, indices) if len(indices) * x.dtype.size >= SEGMENT_BYTES else None
         return super().gathered(x, indices) if result is None else result
 
-    def weave(self, planes: Sequence[Value]) -> Value:
-        # LLVM has st2 to st4 only for a result that is stored whole, and otherwise moves each lane.
+    def weave(self, planes: Sequence[Value], *, is_stored_whole: bool) -> Value:
+        if is_stored_whole and len(planes) <= _MOST_INTERLEAVED:
+            return woven(planes)
         return self.gathered(concat(planes), woven_order(planes))
+
+    def plane_of(self, pixels: Value, channel: int, channels: int) -> Value:
+        if channels <= _MOST_INTERLEAVED:
+            return super().plane_of(pixels, channel, channels)
+        return self.gathered(pixels, range(channel, pixels.lanes, channels))
 
     def transpose_square(self, rows: Sequence[Value]) -> list[Value]:
         # LLVM would turn a last zip and its store into a slow st2 of half registers.

@@ -40,9 +40,13 @@ class Portable:
             results.append(result)
         return concat(results)
 
-    def weave(self, planes: Sequence[Value]) -> Value:
-        """As `woven`, for a result that need not be stored whole."""
+    def weave(self, planes: Sequence[Value], *, is_stored_whole: bool) -> Value:
+        """As `woven`."""
         return woven(planes)
+
+    def plane_of(self, pixels: Value, channel: int, channels: int) -> Value:
+        """Undoes `woven` for one channel of pixels that were loaded whole."""
+        return shuffle(pixels, range(channel, pixels.lanes, channels))
 
     def transpose_square(self, rows: Sequence[Value]) -> list[Value]:
         """Transposes the square in each segment of as many rows as a segment has lanes."""

@@ -86,7 +86,7 @@ class ReducingSampler:
             one = self.k.constant(1, self.spec.sample_dtype)
             layers.append([where(hole, one, 0) for _, hole in results if hole is not None])
         for row, channels in zip(rows, layers, strict=True):
-            pixels = self.k.target.weave(channels)
+            pixels = self.k.target.weave(channels, is_stored_whole=False)
             row[Span(pixel * self.fetch.run, pixels.lanes)] = pixels
 
     def _write(self, stretch: Stretch, run: Value | int, samples: Pointer, marks: Pointer | None = None) -> None:
