@@ -95,7 +95,7 @@ def test_tiff_types(halve, dtype, order, storage):
     stored = np.moveaxis(samples, 2, 0) if storage == "planes" else samples.squeeze()
     tifffile.imwrite("in.tif", stored, byteorder=order, photometric="minisblack", **options)
     result = halve("in.tif", "out.tif")
-    assert result.dtype == ("f4" if dtype == "f2" else dtype)  # GDAL widens half floats
+    assert result.dtype in (dtype, "f4" if dtype == "f2" else dtype)  # an older GDAL widens half floats
     assert tifffile.imread("out.tif").dtype == dtype
     assert_close(result, halved(samples), 1 if dtype[0] in "iu" else 2000 * np.finfo(dtype).eps)
 

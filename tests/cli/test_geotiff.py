@@ -264,7 +264,8 @@ def test_a_file_beside_that_a_geotiff_does_not_need_gets_a_note(run, name):
     create("in.tif", noise((1, *SHAPE), "u1")).close()
     Path(name).write_text("30 0 0 -20 5")
     status, (line,) = run("in.tif -o out.tif --scale 0.5")
-    assert (status, name in line, files()) == (0, True, sorted(["in.tif", name, "out.tif"]))
+    assert (status, files()) == (0, sorted(["in.tif", name, "out.tif"]))
+    assert name.lower() in line.lower()  # either spelling names the file on Windows and macOS
     assert_same_place("in.tif", "out.tif")
 
 

@@ -1,6 +1,5 @@
 """Two worker processes with memory limits, on the volumes and jobs of `bench/cluster.py`."""
 
-import sys
 import tempfile
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import pytest
 
 import jitresample as jr
 from bench import cluster
+from tests.systems import measures_memory
 
 from .dask_helpers import assert_same
 
@@ -28,7 +28,7 @@ def client(folder):
         yield client
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the peak of memory is read from /proc")
+@measures_memory
 def test_a_volume_of_four_times_the_memory(client, folder):
     volume = cluster.noise_volume(folder / "volume")
     assert volume.nbytes >= 4 * sum(client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit).values())
