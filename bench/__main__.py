@@ -9,6 +9,10 @@ Other commands, each as `python -m bench.NAME`:
   processors  Hugging Face's image processors, thumbnails, and a network under patch()
   jobs        boxes, faces, video frames and patches for a model
   outputs     argmax and threshold of resized logits
+  scans       interop.scipy against SciPy and SimpleITK
+  rasters     label maps, extremes and holes
+  cluster     a volume larger than the workers' memory
+  free_threads  two Python threads against one
   startup     from `python` to a first result
   costs       first call, memory, size and thread scaling
   report      all of these, into docs/performance.md

@@ -68,13 +68,14 @@ def main():
     parser.add_argument("--seconds", type=float, default=0.25, help="the length of one timing")
     parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
+    print(__doc__.splitlines()[0], end="\n\n")
     print("| New shapes, u8 RGB | Calls/s, one thread | Two threads | Ratio |\n|---|---:|---:|---:|")
     for name, stream in STREAMS.items():
         if arguments.filter in name:
             one, two = measure(stream, arguments.seconds, arguments.rounds)
-            print(f"| {name} | {one:,.0f} | {two:,.0f} | {two / one:.2f} |", flush=True)
+            print(f"| {name} | {one:,.0f} | {two:,.0f} | {two / one:.2f}x |", flush=True)
     has_gil = getattr(sys, "_is_gil_enabled", lambda: True)()
-    print(f"\nPython {sys.version.split()[0]}, with the GIL {'on' if has_gil else 'off'}")
+    print(f"\nPython {sys.version.split()[0]}, with the GIL {'on' if has_gil else 'off'}.")
 
 
 if __name__ == "__main__":

@@ -4,8 +4,10 @@ import argparse
 import inspect
 import platform
 import re
+import subprocess
 import sys
 import time
+from importlib.metadata import distributions as installed
 from pathlib import Path
 
 import jitresample as jr
@@ -37,6 +39,8 @@ from .tables import Table, times
 
 SECONDS = 0.4
 BRIEF_SECONDS = 0.2
+#: The distributions that single sections are timed against.
+SECTION_RIVALS = ("scipy", "SimpleITK", "rasterio", "transformers")
 
 METHOD = f"""\
 - A ratio is the time of that row's fastest rival over ours, so above 1x is a win. Means are geometric. The
@@ -74,10 +78,11 @@ def default_isa():
 
 
 def machine():
-    versions = ", ".join(f"{name} {rivals.version(name)}" for name in rivals.RIVALS)
+    versions = [f"{name} {rivals.version(name)}" for name in rivals.RIVALS]
+    versions += [f"{each.name} {each.version}" for name in SECTION_RIVALS for each in installed(name=name)]
     return (
         f"Measured on {cpu_name()} with {all_threads()} threads and the `{default_isa()}` kernels, under "
-        f"{platform.system()} and Python {platform.python_version()}. Rivals: {versions}."
+        f"{platform.system()} and Python {platform.python_version()}. Rivals: {', '.join(versions)}."
     )
 
 
@@ -123,6 +128,11 @@ def sweep_section():
     return [sweep.__doc__.strip(), sweep.verdict(swept), means, losses(swept), *disagreements(swept)]
 
 
+def free_threads_section():
+    command = [CHECKOUT / "scripts/platform", "3.14t", "python", "-m", "bench.free_threads"]
+    return [subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout]
+
+
 #: What follows the workloads: by name, a heading and what makes the paragraphs below it.
 SECTIONS = {
     "sse41": ("Against oneDNN, both held to SSE4.1", sse41_section),
@@ -147,6 +157,7 @@ SECTIONS = {
     "rasters": ("Label maps and rasters", lambda: [rasters.__doc__.strip(), rasters.run()]),
     "cluster": ("A volume larger than memory", lambda: [cluster.__doc__.strip(), cluster.run_apart()]),
     "processors": ("Around a model", lambda: [processors.__doc__.strip(), processors.run()]),
+    "free_threads": ("Free-threaded Python", free_threads_section),
     "startup": ("Start-up", lambda: [startup.__doc__, startup.run()]),
     "costs": ("Other costs", lambda: [part for pair in costs.run().items() for part in pair]),
     "method": ("Method", lambda: [METHOD]),
