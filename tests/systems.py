@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from jitresample.model.isa import HOST_ARCH
+
 ON_WINDOWS = sys.platform == "win32"
 #: `scripts/platform` sets this for qemu.
 EMULATED = "QEMU_CPU" in os.environ
@@ -20,6 +22,9 @@ needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's 
 measures_memory = pytest.mark.skipif(
     sys.platform != "linux" or EMULATED, reason="reads or caps memory as Linux does, and qemu does not"
 )
+caps_workers = pytest.mark.skipif(EMULATED, reason="qemu's own memory passes a Dask worker's limit")
+ON_ARM = HOST_ARCH == "aarch64"
+rival_differs_on_arm = pytest.mark.xfail(ON_ARM, reason="the library's own results on Arm are not those on x86-64")
 
 
 def cap_memory(nbytes):

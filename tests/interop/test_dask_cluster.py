@@ -7,11 +7,11 @@ import pytest
 
 import jitresample as jr
 from bench import cluster
-from tests.systems import measures_memory
+from tests.systems import caps_workers, measures_memory
 
 from .dask_helpers import assert_same
 
-pytestmark = [pytest.mark.rivals, pytest.mark.slow]
+pytestmark = [pytest.mark.rivals, pytest.mark.slow, caps_workers]
 
 
 @pytest.fixture

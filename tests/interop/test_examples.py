@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.systems import caps_workers
+
 ROOT = Path(__file__).parents[2]
+NAMES = sorted(path.name for path in (ROOT / "examples").glob("*.py"))
 # What each example needs, and what it must print.
 EXAMPLES = {
     "data_loader.py": (["torch"], "spawn: 4 batches of (16, 3, 224, 224)"),
@@ -21,7 +24,7 @@ def run_python(*arguments):
 
 @pytest.mark.rivals
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "examples").glob("*.py")))
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[caps_workers] * ("volume" in name)) for name in NAMES])
 def test_example(name):
     libraries, words = EXAMPLES[name]
     for library in libraries:

@@ -3,6 +3,7 @@ import pytest
 
 import jitresample as jr
 from jitresample.interop import opencv
+from tests.systems import ON_ARM
 
 from .helpers import assert_close, noise, sizes
 
@@ -96,6 +97,7 @@ def test_constants(cv2):
 @pytest.mark.parametrize("name", FLAGS)
 @pytest.mark.parametrize(("dtype", "tolerance"), [("u1", 1), ("u2", 1), ("f4", 2e-5), ("f8", 2e-5)])
 def test_resize(cv2, rng, dtype, tolerance, name, by_factors):
+    tolerance += ON_ARM and (dtype, name) == ("u1", "LINEAR")  # where OpenCV has a coarser kernel
     for _ in range(6 if dtype == "u1" else 2):
         image = noise(rng, (*sizes(rng, 2), rng.choice([1, 3])), dtype)
         options = {"dsize": sizes(rng, 2), "interpolation": getattr(cv2, f"INTER_{name}")}

@@ -3,6 +3,7 @@ import pytest
 
 import jitresample as jr
 from jitresample.interop import opencv
+from tests.systems import rival_differs_on_arm
 
 from .helpers import assert_close, noise
 
@@ -49,6 +50,7 @@ def test_every_form_of_map(cv2, rng, flag):
 @pytest.mark.rivals
 @pytest.mark.parametrize("matrix", [[[2, 0, 0], [0, 2, 0]], [[1, 0, 19.5], [0, -1, 9.5]], [[0, 4, 1], [2, 0, 5]]])
 @pytest.mark.parametrize("border", BORDERS)
+@rival_differs_on_arm
 def test_nearest_ties(cv2, rng, border, matrix):
     image = noise(rng, (23, 31, 3), "u1")
     for function, rows in [("warpAffine", matrix), ("warpPerspective", [*matrix, [0, 0, 1]])]:
