@@ -6,8 +6,6 @@ Only operations that round alike everywhere are used, so the numbers here have t
 
 import math
 from collections import defaultdict
-from itertools import accumulate, repeat
-from operator import mul
 from typing import NamedTuple
 
 from .borders import REPEATS, Border
@@ -54,8 +52,6 @@ class Prefilter:
     fill: tuple[float, ...] = (0.0,)
     #: That of the coefficients, unless it is the source's working float.
     dtype: DType | None = None
-    #: Whether a reflected axis starts as in SciPy, which is off by about z^(2n) on an axis of n samples.
-    starts_as_scipy: bool = False
 
     @property
     def margin(self) -> int:
@@ -69,8 +65,6 @@ class Prefilter:
         border, runs = BEYOND_MARGIN.get(self.border, self.border), []
         for z in poles(self.degree):
             forwards = _start_from_history(z, size, border, _NEGLIGIBLE[dtype])
-            if self.starts_as_scipy and border is Border.REFLECT:
-                _add_scipys_error(forwards, z, size, _NEGLIGIBLE[dtype])
             # The coefficients have the border's symmetry, which tells the last of them from the forward run's end.
             mirrored = {0: 1 / (1 + z), 1: z / (1 + z)}
             backwards = {Border.WRAP: forwards, Border.REFLECT: {0: 1.0}, Border.REFLECT_101: mirrored}[border]
@@ -93,14 +87,3 @@ def _start_from_history(z: float, size: int, border: Border, negligible: float) 
         start[phase - size if border is Border.WRAP and phase else min(phase, 2 * size - beyond - phase)] += weight
         tap, weight = tap - 1, weight * z
     return start
-
-
-def _add_scipys_error(start: dict[int, float], z: float, size: int, negligible: float) -> None:
-    """SciPy sums one period in the place of sample 0, and so its last term reads the sum so far, not that sample."""
-    powers = list(accumulate(repeat(z, 2 * size), mul, initial=1.0))
-    factor = (1 - z) * powers[-1] / (1 - powers[-1])
-    if abs(factor) > negligible:
-        start[size - 1] += factor * powers[size]
-        for tap in range(1, size - 1):
-            start[tap] += factor * powers[tap]
-            start[size - 1 - tap] += factor * powers[size + tap]

@@ -35,6 +35,11 @@ def test_zoom_against_the_reference(rng, order, mode):
     assert_close(result, zoomed(x, (30, 22), order, mode).astype("f4"), 1e-5)
 
 
+def test_a_short_reflected_axis_is_exact(rng):
+    x = rng.random((2, 3))
+    assert_close(front.zoom(x, (2.5, 1), mode="reflect", grid_mode=True), zoomed(x, (5, 3), 3, "reflect"), 1e-12)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("order", [0, 3])
 def test_a_stream_of_shapes_stops_compiling_and_keeps_its_bits(rng, order):

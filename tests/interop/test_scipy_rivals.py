@@ -4,12 +4,16 @@ import inspect
 import itertools
 import sys
 import warnings
+from importlib.metadata import version
 
 import numpy as np
 import pytest
+from numpy.lib import NumpyVersion
 
 from jitresample.interop import scipy as front
 from jitresample.interop.scipy.degrees import cosine_and_sine
+from jitresample.model.prefilter import poles
+from tests.systems import rival_differs_on_arm
 
 from .helpers import assert_close, noise
 
@@ -101,6 +105,15 @@ def draw(kinds, rng):
     return name, x, arguments | {"coordinates": points.astype(pick(kinds, ["f8", "f8", "f4", "i8"]))}
 
 
+def error_of_old_scipy(name, x, arguments):
+    """Before 1.18, its prefilter starts a reflected axis of n samples off by about z^(2n)."""
+    reflected = ["reflect", "grid-mirror", *["nearest"] * name.startswith("spline_filter")]
+    order, prefilters = arguments["order"], arguments.get("prefilter", True)
+    if NumpyVersion(version("scipy")) >= "1.18.0" or order < 2 or not prefilters:
+        return 0
+    return sum(poles(order)[0] ** (2 * size) for size in x.shape if size > 1 and arguments.get("mode") in reflected)
+
+
 def assert_same(ndimage, name, x, arguments, note=""):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "It is recommended")
@@ -115,7 +128,7 @@ def assert_same(ndimage, name, x, arguments, note=""):
         tolerance = 0
     else:
         tolerance = scale * (1e-10 if ours.itemsize == 8 else 1e-5) if ours.dtype.kind == "f" else 1
-    assert_close(ours, theirs, tolerance, note)
+    assert_close(ours, theirs, tolerance + scale * error_of_old_scipy(name, x, arguments), note)
 
 
 def check(ndimage, seed, repeats=4):
@@ -156,7 +169,7 @@ def test_a_last_position_that_rounds_past_the_edge_is_fill(ndimage):
 
 @pytest.mark.parametrize("mode", ["reflect", "grid-wrap"])
 def test_short_axes_that_stay_beside_three_that_move(ndimage, rng, mode):
-    """SciPy blurs them if they are reflected. The last position lies on the last sample, whose next tap wraps."""
+    """The last position lies on the last sample, whose next tap wraps."""
     x = rng.random((4, 2, 5, 6, 3))
     for order in (1, 3):
         assert_same(ndimage, "zoom", x, {"zoom": (0.5, 1, 2, 1.5, 1), "order": order, "mode": mode})
@@ -165,10 +178,12 @@ def test_short_axes_that_stay_beside_three_that_move(ndimage, rng, mode):
 @pytest.mark.parametrize("kind", [np.float32, np.float16, np.int16, lambda value: np.array(value, np.float32)])
 def test_the_type_of_an_angle_or_a_shift_rounds_as_in_scipy(ndimage, rng, kind):
     x = rng.random((41, 37))
-    assert_same(ndimage, "rotate", x, {"angle": kind(31.7), "order": 1})
+    if kind(0).itemsize == 4:  # SciPy's releases disagree on the narrower types
+        assert_same(ndimage, "rotate", x, {"angle": kind(31.7), "order": 1})
     assert_same(ndimage, "shift", x, {"shift": kind(3.3), "order": 1})
 
 
+@rival_differs_on_arm
 def test_whole_degrees_have_scipys_bits():
     special = pytest.importorskip("scipy.special")
     for angle in range(-720, 721):

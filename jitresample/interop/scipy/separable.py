@@ -25,7 +25,7 @@ _FARTHEST = 2.0**50
 def resize(spline: Spline, src: Array, dst: Array, lines: Mapping[int, Axis]) -> None:
     """`lines` has the axes to resample in ascending order, each as `SplineRule` reads it."""
     axes = list(lines)
-    if all(_gives_samples(spline, line, dst) for line in lines.values()):
+    if all(_gives_samples(spline, line) for line in lines.values()):
         spline = spline._replace(order=0)
     src, margin = spline.weighed(src, dst, axes)
     placed = tuple([Axis(src.shape[axis], *line[1:]) for axis, line in lines.items()])
@@ -41,11 +41,11 @@ def resize(spline: Spline, src: Array, dst: Array, lines: Mapping[int, Axis]) ->
             spline.fill(dst.swapaxes(0, axis)[outputs])
 
 
-def _gives_samples(spline: Spline, line: Axis, dst: Array) -> bool:
+def _gives_samples(spline: Spline, line: Axis) -> bool:
     """Past a margin, SciPy's result is only near the sample that the border gives."""
     is_whole = line.scale == 1 and (line.start + line.stop) % 1 == 0
     has_margin = spline.prefilters and spline.border in (Border.REPLICATE, Border.CONSTANT)
-    return is_whole and not has_margin and not spline.blurs(line.size_in, dst)
+    return is_whole and not has_margin and spline.interpolates
 
 
 def _is_banded(rule: SplineRule, line: Axis) -> bool:

@@ -10,7 +10,7 @@ from ...functional.coefficients import coefficients
 from ...functional.spline_sampling import at_matrix
 from ...model.borders import SCIPY_MODES, Border
 from ...model.dtypes import Array, DType, parse_dtype, working_float
-from ...model.prefilter import Prefilter, poles
+from ...model.prefilter import Prefilter
 from ...pd import memo
 from .._shared.fill import parse_fill
 from .arguments import written
@@ -20,8 +20,6 @@ from .batches import batches
 _NEARLY_ONE = 1 - 2.0**-16
 # From this degree on, the coefficients of a volume can be a hundred times its samples, and float32 loses too much.
 _STEEP_DEGREE = 4
-# The part of the promised accuracy, as a share of the range, that one axis may use up.
-_SLACK = {DType.F64: 1e-11, DType.F32: 2e-6}
 
 
 def dtype_of(array: Array) -> DType:
@@ -46,16 +44,6 @@ class Spline(NamedTuple):
     @property
     def border(self) -> Border:
         return SCIPY_MODES[self.mode][0]
-
-    def blurs(self, size: int, dst: Array) -> bool:
-        """Whether SciPy's result differs from the samples along an axis of `size` that the call leaves as it is."""
-        if not self.interpolates:
-            return True
-        if not self.prefilters or self.border is not Border.REFLECT or size == 1:
-            return False
-        dtype = dtype_of(dst)
-        slack = _SLACK[working_float(dtype)] if dtype.is_float else 0.2 / 2**dtype.bits
-        return bool(poles(self.order)[0] ** (2 * size) > slack)
 
     def weighed(self, src: Array, dst: Array, axes: Sequence[int]) -> tuple[Array, int]:
         """What the taps read, and its margin."""
@@ -108,4 +96,4 @@ class Spline(NamedTuple):
 
 @memo.kinds
 def prefilter_of(order: int, border: Border, dtype: DType, fill: float = 0.0) -> Prefilter:
-    return Prefilter(order, border, (fill,), dtype, starts_as_scipy=True)
+    return Prefilter(order, border, (fill,), dtype)

@@ -24,9 +24,8 @@ def along_axes(spline: Spline, src: Array, dst: Array, moves: Sequence[tuple[flo
         axis for axis, line in lines.items() if (line.size_in, line.scale, line.start) != (line.size_out, 1, -line.stop)
     ]
     _check_limits(src, dst, moved)
-    blurred = [axis for axis in lines if axis not in moved and spline.blurs(src.shape[axis], dst)]
-    # A short axis that only has SciPy's error is best not to be the rows of the rest.
-    joined = 0 if spline.interpolates else _MOST_AXES - len(moved)
+    blurred = [axis for axis in lines if axis not in moved and not spline.interpolates]
+    joined = _MOST_AXES - len(moved)
     src, axes = _blurred(spline, src, dst, blurred[joined:]), sorted(moved + blurred[:joined])
     if not axes:
         spline, axes = spline._replace(order=0), [src.ndim - 1]
@@ -44,7 +43,7 @@ def by_matrix(spline: Spline, src: Array, dst: Array, matrix: Array, offset: Arr
     facts = zip(alone, scales, offset.tolist(), dst.shape, strict=True)
     axes = [axis for axis, each in enumerate(facts) if each != (True, 1, 0, src.shape[axis])]
     _check_limits(src, dst, axes)
-    blurred = [axis for axis, size in enumerate(src.shape) if axis not in axes and spline.blurs(size, dst)]
+    blurred = [axis for axis in range(src.ndim) if axis not in axes and not spline.interpolates]
     return within_axes(spline, _blurred(spline, src, dst, blurred), dst, axes, matrix[axes][:, axes], offset[axes])
 
 
@@ -72,7 +71,7 @@ def _to_other_rank(spline: Spline, src: Array, dst: Array, matrix: Array, offset
 
 
 def _blurred(spline: Spline, src: Array, dst: Array, axes: Sequence[int]) -> Array:
-    """`src` with what SciPy does to some axes that stay in place."""
+    """Without its prefilter, a spline smooths even the axes that stay in place."""
     for axis in axes:
         # Sums in float32 would let the ISA show in bytes.
         dtype = np.float64 if dst.itemsize == 1 else working_float(dtype_of(src), dtype_of(dst)).numpy
