@@ -204,6 +204,17 @@ def torch_interpolate():
 
 
 @group
+def scipy_ndimage():
+    from jitresample.interop import scipy
+
+    image = noise(*SOURCE)
+    for order in (1, 3):
+        yield f"zoom of order {order}", scipy.zoom(image, (1.7, 0.6), order=order)
+        yield f"rotate of order {order}", scipy.rotate(image, 20, order=order, mode="nearest")
+    yield "a short reflected axis", scipy.zoom(image[:2], (9, 0.6), mode="reflect")
+
+
+@group
 def sampling():
     """Positions are binary fractions, which need no rounding."""
     image, matrix = noise(*SOURCE, 3), np.array([[59, -17, 400], [15, 63, -500]]) / 64
