@@ -7,6 +7,7 @@ import pytest
 
 import jitresample as jr
 from jitresample.interop import pillow
+from jitresample.model.isa import GENERIC
 from jitresample.model.precision import Precision
 from jitresample.specs.resize.fetches import Fetch, Shuffle, WindowFetch
 from jitresample.specs.resize.kernel import Strategy
@@ -19,6 +20,7 @@ from tests.pd.test_strategies import strided_problems, three_lane_problems
 from tests.problems import Problem
 from tests.running import assert_resized, plan, random, resized
 
+from .machine import running_on
 from .traits import choices, covering, traits
 
 pytestmark = pytest.mark.slow
@@ -91,6 +93,11 @@ def test_every_conversion_rounds_and_saturates(tasks, src_dtype):
         expected = reference.convert(values, dst_dtype)
         np.testing.assert_array_equal(result.astype(np.float64), expected.astype(np.float64), dst_dtype)
     assert choices(tasks, "output.dtype") == set(reference.DTYPES)
+
+
+def test_portable_code_on_arm_converts_a_signalling_nan_as_any_other():
+    with running_on(replace(GENERIC, arch="aarch64")) as tasks:
+        test_every_conversion_rounds_and_saturates(tasks, "f32")
 
 
 @pytest.mark.usefixtures("tasks")

@@ -69,10 +69,11 @@ def test_scans_have_the_recorded_bytes(tasks):
 
 
 @pytest.mark.usefixtures("tasks")
-@pytest.mark.parametrize(("dtype", "algorithm"), [("u8", "linear"), ("f32", "cubic")])
+@pytest.mark.parametrize(("dtype", "algorithm"), [("u8", "linear"), ("f32", "cubic"), ("u16", "nearest")])
 def test_no_position_reads_outside_the_source(dtype, algorithm):
     src = guarded_copy(np.full((5, 7, 3), 9, reference.DTYPES[dtype]))
-    far = np.array([np.nan, np.inf, -np.inf, 3e38, -3e38, 2**31, -(2**31), 2**63, 1e6], np.float32)
+    far = np.array([np.nan, np.inf, -np.inf, 3e38, -3e38, 2**31, -(2**31), 2**63, 1e6, np.inf], np.float32)
+    far.view(np.uint32)[-1] += 1  # a signalling NaN
     points = guarded_copy(np.stack(np.meshgrid(far, far), axis=-1))
     for border in BORDERS:
         result = jr.remap(src, points, algorithm, layout="hwc", border=border, fill=4)

@@ -112,7 +112,7 @@ class Neon(Portable):
         is_plain = not isinstance(limit, Value) and limit != 0 and not math.isnan(limit)
         a, b = unify(limit, x)
         if not (is_plain and a.dtype.is_float):
-            return super().bound(a, b, is_upper=is_upper)
+            return super().bound(limit, x, is_upper=is_upper)
         return self.extreme(a, b, is_least=is_upper, may_be_nan=True)
 
     def where_weighed(self, weights: Value, samples: Value, otherwise: Operand) -> Value:

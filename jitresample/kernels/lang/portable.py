@@ -159,6 +159,11 @@ class Portable:
     def bound(self, limit: Operand, x: Operand, *, is_upper: bool) -> Value:
         """`limit` where `x` is beyond it, and else `x`."""
         a, b = unify(limit, x)
+        if a.k.isa.arch == "aarch64" and a.dtype.is_float and not isinstance(x, Value):
+            # Seeing a constant, LLVM would use fmaxnm or fminnm, which let a signalling NaN through.
+            with a.k.at_entry():
+                b = a.k.constant(x, a.dtype).opaque(register_class="w", is_pure=True)
+            b = b.splat(a.lanes)
         return where(a < b if is_upper else a > b, a, b)
 
     def where_weighed(self, weights: Value, samples: Value, otherwise: Operand) -> Value:
