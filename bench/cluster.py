@@ -6,7 +6,6 @@ a worker's largest resident memory, of which Python and the libraries take most.
 
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -104,6 +103,7 @@ def turned(tilt, volume):
 def store(client, arrays, folder, loses_a_worker=False):
     """Returns the Zarr arrays. The lost worker is killed once a quarter of the first array is written."""
     import dask.array as da
+    import psutil  # which comes with `distributed`
 
     targets = [new_store(folder / str(number), x.shape, x.chunksize) for number, x in enumerate(arrays)]
     pids = worker_pids(client)
@@ -112,7 +112,7 @@ def store(client, arrays, folder, loses_a_worker=False):
         if loses_a_worker:
             while not storing.done() and _share_written(folder / "0", targets[0]) < 0.25:
                 time.sleep(0.02)
-            os.kill(min(pids), signal.SIGKILL)
+            psutil.Process(min(pids)).kill()
             assert _share_written(folder / "0", targets[0]) < 1, "the worker was killed too late"
         storing.result()
     assert len(pids - worker_pids(client)) == loses_a_worker, "a worker ran out of memory"
