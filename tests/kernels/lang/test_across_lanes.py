@@ -45,10 +45,14 @@ def test_fixed_shuffles(isa, dtype):
             lambda a, b: shuffles.from_scalars([b.lane(1), a.lane(0)]),
             lambda a, b: np.stack([b[:, 1], a[:, 0]], axis=1),
         ),
-        "weave": (lambda a, b: a.k.target.weave([a, b, a]), lambda a, b: rows(np.stack([a, b, a], axis=-1))),
         "any_lane": (lambda a, b: ops.any_lane(a == b), lambda a, b: (a == b).any(axis=1)),
         "all_lanes": (lambda a, b: ops.all_lanes(a != b), lambda a, b: (a != b).all(axis=1)),
     }
+    for is_whole in (False, True):
+        cases[f"weave {is_whole}"] = (
+            lambda a, b, is_whole=is_whole: a.k.target.weave([a, b, a], is_stored_whole=is_whole),
+            lambda a, b: rows(np.stack([a, b, a], axis=-1)),
+        )
     for half in (0, 1):
         cases[f"interleave {half}"] = (
             lambda a, b, half=half: shuffles.interleave(a, b)[half],
