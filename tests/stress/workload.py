@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -11,6 +12,7 @@ import jitresample as jr
 from jitresample.runtime import threads
 from jitresample.specs.abi import Pool
 from tests import reference
+from tests.children import PATIENCE
 
 #: Large enough that a call is worth several threads.
 IMAGE = reference.random_array(np.random.default_rng(0), (1, 480, 640, 3), "u8")
@@ -36,7 +38,8 @@ def expected(variant=0):
 
 
 def thread_count():
-    """Only Linux makes it easy to ask the system."""
+    """Only Linux makes it easy to ask the system. There, a compile's thread outlives the call by a moment."""
+    time.sleep(0.25 * PATIENCE)
     return len(os.listdir("/proc/self/task")) if sys.platform == "linux" else 1 + threads.pool[Pool.WORKERS]
 
 
