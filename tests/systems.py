@@ -1,8 +1,10 @@
 """Marks for tests that only some systems can run, and what those tests do differently on each."""
 
 import os
+import platform
 import signal
 import sys
+from contextlib import contextmanager
 
 import pytest
 
@@ -53,6 +55,19 @@ def press_ctrl_c():
         signal.raise_signal(signal.SIGINT)
     else:
         os.kill(os.getpid(), signal.SIGINT)
+
+
+@contextmanager
+def acting_as(user):
+    """Changes root's effective user. Before 2.33, glibc's `faccessat` looks only at the real one, so that goes too."""
+    library, version = platform.libc_ver()
+    is_old = library == "glibc" and tuple(map(int, version.split("."))) < (2, 33)
+    become = (lambda who: os.setresuid(who, who, 0)) if is_old else os.seteuid
+    become(user)
+    try:
+        yield
+    finally:
+        become(0)
 
 
 def let_others_write(path):

@@ -100,7 +100,7 @@ def test_a_fixed_tail_of_one_element_stores_only_that(layout, channels, width, d
     desc = jr.ResamplingDesc(jr.MemoryDesc(src.shape, "f32", layout), dst, "lanczos", post_ops=[jr.Eltwise("logistic")])
     with retuned(fixing_nanoseconds=math.inf):
         expected = run(desc, src)
-    with retuned(fixing_nanoseconds=0):
+    with retuned(fixing_nanoseconds=0, short_loop_vectors=channels * width):
         assert "constants of the kernel" in desc.explain()
         assert_same_bits(run(desc, src), expected)
 

@@ -16,7 +16,7 @@ import jitresample as jr
 from jitresample.cli import info
 from jitresample.runtime import cache, compiler, cpu, disk
 from tests.children import CHECKOUT, PATIENCE, in_child, python_calling, run
-from tests.systems import IS_ROOT, let_others_write, needs_posix, needs_windows, set_rights
+from tests.systems import IS_ROOT, acting_as, let_others_write, needs_posix, needs_windows, set_rights
 
 from .workload import expected, meanwhile, resize_desc, result_of
 
@@ -185,11 +185,8 @@ def as_nobody(folder, monkeypatch):
     monkeypatch.setenv("JITRESAMPLE_CACHE_DIR", folder.name)
     # The sources may be out of that user's reach.
     disk._generator_is_unchanged()
-    os.seteuid(NOBODY)
-    try:
+    with acting_as(NOBODY):
         yield
-    finally:
-        os.seteuid(0)
 
 
 def warnings_of_two_loads(outcome):

@@ -9,6 +9,7 @@ import pytest
 import jitresample as jr
 from jitresample.runtime import linker
 from tests.children import in_child
+from tests.systems import EMULATED
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="maps addresses as Linux does")]
 
@@ -17,6 +18,7 @@ def address_of(buffer):
     return np.frombuffer(buffer, np.uint8).ctypes.data
 
 
+@pytest.mark.skipif(EMULATED, reason="qemu hands out addresses upwards")
 @pytest.mark.parametrize("own_linker", sorted({False, linker.SERVES_HOST}))
 @in_child
 def test_new_kernels_load_beside_an_array_of_3_gib(own_linker):

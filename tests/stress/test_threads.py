@@ -20,7 +20,16 @@ import jitresample as jr
 from jitresample.pd import memo
 from jitresample.runtime import cache, threads
 from tests.children import CHECKOUT, PATIENCE, in_child, python_calling, run
-from tests.systems import cap_memory, forks, keep_to_one_cpu, measures_memory, needs_linux, needs_posix, press_ctrl_c
+from tests.systems import (
+    EMULATED,
+    cap_memory,
+    forks,
+    keep_to_one_cpu,
+    measures_memory,
+    needs_linux,
+    needs_posix,
+    press_ctrl_c,
+)
 
 from .workload import IMAGE, expected, meanwhile, resize_desc, result_of, thread_count
 
@@ -75,6 +84,7 @@ def _passes_in_fork(check):
 
 
 @forks
+@pytest.mark.skipif(EMULATED, reason="qemu aborts when the fork of a threaded process starts a thread")
 @pytest.mark.parametrize("during", ["compile", "execute"])
 @in_child
 def test_a_fork_works_whatever_another_thread_is_doing(during):
