@@ -31,12 +31,12 @@ HEAP = {"MALLOC_ARENA_MAX": 1, "MALLOC_MMAP_THRESHOLD_": 32 * MIB, "MALLOC_TRIM_
 
 
 @contextmanager
-def cluster(folder):
+def cluster(folder, worker_bytes=WORKER_BYTES):
     """Its client."""
     import dask
     from distributed import Client, LocalCluster
 
-    limits = {"n_workers": WORKERS, "threads_per_worker": 1, "processes": True, "memory_limit": WORKER_BYTES}
+    limits = {"n_workers": WORKERS, "threads_per_worker": 1, "processes": True, "memory_limit": worker_bytes}
     local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     variables = "distributed.nanny.pre-spawn-environ"
     # A worker that has nothing to spill would pause for ever. One that nears its limit is still killed.

@@ -24,7 +24,9 @@ needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's 
 measures_memory = pytest.mark.skipif(
     sys.platform != "linux" or EMULATED, reason="reads or caps memory as Linux does, and qemu does not"
 )
-caps_workers = pytest.mark.skipif(EMULATED, reason="qemu's own memory passes a Dask worker's limit")
+caps_workers = pytest.mark.skipif(
+    EMULATED or "WINEPREFIX" in os.environ, reason="qemu or Wine alone takes a Dask worker past its memory limit"
+)
 ON_ARM = HOST_ARCH == "aarch64"
 rival_differs_on_arm = pytest.mark.xfail(ON_ARM, reason="the library's own results on Arm are not those on x86-64")
 

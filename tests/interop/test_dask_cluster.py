@@ -7,11 +7,11 @@ import pytest
 
 import jitresample as jr
 from bench import cluster
-from tests.systems import caps_workers, measures_memory
+from tests.systems import measures_memory
 
 from .dask_helpers import assert_same
 
-pytestmark = [pytest.mark.rivals, pytest.mark.slow, caps_workers]
+pytestmark = [pytest.mark.rivals, pytest.mark.slow]
 
 
 @pytest.fixture
@@ -22,13 +22,15 @@ def folder():
 
 
 @pytest.fixture
-def client(folder):
+def client(folder, request):
+    """The parameter is the memory of a worker."""
     pytest.importorskip("distributed"), pytest.importorskip("zarr", minversion="3")
-    with cluster.cluster(folder) as client:
+    with cluster.cluster(folder, request.param) as client:
         yield client
 
 
 @measures_memory
+@pytest.mark.parametrize("client", [cluster.WORKER_BYTES], indirect=True)
 def test_a_volume_of_four_times_the_memory(client, folder):
     volume = cluster.noise_volume(folder / "volume")
     assert volume.nbytes >= 4 * sum(client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit).values())
@@ -37,6 +39,8 @@ def test_a_volume_of_four_times_the_memory(client, folder):
     assert cluster.peak_bytes(client) < cluster.WORKER_BYTES
 
 
+# Under Wine or qemu, the libraries alone take more than the benchmark allows.
+@pytest.mark.parametrize("client", [2**31], indirect=True)
 def test_the_results_are_those_of_the_whole_though_a_worker_is_lost(client, folder):
     import dask.array as da
 
