@@ -131,11 +131,10 @@ def render(tree, problems, folder):
     paths = [folder / f"{hashlib.sha256(each.encode()).hexdigest()[:16]}.ll" for each in problems]
     missing = [(each, str(path)) for each, path in zip(problems, paths, strict=True) if not path.exists()]
     if missing:
-        with tempfile.NamedTemporaryFile("w") as listing:
-            json.dump(missing, listing)
-            listing.flush()
+        with tempfile.TemporaryDirectory() as scratch:
+            (listing := Path(scratch, "missing.json")).write_text(json.dumps(missing))
             env = {"PYTHONPATH": tree, "JITRESAMPLE_CACHE_DIR": "off"}
-            run([sys.executable, "-c", _RENDER, listing.name], cwd=tree, env=env, timeout=60 + 10 * len(missing))
+            run([sys.executable, "-c", _RENDER, str(listing)], cwd=tree, env=env, timeout=60 + 10 * len(missing))
     return [path.read_text() for path in paths]
 
 
