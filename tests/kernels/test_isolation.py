@@ -60,6 +60,10 @@ def _make(mistake):
 @pytest.mark.slow
 @pytest.mark.parametrize("mistake", ["less slack", "short tables", "short arguments", "late regions"])
 def test_the_guards_catch_a_buffer_that_is_too_small(mistake):
-    child = subprocess.run(python_calling(_make, mistake), cwd=CHECKOUT, capture_output=True, check=False)
-    assert child.returncode != 0
-    assert FAULT in child.stderr, child.stderr
+    with subprocess.Popen(python_calling(_make, mistake), cwd=CHECKOUT, stderr=subprocess.PIPE) as child:
+        said = b""
+        while FAULT not in said and (line := child.stderr.readline()):
+            said += line
+        # A kernel has no unwind table, without which Wine may repeat the fault for ever.
+        child.kill()
+    assert FAULT in said, said
