@@ -1,6 +1,7 @@
 """What all descriptors share, and the primitive that they create."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from functools import partial
 from typing import Any, Literal
 
@@ -17,7 +18,17 @@ from ..specs.launch import Plan
 
 
 class Descriptor(Stored):
-    """An immutable, hashable and picklable request."""
+    """An immutable, hashable and picklable request. Each kind is a dataclass with `eq=False`."""
+
+    def _values(self: Any) -> tuple[object, ...]:
+        return tuple([getattr(self, each.name) for each in fields(self)])
+
+    def __eq__(self, other: object) -> bool:
+        # A NaN is always `math.nan`, which tuples find equal to itself. From Python 3.13 on, dataclasses do not.
+        return self._values() == other._values() if type(other) is type(self) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._values())
 
     def _plan(self, machine: Machine, absent: frozenset[str] = frozenset()) -> Plan:
         """`absent` names the optional parameters that are None, which the plan then leaves out."""

@@ -13,7 +13,7 @@ from ..specs.launch import Parameter, Plan
 from .base import Descriptor, parse_destination, require_floats
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class EltwiseDesc(Descriptor):
     """Applies an activation function to every element. Run it as `execute(src, dst)`; `dst` may be `src`."""
 
@@ -45,7 +45,7 @@ class EltwiseDesc(Descriptor):
         return EltwiseBackwardDesc(self, use_dst)
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class EltwiseBackwardDesc(Descriptor):
     """The gradient of an activation: `execute(diff_dst, data, diff_src)`.
 
@@ -87,7 +87,7 @@ class EltwiseBackwardDesc(Descriptor):
         return plan_elementwise(parameters, "data", "diff_src", post_ops, gradient, machine)
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class ReorderDesc(Descriptor):
     """Copies a tensor to another layout or dtype. Run it as `execute(src, dst)`."""
 

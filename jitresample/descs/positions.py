@@ -125,7 +125,7 @@ class PositionedDescriptor(Descriptor):
         return kind(self, choose_machine(isa), threads_or_default(threads))
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class WithPositions(Descriptor):
     """A descriptor whose positions have one form."""
 

@@ -66,7 +66,7 @@ def _resize_plan(
     return Plan((Parameter("src", src), *output_parameters(dst, planned)), stages)
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class ResamplingDesc(Descriptor):
     """Resizes the spatial axes of `src` to those of `dst`. Run it as `execute(src, dst, *operands)`.
 
@@ -195,7 +195,7 @@ class ResamplingDesc(Descriptor):
         return ResamplingBackwardDesc(self)
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class ResamplingBackwardDesc(Gradient):
     """The gradient of a resize. `execute(diff_dst, diff_src)` overwrites `diff_src`."""
 
@@ -230,7 +230,7 @@ class ResamplingBackwardDesc(Gradient):
         return tuple(tasks)
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class TableResizeDesc(Descriptor):
     """A resize by the tables of a front."""
 

@@ -25,7 +25,7 @@ from .sampling_options import refuse_filtered_labels
 from .widening import widened
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class GridSampleDesc(SamplingDesc):
     """Samples `src` at the points of a grid. Run it as `execute(src, grid, dst, *operands)`.
 
@@ -67,7 +67,7 @@ class GridSampleDesc(SamplingDesc):
         return SamplingBackwardDesc(self)
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class RemapDesc(InPixelsDesc):
     """Samples `src` at the points of a map. Run it as `execute(src, map_xy, dst, *operands)`.
 
@@ -119,7 +119,7 @@ class RemapDesc(InPixelsDesc):
         return SamplingBackwardDesc(self)
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class WarpDesc(InPixelsDesc):
     """Samples `src` where a matrix maps each output pixel. Run it as `execute(src, matrix, dst, *operands)`.
 
@@ -185,7 +185,7 @@ class WarpDesc(InPixelsDesc):
         return matrix[None] if matrix.ndim == 2 else matrix, form
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class SamplingBackwardDesc(Gradient, PositionedDescriptor):
     """The gradients of a grid sample or a remap: `execute(diff_dst, src, grid, diff_src, diff_grid)`.
 

@@ -31,7 +31,7 @@ from .positions import PositionedDescriptor, checked_grid, grid_memory
 from .sampling_options import PUBLIC, Setting, check_holes, check_labels, parse_fill, refuse_filtered_labels
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class SamplingDesc(PositionedDescriptor):
     """A subclass says in `_rule` what its positions mean. They are a grid, unless it overrides their form."""
 
@@ -91,7 +91,7 @@ class SamplingDesc(PositionedDescriptor):
         return self._sampling(slot + 1, positions), Tensor.of(slot, self.src), dst
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class InPixelsDesc(SamplingDesc):
     """What a remap and a warp share."""
 

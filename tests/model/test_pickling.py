@@ -94,3 +94,11 @@ if __name__ == "__main__":
     for name, value in (DESCRIPTORS | {"primitive": PLAIN.create(threads=2), "values": VALUES}).items():
         if not (path := folder / f"{name}.pickle").exists():
             path.write_bytes(pickle.dumps(value, protocol=4))
+
+
+@pytest.mark.parametrize("kind", [jr.ResamplingDesc, jr.RemapDesc, jr.WarpDesc])
+def test_a_descriptor_whose_nodata_is_nan_equals_its_copy(kind):
+    memory = jr.MemoryDesc((1, 1, 8, 8))
+    desc = kind(memory, memory, nodata=float("nan"))
+    assert {pickle.loads(pickle.dumps(desc)), kind(memory, memory, nodata=float("nan"))} == {desc}
+    assert desc not in (kind(memory, memory), kind(memory, memory, nodata=0), memory)
