@@ -1,6 +1,7 @@
 """Other libraries' arrays at every entry point, and results that cannot exist."""
 
 from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -183,6 +184,7 @@ def test_dask_chunks_must_fit_the_declared_dtype():
 
 @pytest.mark.slow
 @pytest.mark.rivals
+@pytest.mark.skipif(not find_spec("torch"), reason="torch is not installed")
 @measures_memory
 @in_child
 def test_a_result_that_cannot_exist_fails_before_its_tables_are_built():

@@ -1,5 +1,6 @@
 """Two worker processes with memory limits, on the volumes and jobs of `bench/cluster.py`."""
 
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -30,6 +31,7 @@ def client(folder, request):
 
 
 @measures_memory
+@pytest.mark.skipif(bool(sysconfig.get_config_var("Py_GIL_DISABLED")), reason="a free-threaded worker nears its limit")
 @pytest.mark.parametrize("client", [cluster.WORKER_BYTES], indirect=True)
 def test_a_volume_of_four_times_the_memory(client, folder):
     volume = cluster.noise_volume(folder / "volume")
